@@ -1,7 +1,8 @@
 """Probabilistic graphical models: define them, query them, check their claims and draw them."""
 
 from pgm import gallery
-from pgm.engine.memory import memory_limit, set_memory_limit
+from pgm.data.evidence import Likelihood
+from pgm.data.factor import Factor
 from pgm.errors import (
     ConvergenceError,
     ConvergenceWarning,
@@ -21,15 +22,15 @@ from pgm.learning.fitting import fit
 from pgm.learning.structure.checking import check_data
 from pgm.learning.structure.learn import learn_structure
 from pgm.learning.structure.scores import score
-from pgm.network.bayes_net import BayesNet
-from pgm.network.cpt import CPT
-from pgm.network.decision_network import DecisionNetwork
-from pgm.network.decision_nodes import Decision, Utility
-from pgm.network.dynamic import DynamicBayesNet
-from pgm.network.evidence import Likelihood
-from pgm.network.factor import Factor
-from pgm.network.leaves import Bernoulli, Gaussian, Multinomial, Poisson
-from pgm.network.markov_network import MarkovNetwork
+from pgm.memory import memory_limit, set_memory_limit
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
+from pgm.networks.dynamic import DynamicBayesNet
+from pgm.networks.markov_network import MarkovNetwork
+from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
+from pgm.nodes.cpt import CPT
+from pgm.nodes.decision import Decision, Utility
+from pgm.nodes.gaussian import Gaussian
 from pgm.templates.end import END
 from pgm.templates.hmm import HMM
 from pgm.templates.markov_chain import MarkovChain

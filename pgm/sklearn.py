@@ -14,7 +14,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from pgm.engine.arrays import Array, Floats, log_of
+from pgm.arrays import Array, Floats, log_of
 from pgm.learning.columns import unused
 from pgm.templates.naive_bayes import NaiveBayes
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import pgm
-from pgm.engine.jit import compilation
+from pgm.kernels.jit import compilation
 
 settings.register_profile(
     "seeded",

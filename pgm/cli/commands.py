@@ -25,10 +25,10 @@ from pgm.formats.native.nodes import write_node
 from pgm.formats.source import extension, located
 from pgm.graph.dag import DAG
 from pgm.learning.fitting import fit
-from pgm.network.bayes_net import BayesNet
-from pgm.network.decision_network import DecisionNetwork
-from pgm.network.markov_network import MarkovNetwork
-from pgm.network.timeline import Timeline
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
+from pgm.networks.markov_network import MarkovNetwork
+from pgm.networks.timeline import Timeline
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP
 

@@ -16,7 +16,7 @@ from pgm.formats.models import FORMATS, load
 from pgm.formats.source import check_decoded, decode, extension, located, read_bytes
 from pgm.graph.claims import claim_lines
 from pgm.graph.dag import DAG
-from pgm.network.timeline import Timeline
+from pgm.networks.timeline import Timeline
 
 _GRAPH_FILES = ("", ".txt", ".dag")
 _GRAPH_MARKS = ("->", "<-", "→", "←", ";", "\n")

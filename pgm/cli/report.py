@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.network.states import is_missing, plain
+from pgm.data.states import is_missing, plain
 
 
 @dataclass(frozen=True)

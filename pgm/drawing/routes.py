@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
+from pgm.arrays import Array
 from pgm.drawing.curves import Curve, Outline, crossings
 from pgm.drawing.scene import Arc
-from pgm.engine.arrays import Array
 
 CLEARANCE = 6
 FINELY = np.linspace(0, 1, 61)

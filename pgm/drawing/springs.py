@@ -9,11 +9,11 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
+from pgm.arrays import Array, Flags, Floats
 from pgm.drawing.curves import HEADINGS, Outline, crossings
 from pgm.drawing.geometry import Geometry
 from pgm.drawing.labels import arc_label_size
 from pgm.drawing.scene import Scene
-from pgm.engine.arrays import Array, Flags, Floats
 
 _ROUNDS = 200
 _RANDOM_STARTS = 5

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgm.engine.arrays import Flags, Floats
+from pgm.arrays import Flags, Floats
 from pgm.errors import FormatError
 from pgm.formats.tables import Family
-from pgm.network.bayes_net import BayesNet
-from pgm.network.cpt import CPT, EXACT, ROUNDING
-from pgm.network.node import Node
+from pgm.networks.bayes_net import BayesNet
+from pgm.nodes.cpt import CPT, EXACT, ROUNDING
+from pgm.nodes.node import Node
 
 
 def as_distributions(tables: Sequence[Floats]) -> list[Floats] | None:

@@ -6,18 +6,18 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from pgm.engine.arrays import Flags, Floats
+from pgm.arrays import Flags, Floats
+from pgm.data.states import States
 from pgm.errors import FormatError, PGMError, repair
 from pgm.formats import limits
 from pgm.formats.distributions import as_distributions, check_unreachable, from_counts
 from pgm.formats.source import at_line, check_decoded
 from pgm.formats.tables import Family
-from pgm.network.bayes_net import BayesNet
-from pgm.network.cpt import CPT
-from pgm.network.decision_network import DecisionNetwork
-from pgm.network.decision_nodes import Decision, Utility
-from pgm.network.node import Node
-from pgm.network.states import States
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
+from pgm.nodes.cpt import CPT
+from pgm.nodes.decision import Decision, Utility
+from pgm.nodes.node import Node
 
 Kind: TypeAlias = Literal["chance", "decision", "utility"]
 TableReader: TypeAlias = Callable[[Family], Floats]

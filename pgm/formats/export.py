@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm.engine.arrays import Floats, is_sparse
+from pgm.arrays import Floats, is_sparse
 from pgm.errors import FormatError
 from pgm.formats import limits
 from pgm.formats.draft import Kind
 from pgm.graph.dag import DAG
-from pgm.network.cpt import CPT
-from pgm.network.decision_nodes import Decision, Utility
-from pgm.network.network import Network
-from pgm.network.node import Node
-from pgm.network.timeline import Timeline
+from pgm.networks.network import Network
+from pgm.networks.timeline import Timeline
+from pgm.nodes.cpt import CPT
+from pgm.nodes.decision import Decision, Utility
+from pgm.nodes.node import Node
 
 
 class PlainNode(NamedTuple):

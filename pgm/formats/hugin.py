@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm.engine.arrays import Floats
+from pgm.arrays import Floats
 from pgm.errors import FormatError
 from pgm.formats.draft import Definition, Draft, Kind
 from pgm.formats.export import (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgm.engine.arrays import Floats
+from pgm.arrays import Floats
 from pgm.errors import FormatError
 from pgm.formats.source import excerpt
 

@@ -7,10 +7,10 @@ import re
 import zlib
 from contextlib import suppress
 
-from pgm.engine.memory import in_bytes
 from pgm.errors import FormatError, PGMError, TooLargeError, nearest
 from pgm.files import MissingFileError
 from pgm.formats.limits import FileTooLargeError
+from pgm.memory import in_bytes
 
 _BEST_PACKING = 1032
 """The most bytes that gzip can unpack from one."""

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.engine.arrays import Floats
+from pgm.arrays import Floats
+from pgm.data.states import States
+from pgm.data.table import assignment
 from pgm.errors import FormatError, listing
 from pgm.formats.numbers import read_numbers, read_rows, shaped
-from pgm.network.states import States
-from pgm.network.table import assignment
 
 
 @dataclass(slots=True)

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from pgm.engine.arrays import Floats
+from pgm.arrays import Floats
+from pgm.data.factor import Factor
+from pgm.data.states import States
 from pgm.errors import FormatError, ModelError, PGMError
 from pgm.files import FilePath, path_text
 from pgm.formats import limits
@@ -16,11 +18,9 @@ from pgm.formats.distributions import as_distributions
 from pgm.formats.export import dense_tables, static_nodes
 from pgm.formats.numbers import read_numbers, spell_rows
 from pgm.formats.source import decode, excerpt, located, read_bytes
-from pgm.network.bayes_net import BayesNet
-from pgm.network.cpt import CPT
-from pgm.network.factor import Factor
-from pgm.network.markov_network import MarkovNetwork
-from pgm.network.states import States
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.markov_network import MarkovNetwork
+from pgm.nodes.cpt import CPT
 
 _COMMENT = re.compile(r"#[^\n]*+")
 _KIND = re.compile(r"\s*+(BAYES|MARKOV)\b", re.IGNORECASE)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from pgm.errors import ModelError, count_of
-from pgm.network.cpt import CPT
-from pgm.network.decision_network import DecisionNetwork
-from pgm.network.decision_nodes import Decision, Utility
-from pgm.network.node import Node
+from pgm.networks.decision_network import DecisionNetwork
+from pgm.nodes.cpt import CPT
+from pgm.nodes.decision import Decision, Utility
+from pgm.nodes.node import Node
 from pgm.templates.mdp import MDP
 
 _MOVES = {"up": (0, 1), "down": (0, -1), "left": (-1, 0), "right": (1, 0)}

@@ -1,7 +1,7 @@
 """Textbook Bayes nets."""
 
-from pgm.network.bayes_net import BayesNet
-from pgm.network.cpt import CPT
+from pgm.networks.bayes_net import BayesNet
+from pgm.nodes.cpt import CPT
 
 T, F = True, False
 

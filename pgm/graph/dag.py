@@ -6,18 +6,18 @@ from itertools import combinations, islice
 from typing import TYPE_CHECKING, Any
 
 from pgm.drawing.notebook import Pictured
-from pgm.engine.memory import require
 from pgm.errors import ModelError, listing
 from pgm.files import FilePath
 from pgm.graph.arcs import flood, parents_first, reverse
 from pgm.graph.claims import Claim, list_claims
-from pgm.graph.pictures import draw_dag
 from pgm.graph.reading import parent_positions, read_parents
 from pgm.graph.separation import AncestorBits, PathSearch
 from pgm.graph.separators import minimal_adjustment, minimal_separator
 from pgm.graph.text import spell, write_path
 from pgm.graph.variables import Name, Variables, as_name
 from pgm.graph.verdict import Verdict
+from pgm.memory import require
+from pgm.views.graph import draw_dag
 
 if TYPE_CHECKING:
     import graphviz

@@ -13,8 +13,8 @@ from pgm.graph.arcs import flood, trace
 from pgm.graph.claims import Claim, parse_claim
 from pgm.graph.explanation import explain
 from pgm.graph.paths import all_paths
-from pgm.graph.pictures import draw_verdict
 from pgm.graph.variables import Name
+from pgm.views.graph import draw_verdict
 
 if TYPE_CHECKING:
     import graphviz

@@ -7,16 +7,16 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import Codes, Floats, Ints
-from pgm.engine.elimination.batch import Batch
-from pgm.engine.elimination.plan import TooWideError
-from pgm.engine.observations import Expectations
+from pgm.arrays import Codes, Floats, Ints
+from pgm.data.evidence import Data
+from pgm.factors.observations import Expectations
+from pgm.kernels.elimination.batch import Batch
+from pgm.kernels.elimination.plan import TooWideError
 from pgm.learning.estimates import Tally
 from pgm.learning.families import families, state_counts, tally_families
-from pgm.network.cpt import CPT
-from pgm.network.dynamic import DynamicBayesNet
-from pgm.network.evidence import Data
-from pgm.network.queries import too_large
+from pgm.networks.dynamic import DynamicBayesNet
+from pgm.networks.queries import too_large
+from pgm.nodes.cpt import CPT
 
 _WORTH_MERGING = 500
 

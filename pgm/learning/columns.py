@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import MISSING, Codes
+from pgm.arrays import MISSING, Codes
+from pgm.data.states import States, factorize, plain
 from pgm.errors import EvidenceError
 from pgm.graph.variables import Name, as_name
 from pgm.learning.counts import count
-from pgm.network.states import States, factorize, plain
 
 _FILES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".parquet")
 

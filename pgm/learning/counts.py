@@ -5,10 +5,10 @@ from math import prod
 
 import numpy as np
 
-from pgm.engine.arrays import Codes, Floats, Ints
-from pgm.engine.jit import inline, kernel
-from pgm.engine.memory import require
+from pgm.arrays import Codes, Floats, Ints
 from pgm.errors import TooLargeError
+from pgm.kernels.jit import inline, kernel
+from pgm.memory import require
 
 _BLOCK = 4096
 """Rows taken at a time, so that their cell numbers stay in the fastest cache."""

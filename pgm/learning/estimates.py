@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from pgm.engine.arrays import Floats, dense, is_sparse
-from pgm.engine.memory import require
-from pgm.network.cpt import CPT
-from pgm.network.leaves.statistics import log_product, proportions
-from pgm.network.training import Unseen, with_nodes, with_values
+from pgm.arrays import Floats, dense, is_sparse
+from pgm.memory import require
+from pgm.nodes.cpt import CPT
+from pgm.nodes.statistics import log_product, proportions
+from pgm.nodes.training import Unseen, with_nodes, with_values
 
 _FAINTEST = 1e-50
 """EM shrinks some probabilities without end. Held here, they neither underflow nor slow it down."""

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pgm.engine.arrays import MISSING, Codes, is_sparse, row_numbers
-from pgm.engine.observations import Rows
-from pgm.engine.threads import spans, spread
+from pgm.arrays import MISSING, Codes, is_sparse, row_numbers
+from pgm.data.evidence import LONG_COLUMN
+from pgm.factors.observations import Rows
+from pgm.kernels.threads import spans, spread
 from pgm.learning.counts import count
 from pgm.learning.estimates import Tally
-from pgm.network.cpt import CPT
-from pgm.network.evidence import LONG_COLUMN
-from pgm.network.roles import Link
-from pgm.network.timeline import Timeline
+from pgm.networks.roles import Link
+from pgm.networks.timeline import Timeline
+from pgm.nodes.cpt import CPT
 
 _CHUNK = 1 << 17
 

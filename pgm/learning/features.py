@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import is_sparse
+from pgm.arrays import is_sparse
+from pgm.data.evidence import as_frame, find_columns
+from pgm.data.partitions import is_partitioned
+from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError, listing, repair
 from pgm.graph.variables import Name, Variables, as_name, is_name
 from pgm.learning.cases import Source
@@ -20,10 +23,7 @@ from pgm.learning.kinds import (
     read_kinds,
 )
 from pgm.learning.sources import Survey
-from pgm.network.evidence import as_frame, find_columns
-from pgm.network.leaves import Bernoulli, Multinomial
-from pgm.network.partitions import is_partitioned
-from pgm.network.states import States
+from pgm.nodes.counts import Bernoulli, Multinomial
 
 VECTORS = {"multinomial": "counts", "bernoulli": "present"}
 """The kinds whose columns together make one variable, and its name."""

@@ -10,7 +10,6 @@ from numbers import Real
 from traceback import walk_stack
 from typing import Any
 
-from pgm.engine.randomness import generator
 from pgm.errors import (
     ConvergenceWarning,
     EvidenceError,
@@ -20,6 +19,7 @@ from pgm.errors import (
 )
 from pgm.graph.dag import DAG
 from pgm.graph.variables import is_name
+from pgm.kernels.randomness import generator
 from pgm.learning import starts
 from pgm.learning.cases import Source
 from pgm.learning.columns import refuse_file
@@ -28,10 +28,10 @@ from pgm.learning.estimates import Estimator, Tally, log_likelihood
 from pgm.learning.graph_models import model_of_graph
 from pgm.learning.progress import progress
 from pgm.learning.sources import source_of
-from pgm.network.bayes_net import BayesNet
-from pgm.network.dynamic import DynamicBayesNet
-from pgm.network.network import Network
-from pgm.network.training import Training
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.dynamic import DynamicBayesNet
+from pgm.networks.network import Network
+from pgm.nodes.training import Training
 
 MAX_ITER = 1000
 RESTARTS = 8

@@ -10,10 +10,10 @@ from pgm.learning.cases import Source
 from pgm.learning.kinds import kind_by_values, read_kinds
 from pgm.learning.sequences import as_long, spelt_out
 from pgm.learning.sources import Survey, refuse_by
-from pgm.network.bayes_net import BayesNet
-from pgm.network.dynamic import DynamicBayesNet
-from pgm.network.node import Node
-from pgm.network.roles import LAGGED
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.dynamic import DynamicBayesNet
+from pgm.networks.roles import LAGGED
+from pgm.nodes.node import Node
 
 
 def model_of_graph(dag: DAG, data: Any, by: Any, kinds: Any) -> tuple[Any, Source]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError, count_of, repair
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, Variables, as_name, is_name
@@ -16,9 +17,9 @@ from pgm.learning.fitting import MAX_ITER, Effort, estimator_of, train
 from pgm.learning.kinds import blank_table, kind_by_values, read_kinds
 from pgm.learning.sequences import as_long, spelt_out
 from pgm.learning.sources import Survey
-from pgm.network.leaves import Gaussian, Poisson
-from pgm.network.states import States
-from pgm.network.training import with_values
+from pgm.nodes.counts import Poisson
+from pgm.nodes.gaussian import Gaussian
+from pgm.nodes.training import with_values
 
 
 def hmm_from_data(

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.memory import require
+from pgm.data.states import States, is_missing
 from pgm.errors import EvidenceError, ModelError, listing, repair
 from pgm.graph.variables import Name, Variables
 from pgm.learning.columns import is_measurement
-from pgm.network.cpt import CPT
-from pgm.network.leaves import Bernoulli, Gaussian, Leaf, Multinomial, Poisson
-from pgm.network.states import States, is_missing
+from pgm.memory import require
+from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
+from pgm.nodes.cpt import CPT
+from pgm.nodes.gaussian import Gaussian
+from pgm.nodes.leaf import Leaf
 
 KINDS = ("categorical", "gaussian", "poisson")
 

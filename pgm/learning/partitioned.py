@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import Ints, dense
+from pgm.arrays import Ints, dense
+from pgm.data.partitions import whole_sequences
 from pgm.learning.cases import Cases
 from pgm.learning.columns import is_measurement
 from pgm.learning.estimates import Tally
-from pgm.network.partitions import whole_sequences
-from pgm.network.timeline import Timeline
+from pgm.networks.timeline import Timeline
 
 _FAN_IN = 8
 

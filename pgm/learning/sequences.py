@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgm.data.evidence import as_frame
+from pgm.data.partitions import is_partitioned
+from pgm.data.series import check_steps
+from pgm.data.states import States
 from pgm.errors import EvidenceError, listing
 from pgm.graph.variables import Name
 from pgm.learning.columns import refuse_file, unused
-from pgm.network.evidence import as_frame
-from pgm.network.partitions import is_partitioned
-from pgm.network.series import check_steps
-from pgm.network.states import States
 
 _VISITS = 2
 

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from pgm.engine.arrays import Codes
-from pgm.engine.threads import spread
+from pgm.arrays import Codes
+from pgm.data.evidence import LONG_COLUMN, Data, as_frame, find_columns
+from pgm.data.partitions import is_partitioned
+from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError
 from pgm.graph.variables import Name, Variables
+from pgm.kernels.threads import spread
 from pgm.learning.cases import Cases, Source
 from pgm.learning.columns import is_measurement, read_column
 from pgm.learning.kinds import as_numbers, blank_leaf, blank_table, components_of, require_values
 from pgm.learning.partitioned import PartitionedCases, distinct_values
 from pgm.learning.sequences import as_long, is_several, spelt_out
-from pgm.network.evidence import LONG_COLUMN, Data, as_frame, find_columns
-from pgm.network.node import Node
-from pgm.network.partitions import is_partitioned
-from pgm.network.states import States
-from pgm.network.timeline import Timeline
+from pgm.networks.timeline import Timeline
+from pgm.nodes.node import Node
 
 _BARE = "observation"
 

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from pgm.engine.arrays import Ints, is_sparse, row_numbers
-from pgm.engine.clusters import k_means, standardised
-from pgm.engine.randomness import generator
+from pgm.arrays import Ints, is_sparse, row_numbers
+from pgm.data.table import grid_codes
+from pgm.kernels.randomness import generator
 from pgm.learning.cases import Source
+from pgm.learning.clusters import k_means, standardised
 from pgm.learning.estimates import Tally, fitted
 from pgm.learning.families import Family, families
-from pgm.network.cpt import CPT
-from pgm.network.leaves import Bernoulli, Multinomial
-from pgm.network.leaves.statistics import proportions
-from pgm.network.roles import Link
-from pgm.network.table import grid_codes
-from pgm.network.training import with_nodes
+from pgm.networks.roles import Link
+from pgm.nodes.counts import Bernoulli, Multinomial
+from pgm.nodes.cpt import CPT
+from pgm.nodes.statistics import proportions
+from pgm.nodes.training import with_nodes
 
 _STAYS = (0.8, 0.0, 0.98, 0.5)
 """In turn, the share of a hidden state's transitions that a start moves to staying put."""

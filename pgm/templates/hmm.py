@@ -11,12 +11,12 @@ from pgm.errors import ModelError
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
 from pgm.learning.hidden_states import hmm_from_data
-from pgm.network.cpt import CPT
-from pgm.network.node import Node
-from pgm.network.results import distribution
+from pgm.networks.results import distribution
+from pgm.nodes.cpt import CPT
+from pgm.nodes.node import Node
 from pgm.templates.chains.base import ChainModel
 from pgm.templates.chains.tables import initial_nodes, transition_node
-from pgm.templates.pictures import draw_hmm
+from pgm.views.hmm import draw_hmm
 
 
 class HMM(ChainModel):

@@ -10,23 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import Flags, Floats
-from pgm.engine.chains import hitting
-from pgm.engine.chains.classes import Matrix
-from pgm.engine.chains.evolution import advance
-from pgm.engine.chains.histories import Histories, joint_of, over_history, return_times
+from pgm.arrays import Flags, Floats
+from pgm.data.table import joint_index
 from pgm.errors import EvidenceError, ModelError, count_of, listing
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
 from pgm.learning.fitting import fit
-from pgm.network.cpt import CPT
-from pgm.network.table import joint_index
+from pgm.nodes.cpt import CPT
+from pgm.solvers.chains import hitting
+from pgm.solvers.chains.classes import Matrix
+from pgm.solvers.chains.evolution import advance
+from pgm.solvers.chains.histories import Histories, joint_of, over_history, return_times
 from pgm.templates.chains.base import ChainModel
 from pgm.templates.chains.classes import CommunicatingClass, LabelledClasses
 from pgm.templates.chains.data import blank_table, read_sequences
 from pgm.templates.chains.paths import log_probability_of
 from pgm.templates.chains.tables import earlier, initial_nodes, read_start, transition_node
-from pgm.templates.pictures.chain import draw_chain
+from pgm.views.chain import draw_chain
 
 
 class MarkovChain(ChainModel):

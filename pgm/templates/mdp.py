@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pgm.arrays import Floats
 from pgm.drawing.notebook import Pictured
-from pgm.engine.arrays import Floats
-from pgm.engine.bellman import discounted, episodic
-from pgm.engine.bellman.horizon import backward_induction, follow_schedule
-from pgm.engine.bellman.policies import policy_iteration
-from pgm.engine.memory import require
-from pgm.engine.randomness import generator
 from pgm.errors import ModelError, count_of, listing
 from pgm.graph.dag import DAG
-from pgm.network.decision_network import DecisionNetwork
-from pgm.network.timeline import Timeline
+from pgm.kernels.randomness import generator
+from pgm.memory import require
+from pgm.networks.decision_network import DecisionNetwork
+from pgm.networks.timeline import Timeline
+from pgm.solvers.bellman import discounted, episodic
+from pgm.solvers.bellman.horizon import backward_induction, follow_schedule
+from pgm.solvers.bellman.policies import policy_iteration
 from pgm.templates.chains.tables import read_start
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdps.accuracy import Solver, within
@@ -33,7 +33,7 @@ from pgm.templates.mdps.network import skeleton, unrolled
 from pgm.templates.mdps.policy import read_policy
 from pgm.templates.mdps.solution import MDPSolution, labelled_values
 from pgm.templates.mdps.table import from_table
-from pgm.templates.pictures import draw_mdp
+from pgm.views.mdp import draw_mdp
 
 if TYPE_CHECKING:
     from pgm.graph.verdict import Verdict

@@ -8,16 +8,16 @@ from typing import Any, Self
 
 import pandas as pd
 
-from pgm.engine.arrays import Floats, dense
-from pgm.engine.star import root_posteriors, table_scorer
+from pgm.arrays import Floats, dense
+from pgm.data.evidence import Data
 from pgm.errors import ModelError, listing
 from pgm.graph.variables import Name
+from pgm.kernels.star import root_posteriors, table_scorer
 from pgm.learning.features import blank_classifier, entry_columns
 from pgm.learning.fitting import MAX_ITER, Effort, estimator_of, train
-from pgm.network.bayes_net import BayesNet
-from pgm.network.evidence import Data
-from pgm.network.network import node_list
-from pgm.network.node import Node
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.network import node_list
+from pgm.nodes.node import Node
 
 
 class NaiveBayes(BayesNet):

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import Floats
-from pgm.engine.chains.surfer import ranks
+from pgm.arrays import Floats
+from pgm.data.states import States
+from pgm.data.table import numbers
 from pgm.errors import ModelError, repair
-from pgm.network.states import States
-from pgm.network.table import numbers
+from pgm.solvers.chains.surfer import ranks
 from pgm.templates.chains.links import read_links
 
 

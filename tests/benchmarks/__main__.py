@@ -6,7 +6,7 @@ import pkgutil
 import statistics
 from pathlib import Path
 
-from pgm.engine.jit import compilation
+from pgm.kernels.jit import compilation
 from tests import benchmarks
 from tests.benchmarks.harness import ROWS
 

@@ -6,13 +6,13 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import pgm
-from pgm.engine.chains import evolution, iteration, sparse_lu, transient
-from pgm.engine.chains.classes import without_loops
-from pgm.engine.chains.iteration import Iteration
-from pgm.engine.chains.sparse_lu import factorize
-from pgm.engine.chains.transient import Transient
-from pgm.engine.jit import compilation
 from pgm.errors import ConvergenceError, TooLargeError
+from pgm.kernels.jit import compilation
+from pgm.solvers.chains import evolution, iteration, sparse_lu, transient
+from pgm.solvers.chains.classes import without_loops
+from pgm.solvers.chains.iteration import Iteration
+from pgm.solvers.chains.sparse_lu import factorize
+from pgm.solvers.chains.transient import Transient
 from tests.chains import shapes
 
 SHAPES = {

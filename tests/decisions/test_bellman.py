@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from pgm import MDP, ConvergenceError
-from pgm.engine.bellman import discounted
 from pgm.gallery.decisions import grid_world
+from pgm.solvers.bellman import discounted
 from tests.decisions.witness import arrays, every_value, random_mdp, table
 
 seeds = st.integers(0, 10**6)

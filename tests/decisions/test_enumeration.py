@@ -7,8 +7,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pgm import DecisionNetwork, EvidenceError, ModelError
-from pgm.engine.elimination import expectation
-from pgm.network.deciding import elimination, search
+from pgm.kernels.elimination import expectation
+from pgm.networks.deciding import elimination, search
 from tests.decisions.witness import Joint, random_nodes
 
 seeds = st.integers(0, 10**6)

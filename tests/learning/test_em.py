@@ -8,10 +8,10 @@ from scipy import sparse
 
 import pgm
 from pgm import CPT, BayesNet, Gaussian, Multinomial, fit
-from pgm.engine.elimination.batch import Batch
+from pgm.kernels.elimination.batch import Batch
 from pgm.learning import progress
-from pgm.network.leaves import Bernoulli
-from pgm.network.training import with_nodes
+from pgm.nodes.counts import Bernoulli
+from pgm.nodes.training import with_nodes
 from tests import witness
 from tests.learning.witness import (
     assert_never_falls,

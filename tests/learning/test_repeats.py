@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pgm.network import repeats
+from pgm.data import repeats
 
 TEXTS = st.builds(
     str.__add__, st.sampled_from(["", "8 bytes,", "sixteen bytes, ok"]), st.text("a\0é", max_size=9)

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgm
-from pgm.engine.elimination import assignments, batch, case, model
-from pgm.engine.elimination.batch import Batch
-from pgm.engine.elimination.ceilings import shortlists
+from pgm.kernels.elimination import assignments, batch, case, model
+from pgm.kernels.elimination.batch import Batch
+from pgm.kernels.elimination.ceilings import shortlists
 from tests import witness
 
 seeds = st.integers(0, 2**32)

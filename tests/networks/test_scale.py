@@ -9,7 +9,7 @@ from scipy import stats
 
 import pgm
 from pgm import CPT, BayesNet, gallery
-from pgm.engine.jit import compilation
+from pgm.kernels.jit import compilation
 from tests import witness
 
 
@@ -136,7 +136,7 @@ def test_one_model_serves_many_threads():
 
 CTRL_C = """
 import os, signal, time
-from pgm.engine.threads import interruptibly
+from pgm.kernels.threads import interruptibly
 
 def job(stop):
     time.sleep(0.2)

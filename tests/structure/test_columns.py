@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import pgm
+from pgm.data.states import States
 from pgm.learning.columns import read_column
-from pgm.network.states import States
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgm.engine.arrays import dense
-from pgm.engine.semiring import LOG
-from pgm.engine.sequences import passes, slice_plans, slices
-from pgm.network.states import is_missing
+from pgm.arrays import dense
+from pgm.data.states import is_missing
+from pgm.kernels.semiring import LOG
+from pgm.kernels.sequences import passes, slice_plans, slices
 from tests import witness
 
 seeds = st.integers(0, 2**32)

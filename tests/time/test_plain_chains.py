@@ -7,10 +7,10 @@ from scipy import sparse, stats
 from scipy.special import logsumexp
 
 import pgm
-from pgm.engine import vectors
-from pgm.engine.arrays import dense, log_of
-from pgm.engine.sequences import passes
-from pgm.engine.vectors import exp_above, load_some, store_some
+from pgm.arrays import dense, log_of
+from pgm.kernels import vectors
+from pgm.kernels.sequences import passes
+from pgm.kernels.vectors import exp_above, load_some, store_some
 from tests.witness import random_rows
 
 pytestmark = pytest.mark.usefixtures("either_way")

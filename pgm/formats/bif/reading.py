@@ -4,7 +4,7 @@ import re
 from functools import partial
 from typing import Any
 
-from pgm.engine.arrays import Floats
+from pgm.arrays import Floats
 from pgm.errors import FormatError
 from pgm.formats.bif.regular import read_regular
 from pgm.formats.draft import Definition, Draft

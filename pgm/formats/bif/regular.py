@@ -9,10 +9,10 @@ from struct import Struct
 
 import numpy as np
 
+from pgm.data.states import States
 from pgm.formats.distributions import as_distributions
-from pgm.network.bayes_net import BayesNet
-from pgm.network.cpt import CPT, EXACT
-from pgm.network.states import States
+from pgm.networks.bayes_net import BayesNet
+from pgm.nodes.cpt import CPT, EXACT
 
 _NAME = r"[!#-'*+\-./0-:<-z~]++"
 _NAMES = rf"{_NAME}(?:, {_NAME})*+"

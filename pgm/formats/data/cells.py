@@ -12,7 +12,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import Array, Flags
+from pgm.arrays import Array, Flags
 from pgm.errors import FormatError
 from pgm.formats.data.layout import Layout
 from pgm.formats.source import at_line

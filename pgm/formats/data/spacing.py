@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm.engine.arrays import Flags
+from pgm.arrays import Flags
 from pgm.formats.data.cells import TITLE, Column
 from pgm.formats.data.layout import Layout
 from pgm.formats.source import at_line

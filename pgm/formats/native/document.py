@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from pgm.data.factor import Factor
+from pgm.data.states import States
 from pgm.errors import FormatError, repair
 from pgm.formats import limits
 from pgm.formats.native.labels import read_states, write_states
@@ -16,14 +18,12 @@ from pgm.formats.source import check_decoded, decode
 from pgm.graph.dag import DAG
 from pgm.graph.steps import split_step
 from pgm.graph.variables import Variables
-from pgm.network.bayes_net import BayesNet
-from pgm.network.decision_network import DecisionNetwork
-from pgm.network.dynamic import DynamicBayesNet
-from pgm.network.factor import Factor
-from pgm.network.markov_network import MarkovNetwork
-from pgm.network.network import Network
-from pgm.network.states import States
-from pgm.network.timeline import Timeline
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
+from pgm.networks.dynamic import DynamicBayesNet
+from pgm.networks.markov_network import MarkovNetwork
+from pgm.networks.network import Network
+from pgm.networks.timeline import Timeline
 from pgm.templates.hmm import HMM
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP

@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
+from pgm.data.states import States, plain
 from pgm.errors import FormatError, PGMError, repair
 from pgm.formats import limits
 from pgm.formats.native.syntax import shown
-from pgm.network.states import States, plain
 from pgm.templates.end import END, End
 
 _NATIVE = frozenset({str, bool, int, type(None)})

@@ -6,17 +6,19 @@ from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
-from pgm.engine.arrays import Floats, is_sparse
+from pgm.arrays import Floats, is_sparse
+from pgm.data.states import States
 from pgm.errors import FormatError, repair
 from pgm.formats import limits
 from pgm.formats.native.labels import read_states, write_states
 from pgm.formats.native.syntax import Fields, Record, shown
 from pgm.graph.variables import Name, Variables, as_name
-from pgm.network.cpt import CPT
-from pgm.network.decision_nodes import Decision, Utility
-from pgm.network.leaves import Bernoulli, Gaussian, Leaf, Multinomial, Poisson
-from pgm.network.node import Node
-from pgm.network.states import States
+from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
+from pgm.nodes.cpt import CPT
+from pgm.nodes.decision import Decision, Utility
+from pgm.nodes.gaussian import Gaussian
+from pgm.nodes.leaf import Leaf
+from pgm.nodes.node import Node
 
 _STEP = re.compile(r"\[[^\[\]]*\]\Z")
 _TABLE_NAMES = {"probability": "table", "utility": "table"}

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from pgm.engine.arrays import Floats, Ints
+from pgm.arrays import Floats, Ints
 from pgm.errors import FormatError, PGMError, repair
 from pgm.formats import limits
 from pgm.formats.source import at_line, excerpt

@@ -12,7 +12,7 @@ from pgm.formats.source import at_line
 from pgm.formats.xdsl.tables import table_of
 from pgm.formats.xml_tree import Element, parse
 from pgm.graph.steps import at_step
-from pgm.network.dynamic import DynamicBayesNet
+from pgm.networks.dynamic import DynamicBayesNet
 
 ORDER = "pgm_variables"
 """The property that keeps a declared order in which some child comes before its parent."""

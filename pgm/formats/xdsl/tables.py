@@ -4,7 +4,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from pgm.engine.arrays import Floats
+from pgm.arrays import Floats
 from pgm.errors import FormatError
 from pgm.formats.distributions import as_distributions
 from pgm.formats.draft import TableReader

@@ -12,8 +12,8 @@ from pgm.formats.numbers import spell_rows
 from pgm.formats.xdsl.reading import ORDER
 from pgm.formats.xml_tree import DECLARATION, TRIMMED, WORD, escaped
 from pgm.graph.dag import DAG
-from pgm.network.roles import Link
-from pgm.network.timeline import Timeline
+from pgm.networks.roles import Link
+from pgm.networks.timeline import Timeline
 
 _SLICES = 10
 """The steps that GeNIe shows at first. A dynamic network itself has no length."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import Floats
+from pgm.arrays import Floats
 from pgm.errors import ModelError
 from pgm.graph.arcs import flood
 from pgm.graph.claims import Claim, list_claims

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from pgm.engine.arrays import Array, Codes, Ints
-from pgm.engine.jit import inline, kernel, unsigned
-from pgm.engine.memory import require
+from pgm.arrays import Array, Codes, Ints
+from pgm.kernels.jit import inline, kernel, unsigned
 from pgm.learning.counts import number_cells
 from pgm.learning.structure.sample import Sample
+from pgm.memory import require
 
 _FULL = 128
 """Bytes are emptied after this many rows, before they can overflow."""

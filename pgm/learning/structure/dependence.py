@@ -7,9 +7,9 @@ from numbers import Real
 
 import numpy as np
 
-from pgm.engine.arrays import Floats
-from pgm.engine.jit import kernel, subroutine
+from pgm.arrays import Floats
 from pgm.errors import ModelError
+from pgm.kernels.jit import kernel, subroutine
 from pgm.learning.structure.sample import Sample
 
 

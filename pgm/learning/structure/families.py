@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from pgm.engine.arrays import Codes, Floats
+from pgm.arrays import Codes, Floats
 from pgm.learning.structure.crossing import Crossings
 from pgm.learning.structure.knowledge import Knowledge
 from pgm.learning.structure.scores import Score

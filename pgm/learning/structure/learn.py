@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.randomness import generator
 from pgm.errors import EvidenceError, ModelError, count_of, repair
 from pgm.graph.dag import DAG
+from pgm.kernels.randomness import generator
 from pgm.learning.structure.dependence import check_alpha
 from pgm.learning.structure.knowledge import graph_of, read_knowledge
 from pgm.learning.structure.pc import pc

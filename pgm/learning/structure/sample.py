@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import MISSING, Codes, Floats
+from pgm.arrays import MISSING, Codes, Floats
 from pgm.errors import EvidenceError, listing, nearest
 from pgm.graph.variables import Name, Variables, as_name
 from pgm.learning.columns import read_column

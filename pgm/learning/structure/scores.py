@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from pgm.engine.arrays import Codes, Floats, Ints
-from pgm.engine.jit import kernel
+from pgm.arrays import Codes, Floats, Ints
 from pgm.errors import ModelError, TooLargeError, repair
 from pgm.graph.dag import as_dag
+from pgm.kernels.jit import kernel
 from pgm.learning.structure.sample import Sample, read_sample
 
 KINDS = ("bic", "bdeu")

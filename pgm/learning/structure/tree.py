@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgm.engine.arrays import Floats
+from pgm.arrays import Floats
 from pgm.learning.structure.crossing import Crossings
 from pgm.learning.structure.families import TIE
 from pgm.learning.structure.knowledge import Knowledge

@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from pgm.data.states import States
 from pgm.graph.variables import Name
-from pgm.network.dynamic import DynamicBayesNet
-from pgm.network.states import States
+from pgm.networks.dynamic import DynamicBayesNet
 
 
 class ChainModel(DynamicBayesNet):

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pgm.engine.chains.histories import Histories, return_times
+from pgm.data.states import States, label_index
 from pgm.errors import listing
-from pgm.network.states import States, label_index
+from pgm.solvers.chains.histories import Histories, return_times
 
 _CLASSES_NAMED = 6
 

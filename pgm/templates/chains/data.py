@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.chains.classes import Matrix
-from pgm.engine.memory import require
+from pgm.data.partitions import is_partitioned
+from pgm.data.states import States
 from pgm.errors import EvidenceError, listing, repair
 from pgm.graph.variables import Name, is_name
 from pgm.learning.columns import read_column
 from pgm.learning.partitioned import distinct_values
 from pgm.learning.sequences import as_long, spelt_out
-from pgm.network.partitions import is_partitioned
-from pgm.network.states import States
+from pgm.memory import require
+from pgm.solvers.chains.classes import Matrix
 
 _MOST_DENSE = 2_000
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import Array, Floats, is_sparse
-from pgm.engine.chains.classes import as_sparse
-from pgm.engine.chains.links import Links, renumber
+from pgm.arrays import Array, Floats, is_sparse
+from pgm.data.states import States, label_index, plain
 from pgm.errors import ModelError, listing, nearest, repair
-from pgm.network.states import States, label_index, plain
+from pgm.solvers.chains.classes import as_sparse
+from pgm.solvers.chains.links import Links, renumber
 
 _END_NAMES = [("from", "to"), ("source", "target"), ("src", "dst")]
 _VALUES = methodcaller("values")

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
+from pgm.data.series_forms import columns_of_cells
+from pgm.data.states import is_missing
 from pgm.errors import ImpossibleEvidenceError
-from pgm.network.series_forms import columns_of_cells
-from pgm.network.states import is_missing
 from pgm.templates.chains.base import ChainModel
 
 

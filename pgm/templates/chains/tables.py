@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import Floats, dense, is_sparse
-from pgm.engine.chains.histories import step_by_step
+from pgm.arrays import Floats, dense, is_sparse
+from pgm.data.states import States
+from pgm.data.table import first_seen, numbers
 from pgm.errors import ModelError, listing, nearest
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name
-from pgm.network.cpt import CPT
-from pgm.network.states import States
-from pgm.network.table import first_seen, numbers
+from pgm.nodes.cpt import CPT
+from pgm.solvers.chains.histories import step_by_step
 
 
 def earlier(name: Hashable, steps: int) -> list[str]:

@@ -5,9 +5,9 @@ from numbers import Real
 
 import numpy as np
 
-from pgm.engine.bellman.policies import EndlessError
-from pgm.engine.bellman.process import Process, Solution
 from pgm.errors import ConvergenceError, ModelError
+from pgm.solvers.bellman.policies import EndlessError
+from pgm.solvers.bellman.process import Process, Solution
 from pgm.templates.mdps.dynamics import Dynamics
 
 Solver = Callable[[Process, float], Solution]

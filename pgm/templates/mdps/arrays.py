@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import MISSING, Array, Floats, Ints, is_sparse
-from pgm.engine.bellman.backups import row_sums
-from pgm.engine.bellman.process import Process, Rows, offsets, places, take_rows
-from pgm.engine.memory import require
+from pgm.arrays import MISSING, Array, Floats, Ints, is_sparse
+from pgm.data.states import States
+from pgm.data.table import numbers
 from pgm.errors import ModelError, TooLargeError
-from pgm.network.cpt import ROUNDING
-from pgm.network.cpt_forms import columns_in
-from pgm.network.states import States
-from pgm.network.table import numbers
+from pgm.memory import require
+from pgm.nodes.cpt import ROUNDING
+from pgm.nodes.cpt_forms import columns_in
+from pgm.solvers.bellman.backups import row_sums
+from pgm.solvers.bellman.process import Process, Rows, offsets, places, take_rows
 from pgm.templates.mdps.dynamics import Dynamics, rescale
 
 _MOST_ENTRIES = 2**31 - 1

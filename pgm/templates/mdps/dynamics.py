@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import MISSING, Array, Flags, Floats, Ints
-from pgm.engine.bellman.process import Places, Process, offsets, places
-from pgm.engine.memory import require
+from pgm.arrays import MISSING, Array, Flags, Floats, Ints
+from pgm.data.states import States
 from pgm.errors import ModelError
-from pgm.network.cpt import EXACT, ROUNDING
-from pgm.network.states import States
+from pgm.memory import require
+from pgm.nodes.cpt import EXACT, ROUNDING
+from pgm.solvers.bellman.process import Places, Process, offsets, places
 from pgm.templates.end import END
 
 

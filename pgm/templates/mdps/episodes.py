@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import Floats
-from pgm.engine.bellman.horizon import walk
-from pgm.engine.memory import require
+from pgm.arrays import Floats
 from pgm.errors import ModelError
+from pgm.memory import require
+from pgm.solvers.bellman.horizon import walk
 from pgm.templates.mdps.dynamics import Dynamics
 
 

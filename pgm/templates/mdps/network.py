@@ -4,14 +4,14 @@ from functools import cache
 
 import numpy as np
 
-from pgm.engine.arrays import MISSING, Floats
-from pgm.engine.bellman.process import places
-from pgm.engine.memory import require
-from pgm.network.cpt import CPT
-from pgm.network.decision_network import DecisionNetwork
-from pgm.network.decision_nodes import Decision, Utility
-from pgm.network.states import States
-from pgm.network.timeline import Timeline
+from pgm.arrays import MISSING, Floats
+from pgm.data.states import States
+from pgm.memory import require
+from pgm.networks.decision_network import DecisionNetwork
+from pgm.networks.timeline import Timeline
+from pgm.nodes.cpt import CPT
+from pgm.nodes.decision import Decision, Utility
+from pgm.solvers.bellman.process import places
 from pgm.templates.mdps.dynamics import Dynamics
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import MISSING, Array, Floats
+from pgm.arrays import MISSING, Array, Floats
+from pgm.data.states import States
+from pgm.data.table import numbers
 from pgm.errors import EvidenceError, ModelError, listing
-from pgm.network.cpt_forms import columns_in
-from pgm.network.states import States
-from pgm.network.table import numbers
+from pgm.nodes.cpt_forms import columns_in
 from pgm.templates.mdps.dynamics import Dynamics, rescale
 from pgm.templates.mdps.solution import MDPSolution
 

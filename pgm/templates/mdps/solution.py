@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import Floats
-from pgm.engine.bellman.backups import back_up
-from pgm.engine.bellman.process import Solution
-from pgm.network.table import joint_index
+from pgm.arrays import Floats
+from pgm.data.table import joint_index
+from pgm.solvers.bellman.backups import back_up
+from pgm.solvers.bellman.process import Solution
 from pgm.templates.mdps.dynamics import Dynamics, labels_at
 
 

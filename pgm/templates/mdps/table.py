@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.engine.arrays import MISSING, Flags, Floats, Ints
-from pgm.engine.bellman.backups import row_sums
-from pgm.engine.bellman.process import Process, offsets, places
+from pgm.arrays import MISSING, Flags, Floats, Ints
+from pgm.data.states import States, factorize, plain
+from pgm.data.table import first_seen
 from pgm.errors import EvidenceError, ModelError, listing, nearest
-from pgm.network.states import States, factorize, plain
-from pgm.network.table import first_seen
+from pgm.solvers.bellman.backups import row_sums
+from pgm.solvers.bellman.process import Process, offsets, places
 from pgm.templates.end import END
 from pgm.templates.mdps.dynamics import Dynamics, Outcomes, rescale
 

@@ -1,0 +1,1 @@
+"""The pandas boundary: labels become integers here, and nowhere else."""

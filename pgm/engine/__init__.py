@@ -1,1 +1,0 @@
-"""Numerics on arrays: no pandas and no names."""

@@ -1,0 +1,1 @@
+"""Factors, and the factor graph that every model compiles to."""

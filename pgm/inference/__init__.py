@@ -1,0 +1,1 @@
+"""The textbook algorithms, written over factors."""

@@ -1,0 +1,1 @@
+"""The compiled accelerators, and the constants that tune them."""

@@ -1,0 +1,56 @@
+"""Random numbers that depend on their place and not on the order of asking.
+
+Draws are then the same on any number of threads, compiled or not.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pgm.arrays import Floats
+from pgm.errors import ModelError
+from pgm.kernels.jit import inline, kernel, unsigned
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MIX_A, _MIX_B = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def generator(seed: Any) -> np.random.Generator:
+    """Return the generator for a user's `seed`: None, an integer or a generator."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise ModelError(f"A seed is a whole number, 0 or more, not {seed!r}.") from None
+
+
+def kernel_seed(rng: np.random.Generator) -> int:
+    """Return a seed for `uniform`."""
+    return int(rng.integers(2**62))
+
+
+@inline
+def _mix(z: Any) -> Any:
+    """The output function of SplitMix64 (Steele, Lea and Flood, 2014)."""
+    z = (z ^ (z >> unsigned(30))) * _MIX_A
+    z = (z ^ (z >> unsigned(27))) * _MIX_B
+    return z ^ (z >> unsigned(31))
+
+
+@inline
+def uniform(seed: int, stream: int, draw: int) -> float:
+    """Return number `draw` of a stream that is uniform on [0, 1)."""
+    start = _mix(unsigned(seed) + unsigned(stream) * _GOLDEN)
+    return float(np.int64(_mix(start + unsigned(draw) * _GOLDEN) >> unsigned(11))) * 2.0**-53
+
+
+def uniforms(seed: int, stream: int, first: int, count: int) -> Floats:
+    """Return `count` numbers of a stream, from number `first`."""
+    values = np.empty(count)
+    _fill(4 * count)(seed, stream, first, values)
+    return values
+
+
+@kernel
+def _fill(seed: int, stream: int, first: int, values: Floats) -> None:
+    for at in range(len(values)):
+        values[at] = uniform(seed, stream, first + at)

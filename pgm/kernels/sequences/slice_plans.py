@@ -1,0 +1,116 @@
+"""The plans that take the belief of a factored model from one step to the next."""
+
+from dataclasses import dataclass
+from functools import cache, partial
+from math import prod
+
+import numpy as np
+
+from pgm.arrays import Floats, dense
+from pgm.kernels.elimination.arrangement import (
+    OWN_STATE,
+    Arrangement,
+    Pattern,
+)
+from pgm.kernels.elimination.factor_graph import whole
+from pgm.kernels.elimination.model import Model
+from pgm.kernels.elimination.ordering import KEPT, first_ordering, improved
+from pgm.kernels.elimination.plan import MAXIMISED, make_plan
+from pgm.kernels.elimination.sweep import FORWARD, SMOOTHED, Runner
+from pgm.kernels.semiring import MAX
+from pgm.kernels.sequences.process import Process
+
+_LEG_CELLS = 1 << 21
+_LEG_ROWS = 1 << 15
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that the plans depend on."""
+
+    pattern: Pattern
+    asked: tuple[int, ...] = ()
+    goal: int = FORWARD
+    trace: int | None = None
+    """`MAX` or `SUM` to pick the states of `asked`; None to find their posteriors."""
+    expecting: bool = False
+
+
+class Layout:
+    """The variables of one step: the current ones, then copies of those it looks back to."""
+
+    def __init__(self, process: Process, question: Question) -> None:
+        pattern, count = question.pattern, len(process.sizes)
+        seen = pattern.complete | pattern.holed | pattern.likelihoods
+        needed = process.ancestors({*seen, *question.asked})
+        links = {link for f in process.families if f.variable in needed for link in f.links}
+        depth = {v: max(lag for of, lag in links if of == v) for v, _ in sorted(links)}
+        self.lagged = [(v, lag) for v in depth for lag in range(1, depth[v] + 1)]
+        self.number = {(v, 0): v for v in range(count)}
+        self.number |= {link: count + at for at, link in enumerate(self.lagged)}
+        self.sizes = [process.sizes[variable] for variable, _ in self.number]
+        lasting = {
+            parent
+            for family in process.families
+            if family.variable in needed
+            and (family.variable >= process.static or family.table is None)
+            for parent, _ in family.links
+        }
+        lasting |= pattern.holed | pattern.likelihoods | set(question.asked)
+        unknown = [v for v in needed - pattern.complete if not process.is_leaf(v)]
+        self.static = sorted(v for v in unknown if v < process.static and v in lasting)
+        moving = [link for link in self.lagged if link[0] not in pattern.complete]
+        self.carried = self.static + [self.number[link] for link in moving]
+        self.kept = self.static + [self.number[variable, lag - 1] for variable, lag in moving]
+        self.cells = prod(self.sizes[variable] for variable in self.kept)
+        copies = {self.number[link] for link in self.lagged if link[0] in pattern.complete}
+        self.pattern = Pattern(pattern.complete | copies, pattern.holed, pattern.likelihoods)
+
+    def opening(self) -> Floats:
+        """Return the log belief before step 0. Steps that do not exist are in their first state."""
+        belief = np.full((prod(self.sizes[v] for v in self.static), 1), 0.0)
+        return np.pad(
+            belief, [(0, 0), (0, self.cells // len(belief) - 1)], constant_values=-np.inf
+        ).ravel()
+
+
+class Phase:
+    """The plan for one of the first steps, or for all those after them."""
+
+    def __init__(self, process: Process, question: Question, layout: Layout, number: int) -> None:
+        self.families = process.phases[number]
+        scopes: list[tuple[int, ...]] = []
+        tables: list[Floats | None] = []
+        for variable, links, table in (process.families[place] for place in self.families):
+            parents = tuple(layout.number.get(link, variable) for link in links)
+            spent = number > 0 and variable < process.static
+            scopes.append(parents if table is None else () if spent else (*parents, variable))
+            tables.append(None if table is None else np.ones(1) if spent else dense(table))
+        self.model = Model(layout.sizes, scopes, tables, directed=True)
+        posteriors = question.asked if question.trace is None else ()
+        self.arrangement = Arrangement(
+            self.model, layout.pattern, [*layout.kept, *question.asked], posteriors=posteriors,
+            carried=layout.carried,
+        )  # fmt: skip
+        graph, lookups = self.arrangement.graph(self.model), self.arrangement.lookups
+        self.feed_of = {
+            each.sources[0]: at for at, each in enumerate(lookups) if each.kind == OWN_STATE
+        }
+        wanted = np.full(len(graph.offsets), question.expecting)
+        wanted[[self.feed_of[variable] for variable in posteriors]] = True
+        wanted[len(lookups)] = question.goal == SMOOTHED
+        stages = np.zeros(len(layout.sizes), np.int64)
+        if question.trace == MAX:
+            stages[[*question.asked, *layout.carried]] = MAXIMISED
+        stages[layout.kept] = KEPT
+        whole_graph = whole(graph)
+        ordering = improved(whole_graph, stages, first_ordering(whole_graph, stages), runs=300)
+        plan = make_plan(
+            graph, whole_graph, stages, ordering, layout.kept, retain=question.trace is not None,
+            wanted=wanted if question.goal != FORWARD else None,
+        ).require_memory(besides=12 * layout.cells)  # fmt: skip
+        self.runner = cache(partial(Runner, plan, graph))
+        self.shared = cache(partial(self.arrangement.shared, self.model))
+        cells = layout.cells + self.arrangement.row_cells
+        self.leg_rows = max(min(_LEG_CELLS // cells, _LEG_ROWS), 4)
+        """How many steps to run at a time."""

@@ -1,0 +1,104 @@
+"""Independent jobs spread over threads. Compiled kernels release the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from threading import local
+from typing import TypeVar
+
+import numpy as np
+
+from pgm.arrays import Flags
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_worker = local()
+_BRIEF = 1e8
+_NEVER = np.zeros(1, dtype=np.bool_)
+
+
+def thread_count() -> int:
+    """Return `PGM_THREADS` if it is set, and otherwise the cores that this process may use."""
+    if chosen := os.environ.get("PGM_THREADS", "").strip():
+        return max(1, int(chosen))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    # Keyed by process, because a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(threads, thread_name_prefix="pgm")
+
+
+def spread(job: Callable[[T], R], pieces: Sequence[T], brief: bool = False) -> list[R]:
+    """Return `job(piece)` for each piece, in order.
+
+    Cut the pieces by the size of the work and never by the thread count, so that results do not
+    depend on it. Keep each under a second, or run its kernel `interruptibly`. If every piece is
+    `brief`, this thread takes its share, which saves the wait for another to wake.
+    """
+    if len(pieces) <= 1 or thread_count() == 1 or hasattr(_worker, "stop"):
+        return [job(piece) for piece in pieces]
+    return (_share if brief else _supervise)(_pool(os.getpid(), thread_count()), job, pieces)
+
+
+def _share(pool: ThreadPoolExecutor, job: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
+    """Take the pieces in turn with the pool. The first piece to fail gives the error."""
+    waiting, outcomes = deque(enumerate(pieces)), [Future[R]() for _ in pieces]
+
+    def work() -> None:
+        _worker.stop = _NEVER
+        with suppress(IndexError):
+            while True:
+                place, piece = waiting.popleft()
+                try:
+                    outcomes[place].set_result(job(piece))
+                except Exception as error:
+                    outcomes[place].set_exception(error)
+                    waiting.clear()
+
+    for _ in range(min(thread_count(), len(pieces)) - 1):
+        pool.submit(work)
+    try:
+        work()
+    finally:
+        del _worker.stop
+        waiting.clear()
+    return [outcome.result() for outcome in outcomes]
+
+
+def _supervise(pool: ThreadPoolExecutor, job: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
+    """Wait for the jobs, and tell their kernels to stop if an error or Ctrl-C ends the wait."""
+    stop = np.zeros(1, dtype=np.bool_)
+
+    def supervised(piece: T) -> R:
+        _worker.stop = stop
+        return job(piece)
+
+    try:
+        return list(pool.map(supervised, pieces))
+    finally:
+        stop[0] = True
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """Cut `range(count)` into consecutive slices of at most `size`."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def interruptibly(job: Callable[[Flags], R], work: float) -> R:
+    """Return `job(stop)`, for a kernel that returns early once Ctrl-C has set `stop[0]`."""
+    if hasattr(_worker, "stop"):
+        result = job(_worker.stop)
+        if _worker.stop[0]:
+            raise CancelledError
+        return result
+    if work < _BRIEF:
+        return job(_NEVER)
+    # Python sees a signal only between its own instructions, so this thread must stay idle.
+    with ThreadPoolExecutor(1) as pool:
+        return _supervise(pool, lambda _: interruptibly(job, work), [None])[0]

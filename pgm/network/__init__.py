@@ -1,1 +1,0 @@
-"""Nodes and networks: where labels become integers, and results get their labels back."""

@@ -1,0 +1,1 @@
+"""Bayes, Markov, dynamic and decision networks."""

@@ -1,0 +1,13 @@
+"""The choice of network for a list of nodes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
+from pgm.nodes.node import Node
+
+
+def network_of(nodes: Sequence[Node]) -> Any:
+    """Return the kind of network that can hold `nodes`."""
+    return (BayesNet if all(node.is_chance for node in nodes) else DecisionNetwork)(nodes)

@@ -1,0 +1,181 @@
+"""Decision networks, also called influence diagrams."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm.data.evidence import evidence_items
+from pgm.errors import ConvergenceWarning, EvidenceError, ModelError, TooLargeError, listing
+from pgm.graph.variables import Name
+from pgm.graph.verdict import Verdict
+from pgm.kernels.elimination.plan import TooWideError
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.deciding.diagram import Diagram
+from pgm.networks.deciding.following import Followed, forbidden
+from pgm.networks.deciding.policy import Rule, read_policy
+from pgm.networks.deciding.solution import DecisionSolution
+from pgm.networks.deciding.solver import Solver
+from pgm.networks.network import Network
+from pgm.networks.queries import refusing, too_large
+from pgm.nodes.decision import Decision, Utility
+from pgm.nodes.node import Node
+from pgm.views.decisions import draw_decisions
+from pgm.views.static import roles_of
+
+
+class DecisionNetwork(Network):
+    """A Bayes net with `Decision` and `Utility` nodes. The utilities add.
+
+    A *policy* maps each decision to an action; to a dict, Series or function from what it
+    observes to an action; or to a DataFrame of probabilities, with a column for each action.
+
+    Parameters
+    ----------
+    memory
+        Whether each decision knows all that earlier ones saw and did. If not, it knows only what
+        it `observes`.
+
+    Examples
+    --------
+    >>> from pgm.nodes.cpt import CPT
+    >>> prize = {(True, "bet"): 10, (False, "bet"): -5, (True, "pass"): 0, (False, "pass"): 0}
+    >>> win, play = CPT("Win", 0.5), Decision("Play", ["bet", "pass"])
+    >>> game = DecisionNetwork([win, play, Utility("Prize", prize, ["Win", "Play"])])
+    >>> game.solve().policy, game.value_of_information("Win", "Play")
+    ({'Play': 'bet'}, 2.5)
+    """
+
+    _settings = ("memory",)
+
+    def __init__(self, nodes: Iterable[Node], memory: bool = True) -> None:
+        self.memory = memory
+        super().__init__(nodes)
+
+    def _check(self) -> None:
+        if not isinstance(self.memory, bool):
+            raise ModelError(f"memory is True or False, not {self.memory!r}.")
+
+    @property
+    def decisions(self) -> tuple[Name, ...]:
+        """The names of the decisions, in declared order."""
+        return tuple(node.name for node in self.nodes if isinstance(node, Decision))
+
+    @property
+    def utilities(self) -> tuple[Name, ...]:
+        """The names of the utilities, in declared order."""
+        return tuple(node.name for node in self.nodes if isinstance(node, Utility))
+
+    @cached_property
+    def _solver(self) -> Solver:
+        diagram, parents = Diagram(self.nodes, self.dag), self.dag.parent_positions
+        return Solver(diagram, {at: parents[at] for at in diagram.decisions}, self.memory)
+
+    def _too_large(self, error: TooWideError) -> TooLargeError:
+        names = [self.variables[at] for at in sorted(error.variables) if at < len(self.nodes)]
+        return too_large(error, names, "Let the decisions observe or remember less.")
+
+    def _decision(self, name: Name) -> int:
+        if (at := self.names.position(name)) not in self._solver.observes:
+            raise EvidenceError(f"{name} is not a decision. Use one of {listing(self.decisions)}.")
+        return at
+
+    @refusing
+    def solve(self) -> DecisionSolution:
+        """Return the policy of greatest expected utility. Ties go to the first declared action.
+
+        Raises
+        ------
+        ModelError
+            If the order of the decisions is ambiguous, and the answer depends on it.
+        """
+        return DecisionSolution(self._solver, self._solver.solve())
+
+    def _followed(self, policy: Any) -> Followed:
+        rules = read_policy(self._solver, policy, self.names.position)
+        return Followed(self._solver.diagram, rules).checked()
+
+    @refusing
+    def expected_utility(self, policy: Any) -> float:
+        """Return the expected total of the utilities under `policy`."""
+        return self._followed(policy).expected()
+
+    @refusing
+    def follow(self, policy: Any) -> BayesNet:
+        """Return the Bayes net in which each decision is a variable that follows `policy`."""
+        return self._followed(policy).net
+
+    @refusing
+    def worlds(self, policy: Any) -> pd.DataFrame:
+        """Return a row for each world possible under `policy`, with `probability` and `utility`."""
+        return self._followed(policy).worlds()
+
+    @refusing
+    def options(self, decision: Name, given: Any = None) -> pd.Series[float]:
+        """Return the expected utility of each action of `decision`, in the light of `given`.
+
+        Other decisions take the action that `given` sets, or else follow the optimal policy. An
+        action that may not be allowed has NaN.
+        """
+        solver, at = self._solver, self._decision(decision)
+        diagram, after = solver.diagram, solver.precedence.after(at)
+        evidence: dict[Name, Any] = {}
+        done: dict[Name, Any] = {}
+        for name, value in evidence_items(given):
+            variable = self.names.position(name)
+            if variable == at or (variable in after and variable not in solver.observes):
+                raise EvidenceError(f"{name} is not known until {decision} is decided.")
+            if isinstance(self.nodes[variable], Utility):
+                raise EvidenceError(f"{name} is a utility, which cannot be observed.")
+            (done if variable in solver.observes else evidence)[name] = value
+        rules = {
+            other: Rule.sure(seen, actions, diagram.sizes[other])
+            for other, (seen, actions) in solver.solve().rules.items()
+        }
+        worths = [
+            (scope, gain - loss)
+            for scope, (gain, loss) in zip(diagram.scopes, diagram.stakes, strict=True)
+        ]
+        limits = [forbidden(diagram, at)] if at in diagram.limits else []
+        [actions] = diagram.domains([at])
+        plans = [done | {self.variables[at]: action} for action in actions]
+        found = Followed(diagram, rules).conditional(worths + limits, evidence, plans)
+        totals = found[:, : len(worths)].sum(axis=1)
+        totals[found[:, len(worths) :].any(axis=1)] = np.nan
+        return pd.Series(totals, actions.index, name="utility")
+
+    @refusing
+    def value_of_information(self, variables: Any, decision: Name) -> float:
+        """Return what the best expected utility gains if `decision` also observes `variables`."""
+        solver, at = self._solver, self._decision(decision)
+        shown, after = self.names.select(variables), solver.precedence.after(at)
+        for variable in shown:
+            node = self.nodes[variable]
+            if variable in after:
+                raise EvidenceError(
+                    f"{node.name} is not known until {decision} is decided, so cannot inform it."
+                )
+            if node.domain is None:
+                raise EvidenceError(f"{node.name} has no states, so a decision cannot observe it.")
+        observes = {**solver.observes, at: tuple(dict.fromkeys([*solver.observes[at], *shown]))}
+        without, informed = solver.solve(), Solver(solver.diagram, observes, self.memory).solve()
+        if not (without.exact and informed.exact):
+            message = "This value of information compares policies that may be only local optima."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        gain = informed.utility - without.utility
+        return gain if gain > without.blur + informed.blur else 0.0
+
+    def check(self, claim: str) -> Verdict:
+        """Return the verdict on a claim, which draws decisions and utilities in their shapes."""
+        return Verdict(self.dag, claim, roles_of(self.nodes))
+
+    def draw(
+        self, path: Any = None, show: str = "structure", given: Any = None, **options: Any
+    ) -> Any:
+        """Return a diagram of the "structure", "tables" or "beliefs", and write it to `path`."""
+        return draw_decisions(self, path, show, given, **options)

@@ -1,0 +1,102 @@
+"""Markov networks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+from pgm.data.factor import Factor
+from pgm.data.states import States
+from pgm.drawing.notebook import Pictured
+from pgm.errors import ModelError
+from pgm.graph.variables import Name, Variables
+from pgm.kernels.elimination.model import Model
+from pgm.networks.queries import refusing
+from pgm.networks.row_queries import RowQueries
+from pgm.views.static import draw_network
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class MarkovNetwork(Pictured, RowQueries):
+    """The distribution proportional to a product of factors.
+
+    Variables are declared in the order first met, unless `variables` lists them.
+    """
+
+    def __init__(self, factors: Iterable[Factor], variables: Iterable[Name] | None = None) -> None:
+        listed = list(factors) if isinstance(factors, Iterable) else [factors]
+        known: dict[Any, States] = {}
+        for factor in listed:
+            if not isinstance(factor, Factor):
+                raise ModelError(
+                    f"A Markov network is a list of Factor(series), not of {type(factor).__name__}."
+                )
+            for domain in factor.domains:
+                known.setdefault(domain.name, domain)
+        if not known:
+            raise ModelError("A Markov network needs a factor over at least one variable.")
+        self.names = Variables(known if variables is None else variables)
+        if set(self.names) != set(known):
+            raise ModelError("variables= must list exactly the variables of the factors.")
+        self.factors = tuple(factor.over(known) for factor in listed)
+        self.domains = tuple(known[name] for name in self.names)
+
+    @property
+    def variables(self) -> tuple[Name, ...]:
+        """The names of the variables, in declared order."""
+        return self.names.names
+
+    def states(self, variable: Name) -> tuple[Any, ...]:
+        """Return the states of `variable`, in declared order."""
+        return tuple(self.domains[self.names.position(variable)])
+
+    @cached_property
+    def graph(self) -> nx.Graph[Any]:
+        """The frozen networkx graph that joins the variables of each factor."""
+        import networkx as nx
+
+        graph: nx.Graph[Any] = nx.Graph()
+        graph.add_nodes_from(self.variables)
+        for factor in self.factors:
+            graph.add_edges_from(combinations(factor.variables, 2))
+        nx.freeze(graph)
+        return graph
+
+    @property
+    def observables(self) -> Sequence[States]:
+        """The states of each variable."""
+        return self.domains
+
+    @cached_property
+    def engine_model(self) -> Model:
+        """The model as arrays."""
+        scopes = [tuple(self.names.select(factor.variables)) for factor in self.factors]
+        tables = [factor.values.ravel() for factor in self.factors]
+        return Model(list(map(len, self.domains)), scopes, tables, directed=False)
+
+    @refusing
+    def log_partition(self, given: Any = None) -> float:
+        """Return ln of the product of the factors, summed over the states that `given` allows."""
+        return self._solver.log_total(self._case(given))
+
+    def draw(
+        self, path: Any = None, show: str = "structure", given: Any = None, **options: Any
+    ) -> Any:
+        """Return a diagram of the "structure", "tables" or "beliefs", and write it to `path`."""
+        return draw_network(self, path, show, given, **options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.factors, self.variables)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MarkovNetwork) and self.factors == other.factors
+
+    def __hash__(self) -> int:
+        return hash(self.factors)
+
+    def __repr__(self) -> str:
+        return f"MarkovNetwork of {len(self.names):,} variables and {len(self.factors):,} factors"

@@ -1,0 +1,194 @@
+"""What all directed models share: nodes bound to one another, a graph, and value semantics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import pandas as pd
+
+from pgm.data.states import States
+from pgm.drawing.notebook import Pictured
+from pgm.errors import ModelError
+from pgm.graph.dag import DAG
+from pgm.graph.variables import Name, Variables
+from pgm.nodes.cpt import CPT
+from pgm.nodes.node import Node
+from pgm.nodes.training import Training
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from pgm.graph.verdict import Verdict
+
+_NODES_SHOWN = 20
+
+
+class Network(Pictured):
+    """Nodes, checked against one another when built and never changed.
+
+    Subclasses refuse shapes that they cannot serve in `_check`, and list the attributes that
+    their copies, pickles and comparisons must carry in `_settings`.
+    """
+
+    _settings: ClassVar[tuple[str, ...]] = ()
+
+    nodes: tuple[Node, ...]
+    """The nodes in declared order, each bound to its parents' states."""
+    names: Variables
+    training: Training | None = None
+    """How the model was fitted, if it was."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._assemble(node_list(nodes))
+        self._check()
+
+    def _assemble(self, nodes: Sequence[Node]) -> None:
+        if not nodes:
+            raise ModelError("A network needs at least one node.")
+        self.names = Variables([node.name for node in nodes])
+        self._dag = DAG.from_parents({node.name: node.parents for node in nodes})
+        self.nodes = tuple(
+            [
+                bind(node, [nodes[parent] for parent in parents])
+                for node, parents in zip(nodes, self._dag.parent_positions, strict=True)
+            ]
+        )
+
+    def _check(self) -> None:
+        """Raise `ModelError` if the nodes do not make a model of this kind."""
+
+    @classmethod
+    def restore(
+        cls, nodes: Sequence[Node], settings: dict[str, Any], training: Training | None = None
+    ) -> Self:
+        """Return the model of this kind that has these `nodes` and `settings`."""
+        model = object.__new__(cls)
+        model.__dict__.update({key: settings[key] for key in cls._settings}, training=training)
+        model._assemble(nodes)
+        model._check()
+        return model
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a model of this kind holds beside its nodes."""
+        return {key: getattr(self, key) for key in self._settings}
+
+    @property
+    def variables(self) -> tuple[Name, ...]:
+        """The names of the variables, in declared order."""
+        return self.names.names
+
+    def _place(self, name: Name) -> int:
+        """Return where in `nodes` the node called `name` is."""
+        return self.names.position(name)
+
+    def node(self, variable: Name) -> Any:
+        """Return the node of `variable`, with its parameters labelled."""
+        return self.nodes[self._place(variable)]
+
+    def states(self, variable: Name) -> tuple[Any, ...]:
+        """Return the states of `variable`, in declared order."""
+        return self.nodes[self._place(variable)].states
+
+    def parents(self, variable: Name) -> tuple[Name, ...]:
+        """Return the parents of `variable`, in declared order."""
+        return self.nodes[self._place(variable)].parents
+
+    def cpt(self, variable: Name) -> pd.DataFrame:
+        """Return P(variable | parents): a row for each combination of parents, a column a state."""
+        node = self.node(variable)
+        if not isinstance(node, CPT):
+            raise ModelError(
+                f"{node.name} is a {type(node).__name__} node, which has no table of "
+                f"probabilities. See node({node.name!r})."
+            )
+        return node.table
+
+    def replace(self, *nodes: Node) -> Self:
+        """Return a new model in which `nodes` stand for those of the same names."""
+        changed = list(self.nodes)
+        for node in node_list(nodes):
+            place = self._place(node.name)
+            old = self.nodes[place]
+            if changed[place] is not old:
+                raise ModelError(f"replace was given two nodes for {node.name}.")
+            if (
+                isinstance(node, CPT)
+                and not node.labelled
+                and len(node.domain) == len(old.domain or ())
+            ):
+                node = node.over(old.domain or node.domain)
+            changed[place] = node.renamed(old.name, node.parents)
+        return self.restore(changed, self.settings)
+
+    @property
+    def dag(self) -> DAG:
+        """The graph, for questions of independence."""
+        return self._dag
+
+    @property
+    def graph(self) -> nx.DiGraph[Any]:
+        """The graph, as a frozen networkx graph."""
+        return self.dag.graph
+
+    def d_separated(self, x: Any, y: Any, given: Any = ()) -> bool:
+        """Return whether the graph makes `x` independent of `y`, once `given` are observed."""
+        return self._dag.d_separated(x, y, given)
+
+    def check(self, claim: str) -> Verdict:
+        """Return the verdict on a claim such as "A ⊥ B | C", with its reason."""
+        return self._dag.check(claim)
+
+    def check_all(self, claims: Iterable[str]) -> pd.DataFrame:
+        """Return a row for each claim, with `claim`, `holds` and `reason`."""
+        return self._dag.check_all(claims)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.restore, (self.nodes, self.settings, self.training)
+
+    def __eq__(self, other: object) -> bool:
+        """Return whether the kind, settings and nodes are the same, in any declared order."""
+        return (
+            isinstance(other, Network)
+            and type(other) is type(self)
+            and self.settings == other.settings
+            and {node.name: node for node in self.nodes}
+            == {node.name: node for node in other.nodes}
+        )
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.variables))
+
+    def __repr__(self) -> str:
+        count = len(self.variables)
+        lines = [f"{type(self).__name__} of {count:,} variable{'s' * (count != 1)}"]
+        lines += [f"  {node.summary()}" for node in self.nodes[:_NODES_SHOWN]]
+        if len(self.nodes) > _NODES_SHOWN:
+            lines.append(f"  and {len(self.nodes) - _NODES_SHOWN:,} more")
+        return "\n".join(lines)
+
+
+def node_list(nodes: Any) -> list[Node]:
+    """Return one node or several as a list, or raise `ModelError`."""
+    listed = list(nodes) if isinstance(nodes, Iterable) and not isinstance(nodes, str) else [nodes]
+    for node in listed:
+        if not isinstance(node, Node):
+            raise ModelError(
+                f"A network is a list of nodes such as CPT(name, table, parents), not {node!r}. "
+                "For a graph without tables, use pgm.DAG."
+            )
+    return listed
+
+
+def bind(node: Node, parents: Sequence[Node]) -> Node:
+    """Return `node` with its rows matched to the states of `parents`."""
+    domains: list[States] = []
+    for parent in parents:
+        if parent.domain is None:
+            raise ModelError(
+                f"{node.name} has the parent {parent.name}, but a {type(parent).__name__} node "
+                "cannot have children."
+            )
+        domains.append(parent.domain)
+    return node.bound(domains)

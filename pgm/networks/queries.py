@@ -1,0 +1,298 @@
+"""The questions that Bayes nets and Markov networks both answer about one case."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+from pgm.arrays import Codes, Flags, row_numbers
+from pgm.data.evidence import Observable, describe, evidence_items, log_likelihood_of
+from pgm.data.states import States, is_missing
+from pgm.errors import (
+    ConvergenceError,
+    EvidenceError,
+    ImpossibleEvidenceError,
+    ModelError,
+    TooLargeError,
+    count_of,
+    listing,
+)
+from pgm.graph.variables import Variables
+from pgm.inference.importance import estimate
+from pgm.kernels.elimination.assignments import best, draws
+from pgm.kernels.elimination.case import Case, Solver
+from pgm.kernels.elimination.model import Model, good_ordering
+from pgm.kernels.elimination.ordering import HOPELESS, first_ordering
+from pgm.kernels.elimination.plan import TooWideError, make_plan
+from pgm.kernels.elimination.posteriors import marginals, posterior
+from pgm.kernels.randomness import generator, kernel_seed
+from pgm.memory import in_bytes, memory_limit, require
+from pgm.networks.results import Explanation, Marginals, QueryPlan, StateLayout, distribution
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PLAN_CEILING = 2.0**200
+
+
+def refusing(method: F) -> F:
+    """Make a method word the engine's refusals, with its model's `_too_large`."""
+
+    @wraps(method)
+    def worded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return method(self, *args, **kwargs)
+        except TooWideError as error:
+            raise self._too_large(error) from None
+
+    return cast(F, worded)
+
+
+def too_large(error: TooWideError, names: Sequence[Any], advice: str) -> TooLargeError:
+    """Return the refusal of a plan whose largest table is over `names`."""
+    return TooLargeError(
+        f"An exact answer needs {'over ' * error.at_least}{in_bytes(error.size)}, and the limit "
+        f"is {in_bytes(memory_limit())}. Its largest table joins {len(names)} variables: "
+        f"{listing(names)}. {advice} pgm.set_memory_limit changes the limit."
+    )
+
+
+def discrete(names: Variables, observables: Sequence[Any], asked: Any) -> list[int]:
+    """Return the positions of the variables that a question asks about."""
+    if isinstance(asked, dict):
+        raise EvidenceError(f"Name the variables to ask about, and pass {asked!r} as given=.")
+    targets = names.select(asked)
+    for target in targets:
+        if not isinstance(observables[target], States):
+            raise EvidenceError(
+                f"{names.names[target]} has numbers and not states, so it can be observed or "
+                "sampled but not asked about. Ask about its parents."
+            )
+    if len(set(targets)) < len(targets):
+        raise EvidenceError(f"A variable is named twice in {asked!r}.")
+    return targets
+
+
+class Queries(ABC):
+    """Exact inference by variable elimination, and sampling.
+
+    Evidence is `{variable: value}`. A value is a state, a set of states, a `Likelihood`, a number
+    for a numeric variable, or None if nothing was seen. `do=` sets variables by intervention.
+    """
+
+    names: Variables
+
+    @property
+    @abstractmethod
+    def observables(self) -> Sequence[Observable]:
+        """For each variable, its states, or its node if it has numbers."""
+
+    @property
+    @abstractmethod
+    def engine_model(self) -> Model:
+        """The model as arrays."""
+
+    @property
+    def _drawing_order(self) -> Sequence[int]:
+        return range(len(self.names))
+
+    def _complete(self, states: Codes, drawn: Flags, rng: np.random.Generator) -> None:
+        """Draw the `states` that the evidence has no bearing on, and so are not yet `drawn`."""
+        assert drawn.all()
+
+    @cached_property
+    def _solver(self) -> Solver:
+        return Solver(self.engine_model)
+
+    @cached_property
+    def _domains(self) -> dict[int, States]:
+        return {v: each for v, each in enumerate(self.observables) if isinstance(each, States)}
+
+    @cached_property
+    def _slots(self) -> list[int]:
+        return list(self._solver.slots.tolist())
+
+    @cached_property
+    def _layout(self) -> StateLayout:
+        return StateLayout(self._domains, self._solver.slots)
+
+    def _too_large(self, error: TooWideError) -> TooLargeError:
+        names = [self.names.names[variable] for variable in sorted(error.variables)]
+        return too_large(error, names, "Use estimate() to sample, or observe some of these.")
+
+    def _case(self, given: Any, do: Any = None) -> Case:
+        weights, slots, domains = self._solver.blank(), self._slots, self._domains
+        for name, value in evidence_items(given):
+            variable = self.names.position(name)
+            start, end = slots[variable], slots[variable + 1]
+            state = domains[variable].find(value) if variable in domains else None
+            if state is None:
+                weights[start:end] += log_likelihood_of(self.observables[variable], value)
+            else:
+                if state:
+                    weights[start : start + state] = -math.inf
+                if start + state + 1 < end:
+                    weights[start + state + 1 : end] = -math.inf
+        if do is None:
+            return Case(weights)
+        actions = {name: state for name, state in evidence_items(do) if not is_missing(state)}
+        if actions and not self.engine_model.directed:
+            raise ModelError("A Markov network has no causes to cut, so it takes no do=.")
+        cut = discrete(self.names, self.observables, list(actions))
+        for variable, state in zip(cut, actions.values(), strict=True):
+            domains[variable].position(state)
+        return Case(weights + self._case(actions).weights, np.array(cut, np.int64))
+
+    def _impossible(self, given: Any, do: Any = None) -> ImpossibleEvidenceError:
+        seen, done = describe(given), describe(do)
+        if not seen:
+            return ImpossibleEvidenceError("The product of the factors is zero in every state.")
+        return ImpossibleEvidenceError(
+            f"The evidence {seen} has probability zero{f' under do({done})' * bool(done)}, so "
+            "nothing follows from it. Check it against the zeros in the tables."
+        )
+
+    def _asked(self, variables: Any) -> list[int]:
+        if not (targets := discrete(self.names, self.observables, variables)):
+            raise EvidenceError("Name at least one variable to ask about.")
+        return targets
+
+    @refusing
+    def query(self, variables: Any, given: Any = None, do: Any = None) -> pd.Series:
+        """Return P(variables | given) by state. A list gives the joint, in the order asked."""
+        targets = self._asked(variables)
+        joint = posterior(self._solver, self._case(given, do), targets)
+        if joint is None:
+            raise self._impossible(given, do)
+        return distribution([self._domains[target] for target in targets], joint)
+
+    @refusing
+    def marginals(self, given: Any = None, do: Any = None) -> Marginals:
+        """Return P(v | given) for every discrete variable v, at about the cost of three queries."""
+        posteriors = marginals(self._solver, self._case(given, do))
+        if posteriors is None:
+            raise self._impossible(given, do)
+        return Marginals(self._layout, posteriors)
+
+    @refusing
+    def log_probability(self, event: Any, given: Any = None, do: Any = None) -> float:
+        """Return ln P(event | given), or -inf. With numeric variables it is a log density."""
+        known, asked = self._case(given, do), self._case(event).weights
+        if (log_known := self._solver.log_total(known)) == -math.inf:
+            raise self._impossible(given, do)
+        for name, _ in evidence_items(event):
+            variable = self.names.position(name)
+            own = slice(*self._slots[variable : variable + 2])
+            if variable not in self._domains and asked[own].any() and known.weights[own].any():
+                raise EvidenceError(f"{name} is in both event and given.")
+        found = self._solver.log_total(Case(known.weights + asked, known.cut)) - log_known
+        return found if asked.max() > 0 else min(found, 0.0)
+
+    def probability(self, event: Any, given: Any = None, do: Any = None) -> float:
+        """Return P(event | given), where `event` is written like evidence."""
+        with np.errstate(over="ignore"):
+            return float(np.exp(self.log_probability(event, given, do)))
+
+    @cached_property
+    def _log_partition(self) -> float:
+        directed = self.engine_model.directed
+        return 0.0 if directed else self._solver.log_total(self._case(None))
+
+    @refusing
+    def most_likely(self, variables: Any = None, given: Any = None, do: Any = None) -> Explanation:
+        """Return the jointly most likely states of `variables`, with the others summed out.
+
+        By default `variables` are all that are not observed. The probability is joint with the
+        evidence.
+        """
+        case = self._case(given, do)
+        if variables is None:
+            fixed = {
+                variable
+                for name, value in evidence_items(given) + evidence_items(do)
+                if (variable := self.names.position(name)) in self._domains
+                and self._domains[variable].find(value) is not None
+            }
+            targets = [variable for variable in self._domains if variable not in fixed]
+        else:
+            targets = self._asked(variables)
+        log_total, states = best(self._solver, case, targets, everything=variables is None)
+        if log_total == -math.inf:
+            raise self._impossible(given, do)
+        return Explanation(
+            self._layout.assignment(targets, states), log_total - self._log_partition
+        )
+
+    @refusing
+    def sample(self, n: int, given: Any = None, seed: Any = None, do: Any = None) -> pd.DataFrame:
+        """Return `n` independent rows drawn exactly from P(all variables | given)."""
+        count, rng, case = count_of("n", n), generator(seed), self._case(given, do)
+        require(12 * count * len(self.names), f"A sample of {count:,} rows", "Draw it in parts.")
+        log_total, states, drawn = draws(self._solver, case, count, kernel_seed(rng))
+        if log_total == -math.inf:
+            raise self._impossible(given, do)
+        self._complete(states, drawn, rng)
+        values = {self.names.position(name): value for name, value in evidence_items(given)}
+        columns, model = {}, self.engine_model
+        for variable, observable in enumerate(self.observables):
+            if isinstance(observable, States):
+                columns[observable.name] = observable.decode(states[variable])
+            else:
+                parents = [(states[v], model.sizes[v]) for v in model.scopes[variable]]
+                seen = np.repeat(observable.read([values.get(variable)]), count, axis=0)
+                columns[observable.name] = observable.fill(seen, row_numbers(parents, count), rng)
+        return pd.DataFrame(columns, copy=False)
+
+    def estimate(
+        self,
+        variables: Any,
+        given: Any = None,
+        samples: int = 100_000,
+        seed: Any = None,
+        do: Any = None,
+    ) -> pd.DataFrame:
+        """Return P(variables | given) and its standard `error`, by importance sampling.
+
+        This is for networks too wide for `query`. `attrs["effective_samples"]` says how many
+        independent draws the weighted ones are worth.
+        """
+        targets, case = self._asked(variables), self._case(given, do)
+        count, rng = count_of("samples", samples, least=1), generator(seed)
+        cells = math.prod(len(self._domains[target]) for target in targets)
+        require(48 * (count + cells), "This estimate", "Ask for fewer samples or variables.")
+        found = estimate(self._solver, case, targets, self._drawing_order, count, kernel_seed(rng))
+        if found is None:
+            if self._solver.rules_out(case):
+                raise self._impossible(given, do)
+            raise ConvergenceError(
+                f"None of {count:,} samples fits the evidence {describe(given)}. It is impossible "
+                "or very unlikely: ask for more samples."
+            )
+        frame = distribution([self._domains[v] for v in targets], found.probabilities).to_frame()
+        frame["error"] = found.errors
+        frame.attrs["effective_samples"] = float(found.effective_samples)
+        return frame
+
+    @refusing
+    def plan(self, variables: Any, given: Any = None, do: Any = None) -> QueryPlan:
+        """Return the elimination order and the costs of `query`, without running it."""
+        targets, graph = self._asked(variables), self._solver.graph
+        scopes, stages = self._solver.question(self._case(given, do), targets)
+        scopes, ordering = good_ordering(graph, scopes, stages)
+        if ordering.cost < HOPELESS:
+            plan = make_plan(graph, scopes, stages, ordering, targets)
+            operations, memory = plan.work, 8 * plan.cells
+        else:
+            ordering = first_ordering(scopes, stages, _PLAN_CEILING)
+            operations, memory = ordering.cost, 8 * ordering.cost
+        tables = (sorted(ordering.widest.tolist()), targets)
+        cells, widest = max((math.prod(scopes.sizes[t].tolist()), t) for t in tables)
+        if ordering.cost >= _PLAN_CEILING:
+            raise TooWideError(8.0 * cells, ordering.widest, at_least=True)
+        order, widest_names = (
+            [self.names.names[v] for v in each] for each in (ordering.order, widest)
+        )
+        return QueryPlan(tuple(order), tuple(widest_names), cells, int(operations), int(memory))

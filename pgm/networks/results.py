@@ -1,0 +1,175 @@
+"""What questions return, beside plain Series and DataFrames."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm.arrays import Array, Codes, Floats, Ints
+from pgm.data.states import States, label_index
+from pgm.data.table import joint_index
+from pgm.errors import listing
+from pgm.graph.variables import Name, Variables
+from pgm.memory import in_bytes
+
+
+def distribution(domains: Sequence[States], probabilities: Floats) -> pd.Series:
+    """Return the flat joint `probabilities` of `domains`, labelled."""
+    index = domains[0].index if len(domains) == 1 else joint_index([d.index for d in domains])
+    return probability_series(probabilities, index)
+
+
+def probability_series(values: Floats, index: pd.Index) -> pd.Series:
+    """Return the Series named "probability" that keeps `values` and `index`.
+
+    The constructor's checks take longer than a small inference, so this goes the way that pandas'
+    own methods do. That way is not public, and the constructor serves if a release changes it.
+    """
+    try:
+        manager = pd.core.internals.SingleBlockManager.from_array(values, index)  # type: ignore[attr-defined]
+        series: pd.Series = pd.Series._from_mgr(manager, manager.axes)  # type: ignore[attr-defined]
+    except (AttributeError, TypeError):
+        return pd.Series(values, index, name="probability", copy=False)
+    object.__setattr__(series, "_name", "probability")
+    return series
+
+
+class StateLayout:
+    """Where each discrete variable's states are in an array over all variables."""
+
+    def __init__(self, domains: Mapping[int, States], slots: Ints) -> None:
+        self.names = Variables(domain.name for domain in domains.values())  # type: ignore[misc]
+        self.domains = list(domains.values())
+        self.starts: list[int] = slots[list(domains)].tolist()
+        self._slots, self._variables = slots, list(domains)
+        self._index: pd.Index | None = None
+        self.dense = len(domains) == len(slots) - 1
+
+    @cached_property
+    def cells(self) -> Ints:
+        """The places of all the states."""
+        runs = zip(self.starts, self.domains, strict=True)
+        return np.array(
+            [at for start, domain in runs for at in range(start, start + len(domain))], np.int64
+        )
+
+    @property
+    def index(self) -> pd.Index:
+        """The (variable, state) of each of `cells`. Equal labels of two types stay two labels."""
+        # Results share it, since a copy costs more than a small inference. One may be renamed.
+        if self._index is None or (*self._index.names,) != ("variable", "state"):
+            places: dict[tuple[type, Any], int] = {}
+            states = [places.setdefault((type(s), s), len(places)) for d in self.domains for s in d]
+            variables = np.repeat(np.arange(len(self.domains)), list(map(len, self.domains)))
+            levels = _level(self.names.names, "variable"), _level([s for _, s in places], "state")
+            self._index = joint_index(levels, np.array([variables, states], np.int64))
+        return self._index
+
+    @cached_property
+    def _labels(self) -> tuple[Array, Array]:
+        """The name of each variable and the label of each state, laid out like the engine's."""
+        names, labels = np.empty(len(self._slots), object), np.empty(self._slots[-1], object)
+        names[self._variables] = np.fromiter(self.names, object)
+        labels[self.cells] = np.fromiter((s for domain in self.domains for s in domain), object)
+        return names, labels
+
+    def assignment(self, variables: Sequence[int], states: Codes) -> pd.Series:
+        """Return the labels of one state of each of `variables`, by name."""
+        places = np.array(variables, np.int64)
+        names, labels = self._labels[0][places], self._labels[1][self._slots[places] + states]
+        index = pd.Index(names, dtype=object, name="variable", copy=False)
+        kinds = set(map(type, labels))
+        kind = kinds.pop() if kinds in ({bool}, {int}) else object
+        return pd.Series(labels, index, kind, "state", copy=False)
+
+
+def _level(labels: Sequence[Any], name: str) -> pd.Index:
+    """Text stays as objects here, because pandas' own text takes longer than a small inference."""
+    if isinstance(labels[0], str):
+        level: pd.Index = pd.Index(np.fromiter(labels, object), dtype=object, name=name, copy=False)
+        return level
+    return label_index(labels, name)
+
+
+class Marginals(Mapping[Name, pd.Series]):
+    """The posterior of every discrete variable, each a Series by state."""
+
+    def __init__(self, layout: StateLayout, probabilities: Floats) -> None:
+        self._layout, self._probabilities = layout, probabilities
+
+    def __getitem__(self, variable: Name) -> pd.Series:
+        at = self._layout.names.position(variable)
+        domain, start = self._layout.domains[at], self._layout.starts[at]
+        return distribution([domain], self._probabilities[start : start + len(domain)].copy())
+
+    def __contains__(self, variable: object) -> bool:
+        return self._layout.names.find(variable) is not None
+
+    def get(self, variable: Name, default: Any = None) -> Any:
+        """Return the posterior of `variable`, or `default` if there is no such variable."""
+        return default if self._layout.names.find(variable) is None else self[variable]
+
+    def __iter__(self) -> Iterator[Name]:
+        return iter(self._layout.names)
+
+    def __len__(self) -> int:
+        return len(self._layout.names)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Marginals) and self.to_series().equals(other.to_series())
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def to_series(self) -> pd.Series:
+        """Return every probability, indexed by variable and state."""
+        layout, values = self._layout, self._probabilities
+        values = values.copy() if layout.dense else values[layout.cells]
+        return probability_series(values, layout.index)
+
+    def __repr__(self) -> str:
+        return self.to_series().to_string(max_rows=60)
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The most likely states of some variables, taken together."""
+
+    states: Any
+    """A Series by variable; over time, a DataFrame by step, or a Series for one variable."""
+    log_probability: Any
+    """ln P(these states, evidence). A Series where there are several sequences."""
+
+    def __repr__(self) -> str:
+        return f"{self.states.to_string(max_rows=40)}\nlog probability: {self.log_probability}"
+
+
+@dataclass(frozen=True)
+class QueryPlan:
+    """How variable elimination would answer a query, and at what cost."""
+
+    order: tuple[Name, ...]
+    """The variables that are summed out, in order. Those left out are observed or irrelevant."""
+    widest: tuple[Name, ...]
+    """The variables of the largest table."""
+    largest_table: int
+    operations: int
+    """The multiplications."""
+    memory: int
+    """In bytes."""
+
+    def __repr__(self) -> str:
+        return (
+            f"Elimination order: {listing(self.order, 30) or 'nothing to eliminate'}\n"
+            f"Largest table: {count_text(self.largest_table)} entries, "
+            f"over {listing(self.widest)}\n"
+            f"Operations: {count_text(self.operations)}\n"
+            f"Memory: {in_bytes(self.memory)}"
+        )
+
+
+def count_text(count: float) -> str:
+    """Return a count in full, or past a million million as a power of ten."""
+    return f"{count:,.0f}" if count < 1e12 else f"{count:.1e}"

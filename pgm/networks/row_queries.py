@@ -1,0 +1,118 @@
+"""The questions that Bayes nets and Markov networks both answer about each row of a table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm.arrays import MISSING, Floats
+from pgm.data.evidence import Data, as_frame, find_columns
+from pgm.data.partitions import by_partition, is_partitioned
+from pgm.data.table import joint_index
+from pgm.errors import ImpossibleEvidenceError
+from pgm.factors.observations import Observations
+from pgm.kernels.elimination.batch import Batch
+from pgm.kernels.semiring import first_greatest
+from pgm.memory import require
+from pgm.networks.queries import Queries, refusing
+from pgm.nodes.leaf import Leaf
+
+
+class RowQueries(Queries):
+    """Inference for a DataFrame of cases, with any pattern of holes. Results keep its index.
+
+    A label that is not a state is an error, unless `unknown="ignore"` makes it a hole. A Dask
+    DataFrame gets a lazy Dask answer from `predict_proba`, `predict` and `log_likelihood`.
+    """
+
+    def read(self, rows: Any, unknown: str = "raise", without: Sequence[int] = ()) -> Data:
+        """Return the observations in `rows`, but for the variables at the positions `without`."""
+        frame = as_frame(rows)
+        columns = find_columns(frame, self.names, self.observables, without=without)
+        return Data(frame.index, columns, self.observables, unknown)
+
+    def require_possible(self, data: Data, log_totals: Floats, start: int = 0) -> None:
+        """Raise for the first impossible row, among those from `start` that have `log_totals`."""
+        impossible = np.flatnonzero(log_totals == -np.inf)
+        if len(impossible):
+            others = f", like {len(impossible) - 1:,} more" if len(impossible) > 1 else ""
+            raise ImpossibleEvidenceError(
+                f"The evidence in {data.row(start + impossible[0], self.observables)} has "
+                f"probability zero{others}. Check it against the zeros in the tables; if they "
+                "were fitted, a pseudocount removes those."
+            )
+
+    def _row_posteriors(self, rows: Any, targets: list[int], unknown: str) -> tuple[Data, Floats]:
+        data = self.read(rows, unknown, without=targets)
+        size = 8 * len(data.index) * np.prod([float(len(self._domains[v])) for v in targets])
+        require(size, "The table of posteriors", "Ask about fewer rows or variables at a time.")
+        seen = data.observations(self.observables)
+        log_totals, posteriors = Batch(self.engine_model, seen, targets).posteriors()
+        self.require_possible(data, log_totals)
+        return data, posteriors
+
+    @refusing
+    def predict_proba(self, rows: Any, variable: Any, unknown: str = "raise") -> Any:
+        """Return P(variable | the rest of each row), with a column for each state."""
+        if is_partitioned(rows):
+            return by_partition(rows, self.predict_proba, variable, unknown)
+        targets = self._asked(variable)
+        data, posteriors = self._row_posteriors(rows, targets, unknown)
+        states = joint_index([self._domains[target].index for target in targets])
+        return pd.DataFrame(posteriors, data.index, states, copy=False)
+
+    @refusing
+    def predict(self, rows: Any, variable: Any, unknown: str = "raise") -> Any:
+        """Return the most likely state of `variable` given the rest of each row.
+
+        For a list of variables, return a DataFrame of their jointly most likely states.
+        """
+        if is_partitioned(rows):
+            return by_partition(rows, self.predict, variable, unknown)
+        targets = self._asked(variable)
+        data, posteriors = self._row_posteriors(rows, targets, unknown)
+        domains = [self._domains[target] for target in targets]
+        best = np.unravel_index(first_greatest(posteriors), list(map(len, domains)))
+        columns = {d.name: d.decode(codes) for d, codes in zip(domains, best, strict=True)}
+        if isinstance(variable, str) or not hasattr(variable, "__iter__"):
+            return pd.Series(columns[domains[0].name], data.index, name=domains[0].name)
+        return pd.DataFrame(columns, data.index)
+
+    @refusing
+    def log_likelihood(self, rows: Any, unknown: str = "raise") -> Any:
+        """Return ln P(what each row holds), or -inf."""
+        if is_partitioned(rows):
+            return by_partition(rows, self.log_likelihood, unknown)
+        data = self.read(rows, unknown)
+        log_totals, _ = Batch(self.engine_model, data.observations(self.observables)).posteriors()
+        return pd.Series(log_totals - self._log_partition, data.index, name="log_likelihood")
+
+    @refusing
+    def impute(self, rows: Any, unknown: str = "raise") -> pd.DataFrame:
+        """Return `rows` with each row's holes filled by their jointly most likely states.
+
+        A variable with no column is summed out. A hole in a numeric column gets its expected value.
+        """
+        filled, data = as_frame(rows).copy(), self.read(rows, unknown)
+        seen = data.observations(self.observables)
+        holed = [v for v, codes in data.codes.items() if codes.min(initial=0) == MISSING]
+        log_totals, states = Batch(self.engine_model, seen, best=holed).best_states()
+        self.require_possible(data, log_totals)
+        labels = {self.names.find(label): label for label in filled.columns}
+        for variable, codes in zip(holed, states, strict=True):
+            filled[labels[variable]] = self._domains[variable].decode(codes)
+        whole = Observations(
+            seen.count, data.codes | dict(zip(holed, states, strict=True)), seen.likelihoods
+        )
+        for variable, values in data.values.items():
+            leaf = self.observables[variable]
+            if isinstance(leaf, Leaf) and np.isnan(values).any():
+                parents = self.engine_model.scopes[variable]
+                _, weights = Batch(self.engine_model, whole, parents).posteriors()
+                values = leaf.expected(values, weights)
+                if variable in labels:
+                    filled[labels[variable]] = list(values) if values.ndim > 1 else values
+                else:
+                    filled[list(leaf.components or ())] = values
+        return filled

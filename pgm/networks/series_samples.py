@@ -1,0 +1,56 @@
+"""Draws from a dynamic network, as labelled columns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pgm.arrays import Array, Codes, Floats, row_numbers
+from pgm.data.states import States
+from pgm.networks.timeline import Timeline
+
+
+def sample_columns(
+    model: Timeline,
+    codes: Mapping[int, Codes],
+    seen: Mapping[int, Floats],
+    shape: tuple[int, int],
+    rng: np.random.Generator,
+) -> dict[Any, Any]:
+    """Return each variable's column, for draws of `shape` (sequences, steps).
+
+    `codes` are the states drawn. Numbers that were not `seen` are drawn here, given those states.
+    """
+    return {
+        observable.name: observable.decode(codes[variable])
+        if isinstance(observable, States)
+        else _numbers(model, variable, codes, seen.get(variable), shape, rng)
+        for variable, observable in enumerate(model.observables)
+    }
+
+
+def _numbers(
+    model: Timeline,
+    variable: int,
+    codes: Mapping[int, Codes],
+    seen: Floats | None,
+    shape: tuple[int, int],
+    rng: np.random.Generator,
+) -> Array:
+    leaf, (count, steps) = model.observables[variable], shape
+    rows = np.arange(count * steps).reshape(shape)
+    values = np.repeat(leaf.read([None]), rows.size, axis=0) if seen is None else seen
+    if model.is_static(variable):
+        # Only one row of a sequence holds the value, and only the first row's draw is kept.
+        blank = np.isnan(values).reshape(*shape, -1).all(axis=2)
+        values = values[np.repeat(rows[:, 0] + blank.argmin(axis=1), steps)]
+    served = np.array([model.place_at(variable, step) for step in range(model.warmup + 1)])
+    places = served[np.minimum(rows % steps, model.warmup)]
+    column = np.empty(rows.size, object if leaf.components else leaf.sample(rows[0, :0], rng).dtype)
+    for place in np.unique(places):
+        node: Any = model.nodes[place]
+        own, links = rows[places == place], model.roles[place].links
+        parents = [(codes[of][own - lag], model.process.sizes[of]) for of, lag in links]
+        drawn = node.fill(values[own], row_numbers(parents, len(own)), rng)
+        column[own] = np.fromiter(drawn, object) if leaf.components else drawn
+    return np.repeat(column[::steps], steps) if model.is_static(variable) else column

@@ -1,0 +1,123 @@
+"""Beliefs kept up to date as observations arrive."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pgm.arrays import MISSING, Floats
+from pgm.data.evidence import describe, evidence_items, log_likelihood_of
+from pgm.data.states import is_missing
+from pgm.errors import EvidenceError
+from pgm.factors.observations import Observations
+from pgm.kernels.sequences.process import Sequences
+from pgm.networks.results import distribution
+
+if TYPE_CHECKING:
+    from pgm.networks.dynamic import DynamicBayesNet
+
+
+class Stream:
+    """Filtering, or with a `lag` fixed-lag smoothing, in constant memory.
+
+    An observation that raises an error changes nothing, and the stream can go on.
+    """
+
+    def __init__(
+        self,
+        model: DynamicBayesNet,
+        asked: list[int],
+        several: bool,
+        lag: int,
+        bare: int | None,
+        ignored: Collection[int],
+    ) -> None:
+        self._model, self._asked, self._several, self.lag = model, asked, several, lag
+        self._bare, self._ignored = bare, ignored
+        self._window: deque[dict[int, Any]] = deque()
+        """The last `lag` observations: states, or log likelihoods."""
+        self._belief: Floats | None = None
+        """What came before them."""
+        self._static_numbers: dict[int, Any] = {}
+        self.steps = 0
+        """The number of observations so far."""
+
+    def update(self, observation: Any = None) -> Any:
+        """Take the next step's observation, and return the belief `lag` steps back, or None."""
+        model, given = self._model, observation
+        if self._bare is not None and not self._names_variables(observation):
+            given = {model.variables[self._bare]: observation}
+        row, numbers = self._read(given)
+        window = [*self._window, row]
+        with model.explaining(lambda *_: f"step {self.steps} ({describe(given)})"):
+            found, belief = model.method.update(self._sequences(window), self._asked)
+        self._window.append(row)
+        self._static_numbers |= numbers
+        self.steps += 1
+        if len(window) <= self.lag:
+            return None
+        self._window.popleft()
+        self._belief = belief
+        domains = [model.observables[variable] for variable in self._asked]
+        beliefs = {d.name: distribution([d], x) for d, x in zip(domains, found, strict=True)}
+        return beliefs if self._several else next(iter(beliefs.values()))
+
+    def _names_variables(self, observation: Any) -> bool:
+        """Return whether `observation` is `{variable: value}`, and not one variable's value."""
+        if isinstance(observation, pd.Series):
+            return any(self._model.names.find(label) is not None for label in observation.index)
+        return isinstance(observation, dict)
+
+    def _read(self, given: Any) -> tuple[dict[int, Any], dict[int, Any]]:
+        model, row, numbers = self._model, {}, {}
+        for name, value in evidence_items(given):
+            variable = model.names.position(name)
+            node: Any = model.nodes[model.place_at(variable, self.steps)]
+            if is_missing(value) or variable in self._ignored:
+                continue
+            if model.is_static(variable) and node.domain is None:
+                numbers[variable] = node.read([value])
+                if variable in self._static_numbers:
+                    if not np.array_equal(
+                        numbers[variable], self._static_numbers[variable], equal_nan=True
+                    ):
+                        raise EvidenceError(f"{name} is static, but has had another value.")
+                    continue
+            state = node.domain.find(value) if node.domain else None
+            row[variable] = (
+                log_likelihood_of(node.domain or node, value) if state is None else state
+            )
+        return row, numbers
+
+    def _sequences(self, window: list[dict[int, Any]]) -> Sequences:
+        """Return `window` as the engine takes it. Every numeric variable has a likelihood."""
+        first, codes, likelihoods = self.steps - len(self._window), {}, {}
+        for variable, domain in enumerate(self._model.domains):
+            if domain and not any(variable in row for row in window):
+                continue
+            cells = [row.get(variable, MISSING) for row in window]
+            if domain:
+                states = [cell if isinstance(cell, int) else MISSING for cell in cells]
+                codes[variable] = np.array(states, np.int32)
+            if not domain or not all(isinstance(cell, int) for cell in cells):
+                likelihoods[variable] = self._likelihood(variable, cells, first)
+        seen = Observations(len(window), codes, likelihoods)
+        return Sequences(seen, np.array([0, len(window)]), first, self._belief)
+
+    def _likelihood(self, variable: int, cells: list[Any], first: int) -> Any:
+        """Return the log likelihoods of `cells` from the step `first`: 0 for a state or a hole."""
+        logs = []
+        for step, cell in enumerate(cells, first):
+            node: Any = self._model.nodes[self._model.place_at(variable, step)]
+            logs.append(
+                log_likelihood_of(node.domain or node, None) if isinstance(cell, int) else cell
+            )
+        places = np.arange(len(logs))
+        return lambda rows: np.array([logs[at] for at in places[rows]])
+
+    def __repr__(self) -> str:
+        return f"Stream after {self.steps:,} steps, with lag {self.lag}"

@@ -1,0 +1,220 @@
+"""The structure of a dynamic network: which node serves each variable at each step."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from pgm.data.states import States
+from pgm.errors import EvidenceError, ModelError, count_of
+from pgm.graph.arcs import parents_first
+from pgm.graph.claims import list_claims, parse_claim
+from pgm.graph.dag import DAG
+from pgm.graph.steps import at_step, split_step
+from pgm.graph.variables import Name, Variables, is_name
+from pgm.graph.verdict import Verdict
+from pgm.kernels.sequences.process import Family, Process
+from pgm.memory import require
+from pgm.networks.assemble import network_of
+from pgm.networks.network import Network, bind, node_list
+from pgm.networks.roles import LAGGED, Link, Role, Roles
+from pgm.nodes.cpt import CPT
+from pgm.nodes.node import Node
+from pgm.views.static import roles_of
+
+_RELATIVE = re.compile(r"(.+)\[\s*t\b.*\]", re.DOTALL)
+_BYTES_PER_NODE = 1500
+
+
+class Timeline(Network):
+    """Static, initial and repeating nodes.
+
+    In `nodes`, the first are one for each variable (static ones, then repeating ones), and the
+    initial nodes follow under names like `Rain[0]`. `roles` has an entry for each.
+    """
+
+    _settings: tuple[str, ...] = ("static",)  # type: ignore[misc]
+
+    static: tuple[Name, ...]
+    """The variables outside time."""
+    roles: tuple[Role, ...]
+
+    def __init__(
+        self, initial: Iterable[Node], transition: Iterable[Node], static: Iterable[Node] = ()
+    ) -> None:
+        timeless, repeating = node_list(static), node_list(transition)
+        for node in timeless + repeating:
+            if split_step(node.name) or LAGGED.fullmatch(str(node.name)):
+                raise ModelError(
+                    f"Name the node {node.name!r} without a step. Only its parents, and initial "
+                    "nodes after the first step, have one."
+                )
+        first = [
+            node if split_step(node.name) else node.renamed(at_step(node.name, 0), node.parents)
+            for node in node_list(initial)
+        ]
+        self.static = tuple(node.name for node in timeless)
+        super().__init__(timeless + repeating + first)
+
+    def _assemble(self, nodes: Sequence[Node]) -> None:
+        self.static = tuple(self.static)
+        self._places = Variables(node.name for node in nodes)
+        self.names = Variables(name for name in self._places if not split_step(name))
+        if len(self.names) == len(self.static):
+            raise ModelError("A dynamic network needs at least one node in transition=.")
+        roles = Roles(nodes, self.names, len(self.static))
+        self.roles, self._initial = roles.each, roles.initial
+        nodes = roles.with_shared_states(nodes)
+        self.nodes = tuple(
+            bind(node, [nodes[link.variable] for link in role.links])
+            for node, role in zip(nodes, self.roles, strict=True)
+        )
+        self.unrolled_dag(self.warmup + 1)  # Refuses a cycle within any step.
+
+    def is_static(self, variable: int) -> bool:
+        """Return whether the variable at this position is outside time."""
+        return variable < len(self.static)
+
+    @cached_property
+    def domains(self) -> tuple[States | None, ...]:
+        """The states of each variable, or None where its values are numbers."""
+        return tuple(node.domain for node in self.nodes[: len(self.names)])
+
+    @property
+    def order(self) -> int:
+        """The most steps that any node looks back."""
+        return max((link.lag for role in self.roles for link in role.links), default=0)
+
+    @property
+    def warmup(self) -> int:
+        """The first step from which every variable uses its repeating node."""
+        return max((step + 1 for _, step in self._initial), default=0)
+
+    def place_at(self, variable: int, step: int) -> int:
+        """Return where in `nodes` the node that serves `variable` at `step` is."""
+        return self._initial.get((variable, step), variable)
+
+    def nodes_of(self, variable: int) -> list[int]:
+        """Return where in `nodes` all those that serve `variable` are."""
+        return [place for place, role in enumerate(self.roles) if role.variable == variable]
+
+    @cached_property
+    def observables(self) -> Sequence[Any]:
+        """For each variable, its states, or its node if it has numbers."""
+        return [node.domain or node for node in self.nodes[: len(self.names)]]
+
+    @cached_property
+    def process(self) -> Process:
+        """The model as arrays."""
+        for node in self.nodes:
+            if not node.is_chance:
+                raise ModelError(
+                    f"{node.name} is a {type(node).__name__} node, so the steps have no "
+                    "distribution yet. Use unroll(steps), then solve() or follow(policy)."
+                )
+        count, steps = len(self.names), range(max(self.warmup, 1) + 1)
+        phases = [[self.place_at(variable, step) for variable in range(count)] for step in steps]
+        within = [
+            [[of for of, lag in self.roles[place].links if not lag] for place in phase]
+            for phase in phases
+        ]
+        return Process(
+            sizes=[len(domain) if domain else 1 for domain in self.domains],
+            static=len(self.static),
+            families=[
+                Family(role.variable, role.links, node.values if isinstance(node, CPT) else None)
+                for node, role in zip(self.nodes, self.roles, strict=True)
+            ],
+            phases=phases,
+            orders=[parents_first(parents)[0] for parents in within],
+        )
+
+    def _place(self, name: Name) -> int:
+        if (place := self._places.find(name)) is not None:
+            return place
+        if stepped := split_step(name):
+            return self.place_at(self.names.position(stepped[0]), stepped[1])
+        return self.names.position(name)
+
+    def name_at(self, variable: int, step: int) -> Name:
+        """Return the name that `variable` has at `step` of the unrolled network."""
+        name = self.variables[variable]
+        return name if self.is_static(variable) else at_step(name, step)
+
+    def _families(self, steps: int) -> Iterable[tuple[int, int, Name, list[Name]]]:
+        """Yield the step, place in `nodes`, name and parents of each node when unrolled."""
+        steps = count_of("steps", steps, least=1)
+        require(_BYTES_PER_NODE * steps * len(self.names), f"Unrolling {steps:,} steps", "")
+        for step in range(steps):
+            for variable in range(len(self.static) if step else 0, len(self.names)):
+                place = self.place_at(variable, step)
+                parents = [self.name_at(of, step - lag) for of, lag in self.roles[place].links]
+                yield step, place, self.name_at(variable, step), parents
+
+    def unrolled_nodes(self, steps: int) -> list[Node]:
+        """Return the static nodes, then those of steps 0 to `steps` - 1, named like `Rain[0]`."""
+        families = self._families(steps)
+        return [self.nodes[place].renamed(name, parents) for _, place, name, parents in families]
+
+    def unroll(self, steps: int) -> Any:
+        """Return the ordinary network of steps 0 to `steps` - 1, with names like `Rain[0]`.
+
+        It is a `BayesNet`, or a `DecisionNetwork` if there are decisions or utilities.
+        """
+        return network_of(self.unrolled_nodes(steps))
+
+    def unrolled_dag(self, steps: int) -> DAG:
+        """Return the graph of `unroll(steps)`."""
+        return DAG.from_parents({name: parents for _, _, name, parents in self._families(steps)})
+
+    @property
+    def dag(self) -> DAG:
+        """The graph of one repeating step, in which earlier parents are named like `Rain[t-1]`."""
+        return self._template
+
+    @cached_property
+    def _template(self) -> DAG:
+        def lagged(link: Link) -> Name:
+            name = self.variables[link.variable]
+            return f"{name}[t-{link.lag}]" if link.lag else name
+
+        roles = self.roles[: len(self.names)]
+        earlier: dict[Name, list[Name]] = {
+            lagged(link): [] for role in roles for link in role.links if link.lag
+        }
+        current = {self.variables[role.variable]: list(map(lagged, role.links)) for role in roles}
+        return DAG.from_parents(earlier | current)
+
+    def _dag_reaching(self, names: Iterable[Any]) -> DAG:
+        """Return the graph up to the last step in `names`. Later steps open no path."""
+        last = 0
+        for name in names:
+            if stepped := split_step(name):
+                self.names.position(stepped[0])
+                last = max(last, stepped[1])
+            elif self.names.find(name) is None and (relative := _RELATIVE.fullmatch(str(name))):
+                raise EvidenceError(
+                    f"Give the step in {name} as a number, as in {at_step(relative[1], 2)}."
+                )
+            elif not self.is_static(self.names.position(name)):
+                raise EvidenceError(f"Say which step of {name} is meant, as in {at_step(name, 2)}.")
+        return self.unrolled_dag(last + 1)
+
+    def d_separated(self, x: Any, y: Any, given: Any = ()) -> bool:
+        """Return whether `x` is independent of `y`, all named with steps as in "X[2]"."""
+        sets = [[] if s is None else [s] if is_name(s) else list(s) for s in (x, y, given)]
+        return self._dag_reaching(name for each in sets for name in each).d_separated(*sets)
+
+    def check(self, claim: str) -> Verdict:
+        """Return the verdict on a claim such as "X[1] ⊥ X[3], X[4] | X[2]", with its reason."""
+        return Verdict(self._dag_reaching(parse_claim(claim).names), claim, roles_of(self.nodes))
+
+    def check_all(self, claims: Iterable[str]) -> pd.DataFrame:
+        """Return a row for each claim, with `claim`, `holds` and `reason`."""
+        listed = list_claims(claims)
+        names = [name for claim in listed for name in parse_claim(claim).names]
+        return self._dag_reaching(names).check_all(listed)

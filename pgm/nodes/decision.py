@@ -1,0 +1,265 @@
+"""The nodes that turn a Bayes net into a decision network."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pgm.arrays import Floats
+from pgm.data.states import States
+from pgm.data.table import Table, assignment, named_parents, numbers, read_table
+from pgm.errors import ModelError, listing, repair
+from pgm.graph.variables import Name
+from pgm.memory import require
+from pgm.nodes.cpt_forms import widened
+from pgm.nodes.node import Node
+
+
+class Decision(Node):
+    """A choice among `actions`, made knowing the variables that it `observes`.
+
+    Parameters
+    ----------
+    allowed
+        The actions open at each observation: a dict or Series from observation (a tuple, for
+        several) to a list of actions, where an observation left out allows them all; a function
+        of the observed states that returns such a list; or booleans, as a DataFrame with a column
+        for each action or an array of shape (*observes, actions).
+
+    Examples
+    --------
+    >>> Decision("Sail", ["go", "stay"], observes="Sea", allowed={"stormy": ["stay"]})
+    Decision(Sail | Sea) among 'go', 'stay'
+    """
+
+    is_chance = False
+    domain: States
+    _rule: Callable[..., Any] | dict[Any, Any] | None = None
+    """Limits that wait for the states of what is observed."""
+
+    def __init__(
+        self,
+        name: Name,
+        actions: Iterable[Any],
+        observes: Name | Iterable[Name] = (),
+        allowed: Any = None,
+    ) -> None:
+        super().__init__(name, observes)
+        self.domain = States(self.name, actions)
+        if isinstance(allowed, pd.Series) and allowed.index.nlevels > 1:
+            keys = Table.indexed(self.name, self.parents, allowed.index, allowed.to_numpy())
+            allowed = allowed.set_axis(keys.index(self.parents))
+        if isinstance(allowed, Mapping | pd.Series):
+            self._rule = {key: self._open(choices) for key, choices in allowed.items()}
+        elif callable(allowed):
+            self._rule = allowed
+        elif isinstance(allowed, pd.DataFrame):
+            flags = widened(numbers(self.name, allowed), allowed.columns.tolist(), self.domain)
+            rows = Table.indexed(self.name, self.parents, allowed.index, flags)
+            self.tables = self._limits(rows if self.parents or len(flags) > 1 else Table(flags))
+        elif isinstance(allowed, np.ndarray):
+            self.tables = self._limits(read_table(self.name, self.parents, allowed, depth=1))
+        elif allowed is not None:
+            self.tables = self._limits(Table(np.array([self._open(allowed)])))
+
+    @property
+    def actions(self) -> tuple[Any, ...]:
+        """The actions, in declared order."""
+        return self.states
+
+    @property
+    def observes(self) -> tuple[Name, ...]:
+        """The variables seen just before deciding, apart from any that are remembered."""
+        return self.parents
+
+    @property
+    def allowed(self) -> pd.DataFrame | None:
+        """Whether each action (a column) is open at each observation; None if all always are."""
+        if self._rule is not None:
+            raise ModelError(
+                f"What {self.name} allows depends on the states of what it observes. Put it in a "
+                f"network, then ask for net.node({self.name!r}).allowed."
+            )
+        if (table := self.tables.get("allowed")) is None:
+            return None
+        return pd.DataFrame(table.values > 0, table.index(self.parents), self.domain.index)
+
+    def _open(self, choices: Any) -> list[float]:
+        """Return 1 for each action in `choices`, which is one action or several, and else 0."""
+        single = isinstance(choices, str) or not isinstance(choices, Iterable)
+        if single or (isinstance(choices, tuple) and self.domain.find(choices) is not None):
+            choices = [choices]
+        flags = [0.0] * len(self.domain)
+        for action in choices:
+            flags[self.domain.position(action, ModelError)] = 1.0
+        return flags
+
+    def _limits(self, table: Table) -> dict[str, Table]:
+        flags = table.values
+        if flags.shape[1] != len(self.domain) or not ((flags == 0) | (flags == 1)).all():
+            raise ModelError(
+                f"A table of what {self.name} allows needs True or False for each of its actions, "
+                f"{listing(self.domain.labels)}."
+            )
+        if not (some := flags.any(axis=1)).all():
+            where = table.where(self.parents, int(some.argmin()))
+            raise ModelError(f"{self.name} is allowed no action{where}. Allow at least one.")
+        flags.flags.writeable = False
+        return {} if flags.all() else {"allowed": table}
+
+    def bound(self, domains: Sequence[States]) -> Self:
+        if self._rule is None:
+            return super().bound(domains)
+        shape = (*map(len, domains), len(self.domain))
+        require(8 * prod(shape), f"The table of what {self.name} allows", "Let it observe less.")
+        if isinstance(self._rule, dict):
+            flags = np.ones(shape)
+            for key, row in self._rule.items():
+                flags[self._observation(key, domains)] = row
+        else:
+            flags = np.array([self._open(self._rule(*seen)) for seen in product(*domains)])
+        table = Table.grid(domains, flags.reshape(-1, len(self.domain)))
+        return self._changed(tables=self._limits(table), _rule=None)
+
+    def _observation(self, key: Any, domains: Sequence[States]) -> tuple[int, ...]:
+        labels = (key,) if len(domains) == 1 else key
+        if not isinstance(labels, tuple) or len(labels) != len(domains):
+            raise ModelError(
+                f"{self.name} has allowed actions for {key!r}, but each key needs one state for "
+                f"each variable in observes= ({listing(self.parents) or 'there are none'})."
+            )
+        return tuple(d.position(at, ModelError) for d, at in zip(domains, labels, strict=True))
+
+    def _settings(self) -> tuple[Any, ...]:
+        return (self._rule,)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} among {listing(self.domain.labels)}"
+
+
+class Utility(Node):
+    """What each combination of its parents' states is worth. A network's utilities add.
+
+    Parameters
+    ----------
+    table
+        A dict from parent states to a number; a Series with an index level for each parent; a
+        long DataFrame with a column for each parent and `utility`; a DataFrame whose columns are
+        the states of one parent; an array with an axis for each parent; or a function of the
+        parents' states.
+
+    Examples
+    --------
+    >>> Utility("Fuel", {"go": -15, "stay": -5}, parents="Sail")
+    Utility(Fuel | Sail)
+    Sail
+    go     -15.0
+    stay    -5.0
+    """
+
+    is_chance = False
+    _rule: Callable[..., Any] | None = None
+
+    def __init__(self, name: Name, table: Any, parents: Name | Iterable[Name] = ()) -> None:
+        super().__init__(name, parents)
+        if callable(table):
+            self._rule = table
+            return
+        if isinstance(table, pd.DataFrame):
+            table = self._stacked(table)
+        elif isinstance(table, Mapping) and len(self.parents) > 1:
+            table = _flattened(table)
+        super().__init__(name, self.parents or named_parents(table))
+        self.tables = self._finite(read_table(self.name, self.parents, table))
+
+    def _stacked(self, frame: pd.DataFrame) -> "pd.Series[Any]":
+        """Return a long or a wide DataFrame as a Series with a level for each parent."""
+        for column in ("utility", self.name):
+            if column in frame.columns:
+                others = [each for each in frame.columns if each != column]
+                for parent in self.parents if others else ():
+                    if parent not in others:
+                        raise ModelError(
+                            f"The table of {self.name} has no column for its parent {parent!r}. "
+                            + repair(parent, others)
+                        )
+                return (frame.set_index(list(self.parents) or others) if others else frame)[column]
+        levels = [*frame.index.names, *frame.columns.names]
+        unnamed = iter([parent for parent in self.parents if parent not in levels])
+        names = [next(unnamed, None) if level is None else level for level in levels]
+        rows, columns = np.indices(frame.shape).reshape(2, -1)
+        axes = frame.index.take(rows), frame.columns.take(columns)
+        labels = [axis.get_level_values(at) for axis in axes for at in range(axis.nlevels)]
+        return pd.Series(frame.to_numpy().ravel(), pd.MultiIndex.from_arrays(labels, names=names))
+
+    def _finite(self, table: Table) -> dict[str, Table]:
+        if not (finite := np.isfinite(table.values)).all():
+            row = int(finite.argmin())
+            raise ModelError(
+                f"The utility {self.name} is {table.values[row]}{table.where(self.parents, row)}. "
+                "Give a finite number, and rule actions out with Decision(…, allowed=)."
+            )
+        table.values.flags.writeable = False
+        return {"utility": table}
+
+    def bound(self, domains: Sequence[States]) -> Self:
+        if self._rule is None:
+            return super().bound(domains)
+        advice = "Split it into several utilities, which add."
+        require(8 * prod(map(len, domains)), f"The table of {self.name}", advice)
+        values = np.empty(prod(map(len, domains)))
+        for row, states in enumerate(product(*domains)):
+            worth = self._rule(*states)
+            try:
+                values[row] = float(worth)
+            except (TypeError, ValueError):
+                raise ModelError(
+                    f"The function of {self.name} gives {worth!r} for "
+                    f"{assignment(self.parents, states)}; a utility is a number."
+                ) from None
+        return self._changed(tables=self._finite(Table.grid(domains, values)), _rule=None)
+
+    @property
+    def _table(self) -> Table:
+        if self._rule is not None:
+            raise ModelError(
+                f"The table of {self.name} depends on the states of its parents. Put it in a "
+                f"network, then ask for net.node({self.name!r}).table."
+            )
+        return self.tables["utility"]
+
+    @property
+    def values(self) -> Floats:
+        """The read-only utilities, one for each row of `table`."""
+        return np.asarray(self._table.values)
+
+    @property
+    def table(self) -> "pd.Series[float]":
+        """The utilities, by combination of parent states."""
+        return pd.Series(self.values.copy(), self._table.index(self.parents), name=self.name)
+
+    def _settings(self) -> tuple[Any, ...]:
+        return (self._rule,)
+
+    def __repr__(self) -> str:
+        if self._rule is not None:
+            return super().__repr__()
+        return (
+            f"{super().__repr__()}\n{self.table.to_string(index=bool(self.parents), max_rows=40)}"
+        )
+
+
+def _flattened(table: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Return nested dicts, one level for each parent, as one dict keyed by tuples."""
+    if not all(isinstance(entry, Mapping) for entry in table.values()):
+        return dict(table)
+
+    def leaves(path: tuple[Any, ...], entry: Any) -> list[tuple[Any, Any]]:
+        if not isinstance(entry, Mapping):
+            return [(path, entry)]
+        return [leaf for key, inner in entry.items() for leaf in leaves((*path, key), inner)]
+
+    return dict(leaves((), table))

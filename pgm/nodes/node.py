@@ -1,0 +1,121 @@
+"""What every kind of node has: a name, parents, and tables by the states of those parents."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from pgm.arrays import is_sparse
+from pgm.data.states import States
+from pgm.data.table import Table
+from pgm.errors import ModelError, listing
+from pgm.graph.variables import Name, as_name
+
+
+class Node:
+    """One variable of a directed model. A network holds copies `bound` to their parents' states."""
+
+    is_chance: ClassVar[bool] = True
+    """False for decisions and utilities."""
+
+    name: Name
+    parents: tuple[Name, ...]
+    domain: States | None = None
+    """The states, or None for a node whose values are numbers."""
+    tables: dict[str, Table]
+    """The parameters, by name. Once bound, row r of each is the r-th combination of parents."""
+
+    def __init__(self, name: Name, parents: Name | Iterable[Name] = ()) -> None:
+        self.name = as_name(name)
+        self.tables = {}
+        if isinstance(parents, set | frozenset):
+            raise ModelError(f"Give the parents of {name} as a list: a set has no order.")
+        if isinstance(parents, dict):
+            raise ModelError(
+                f"The parents of {name} are a list of names, and come after its table."
+            )
+        if isinstance(parents, str) or not isinstance(parents, Iterable):
+            parents = [] if parents is None else [parents]
+        self.parents = tuple(map(as_name, parents))
+        if len(set(self.parents)) < len(self.parents):
+            twice = next(parent for parent in self.parents if self.parents.count(parent) > 1)
+            raise ModelError(f"{name} lists its parent {twice!r} twice.")
+
+    @property
+    def states(self) -> tuple[Any, ...]:
+        """The states, in declared order."""
+        if self.domain is None:
+            raise ModelError(
+                f"{self.name} is a {type(self).__name__} node, which has numbers and not states."
+            )
+        return tuple(self.domain)
+
+    def bound(self, domains: Sequence[States]) -> Self:
+        """Return this node with its rows matched to its parents' states, and in their order."""
+        tables = {key: table.aligned(self.name, domains) for key, table in self.tables.items()}
+        for table in tables.values():
+            if isinstance(table.values, np.ndarray):
+                table.values.flags.writeable = False
+        return self._changed(tables=tables)
+
+    def renamed(self, name: Name, parents: Sequence[Name]) -> Self:
+        """Return this node under other names, sharing its tables."""
+        domain = None if self.domain is None else self.domain.renamed(name)
+        return self._changed(name=name, parents=tuple(parents), domain=domain)
+
+    def _changed(self, **fields: Any) -> Self:
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__ | fields
+        return other
+
+    def _settings(self) -> tuple[Any, ...]:
+        """Return whatever else makes two nodes of this kind differ."""
+        return ()
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, type(self))
+            and (self.name, self.parents, self.domain) == (other.name, other.parents, other.domain)
+            and self._settings() == other._settings()
+            and self.tables.keys() == other.tables.keys()
+            and all(self._same_table(other, key) for key in self.tables)
+        )
+
+    def _same_table(self, other: Self, key: str) -> bool:
+        """Compare by label, since a node outside a network has its rows in any order."""
+        mine, theirs = self.tables[key], other.tables[key]
+        if mine.positional or not mine.levels:
+            mine, theirs = theirs, mine
+        if theirs.levels and len(mine.levels) != len(theirs.levels):
+            return False
+        try:
+            domains = [States(self.name, level) for level in mine.levels]
+            first, second = (table.aligned(self.name, domains).values for table in (mine, theirs))
+        except ModelError:
+            return mine is theirs
+        return same_numbers(first, second)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.parents))
+
+    def _heading(self) -> str:
+        given = f" | {', '.join(map(str, self.parents))}" if self.parents else ""
+        return f"{self.name}{given}"
+
+    def summary(self) -> str:
+        """Return the one line that stands for this node in a network's text."""
+        kind = [] if self.domain is not None and self.is_chance else [type(self).__name__]
+        states = [] if self.domain is None else [listing(self.domain.labels, most=6)]
+        return f"{self._heading()}: {' among '.join(kind + states)}"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._heading()})"
+
+
+def same_numbers(first: Any, second: Any) -> bool:
+    """Return whether two arrays, dense or sparse, are equal."""
+    if first.shape != second.shape:
+        return False
+    if is_sparse(first) or is_sparse(second):
+        return not (first != second).sum()
+    return bool(np.array_equal(first, second))

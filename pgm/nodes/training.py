@@ -1,0 +1,99 @@
+"""What fitting leaves behind: nodes with new numbers, and the record of how they were found."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pgm.arrays import Ints, is_sparse
+from pgm.errors import listing
+from pgm.graph.variables import Name
+from pgm.nodes.node import Node
+
+M = TypeVar("M")
+N = TypeVar("N", bound=Node)
+
+
+def with_values(node: N, **values: Any) -> N:
+    """Return a bound `node` with other numbers, taken to be valid, in the tables named."""
+    for each in values.values():
+        (each.data if is_sparse(each) else each).flags.writeable = False
+    tables = {key: replace(node.tables[key], values=each) for key, each in values.items()}
+    return node._changed(tables=node.tables | tables)
+
+
+def with_nodes(model: M, nodes: Sequence[Node]) -> M:
+    """Return `model` with `nodes` that differ from its own only in their numbers.
+
+    This is `restore` for each update of EM, without a second check of the structure. It relies on
+    a rule for every model: whatever is worked out from the numbers is a `cached_property`.
+    """
+    other, kind = object.__new__(type(model)), type(model)
+    for key, value in vars(model).items():
+        if not isinstance(getattr(kind, key, None), cached_property):
+            setattr(other, key, value)
+    vars(other).update(nodes=tuple(nodes), training=None)
+    return other
+
+
+class Unseen(Mapping[Name, tuple[Any, ...]]):
+    """For each node that has any, the rows of its table on which the data had nothing to say.
+
+    A row is written as a key of a `CPT`: the parent's state, or a tuple for several or for none.
+    """
+
+    def __init__(self, rows: Mapping[Name, tuple[Sequence[Sequence[Any]], Ints]]) -> None:
+        # Labels are made on request, since a large table can have millions of such rows.
+        self._rows = {name: found for name, found in rows.items() if len(found[1])}
+
+    def __getitem__(self, name: Name) -> tuple[Any, ...]:
+        levels, rows = self._rows[name]
+        if not levels:
+            return ((),)
+        places = np.unravel_index(rows, list(map(len, levels)))
+        states = [
+            [level[at] for at in ats.tolist()] for level, ats in zip(levels, places, strict=True)
+        ]
+        return tuple(states[0] if len(levels) == 1 else zip(*states, strict=True))
+
+    def __iter__(self) -> Iterator[Name]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return "{" + ", ".join(f"{name!r}: [{listing(rows)}]" for name, rows in self.items()) + "}"
+
+
+@dataclass(frozen=True)
+class Training:
+    """What `pgm.fit` did."""
+
+    log_likelihoods: tuple[float, ...]
+    """ln P(data) at the start and after each update of EM, or the one value after counting.
+
+    The last is that of the fitted model.
+    """
+    converged: bool
+    """False if EM stopped at `max_iter` while it was still gaining."""
+    unseen: Mapping[Name, tuple[Any, ...]]
+    """By node, the rows of its table that had no data."""
+
+    @property
+    def log_likelihood(self) -> float:
+        """ln P(data) under the fitted model."""
+        return self.log_likelihoods[-1]
+
+    @property
+    def iterations(self) -> int:
+        """The number of EM updates; 0 if the data was counted."""
+        return len(self.log_likelihoods) - 1
+
+    def __repr__(self) -> str:
+        return (
+            f"Training(log_likelihood={self.log_likelihood:.10g}, iterations={self.iterations}, "
+            f"converged={self.converged}, unseen={self.unseen!r})"
+        )

@@ -1,0 +1,1 @@
+"""Stationary, PageRank and Bellman solvers."""

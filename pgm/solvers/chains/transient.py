@@ -1,0 +1,154 @@
+"""The equations (I - Q) x = b, where Q moves among states that the chain leaves in the end.
+
+Hitting times, absorption, stationary distributions and the values of a policy all come to this.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pgm.arrays import Floats, Ints, Sparse, is_sparse
+from pgm.errors import ConvergenceError
+from pgm.memory import memory_limit, require
+from pgm.solvers.chains.censoring import Censored, Solver, Unlinked, cheap_states
+from pgm.solvers.chains.classes import Classes, Matrix, only, sources, without_loops
+from pgm.solvers.chains.dense_lu import DenseFactors
+from pgm.solvers.chains.iteration import Iteration
+from pgm.solvers.chains.sparse_lu import factorize
+
+_ALWAYS_DENSE = 200
+_DENSE_BYTES = 24
+_MOST_DENSE = 16_000
+_MOST_HUBS = 40
+_WORK_PER_MOVE = 10_000
+"""Elimination comes first while it takes fewer multiplications than this for each move."""
+_LAST_RESORT_WORK = 1e11
+
+
+class OutOfRangeError(ConvergenceError):
+    """An answer, or a number on the way to it, does not fit a float."""
+
+
+class Transient:
+    """I - Q, prepared once for any number of right-hand sides.
+
+    Where `b` has one sign, each entry of an answer is accurate in relative terms. Elimination
+    is exact to rounding. A sparse system that it would fill in is iterated to a proved bound.
+
+    Parameters
+    ----------
+    moves
+        Q, dense or sparse. Its diagonal is implied by the rest, and is not read.
+    leak
+        What each row of Q lacks of summing to 1. It is given, since subtraction would lose it
+        when it is small. Every state must have a path to one whose leak is positive.
+
+    Examples
+    --------
+    >>> moves = np.array([[0.5, 0.5], [0.0, 0.75]])
+    >>> Transient(moves, leak=np.array([0, 0.25])).solve(np.ones(2))
+    array([6., 4.])
+    """
+
+    def __init__(self, moves: Matrix, leak: Floats) -> None:
+        method = _sparse if is_sparse(moves) else _dense
+        with np.errstate(all="ignore"):
+            self._solver = method(moves, np.asarray(leak, dtype=np.float64))
+
+    def solve(self, b: Floats) -> Floats:
+        """Return x = b + Q x: from each state, the expected total of `b` along the way."""
+        return _in_range(self._solver.solve, b)
+
+    def visits(self, start: Floats) -> Floats:
+        """Return x = start + x Q: the expected number of steps spent in each state."""
+        return _in_range(self._solver.solve_left, start)
+
+
+def _in_range(solve: Callable[[Floats], Floats], b: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        x = solve(np.asarray(b, dtype=np.float64))
+    if not np.isfinite(x).all():
+        raise OutOfRangeError(
+            "The chain stays among some of its states for more than 1e308 steps on average, "
+            "which is beyond the range of a float. Merge or leave out the least likely states."
+        )
+    return x
+
+
+def _dense(moves: Matrix, leak: Floats) -> Solver:
+    what = f"Solving a dense chain of {len(leak):,} states"
+    require(_DENSE_BYTES * len(leak) ** 2, what, "Give a sparse matrix if most moves are 0.")
+    return DenseFactors(moves, leak)
+
+
+def _fits_dense(size: int) -> bool:
+    return size <= _MOST_DENSE and _DENSE_BYTES * size**2 <= memory_limit()
+
+
+def _sparse(moves: Sparse, leak: Floats) -> Solver:
+    """Return the solver that suits the pattern of `moves`."""
+    size = len(leak)
+    if size <= _ALWAYS_DENSE or (moves.nnz > size**2 / 8 and _fits_dense(size)):
+        return DenseFactors(moves, leak)
+    moves = without_loops(moves)
+    cheap = cheap_states(moves)
+    # Even a few corridors are worth removing, since iteration crosses them only by diffusion.
+    corridors = (
+        cheap & (np.diff(moves.indptr) == 2) & (np.bincount(moves.indices, minlength=size) == 2)
+    )
+    if cheap.mean() > 0.1 or corridors.sum() > 30 + size / 20_000:
+        return Censored(moves, leak, cheap, (Unlinked, _sparse))
+    return factorize(moves, leak, _WORK_PER_MOVE * moves.nnz) or _Interlinked(moves, leak)
+
+
+class _Interlinked:
+    """A solver that iterates, and turns to a costly elimination only if that fails."""
+
+    def __init__(self, moves: Sparse, leak: Floats) -> None:
+        self._moves, self._leak = moves, leak
+        self._solver: Solver | None = None
+
+    def solve(self, b: Floats) -> Floats:
+        return self._attempt(lambda solver: solver.solve(b))
+
+    def solve_left(self, b: Floats) -> Floats:
+        return self._attempt(lambda solver: solver.solve_left(b))
+
+    def _attempt(self, use: Callable[[Solver], Floats]) -> Floats:
+        moves, leak = self._moves, self._leak
+        try:
+            self._solver = self._solver or _iterative(moves, leak)
+            return use(self._solver)
+        except ConvergenceError:
+            dense = _fits_dense(len(leak))
+            exact = (
+                DenseFactors(moves, leak) if dense else factorize(moves, leak, _LAST_RESORT_WORK)
+            )
+            if exact is None:
+                raise
+            self._solver = exact
+            return use(exact)
+
+
+def _iterative(moves: Sparse, leak: Floats) -> Solver:
+    """Return an iteration that ends at the hubs, whose own small chain is solved exactly."""
+    hubs = _hubs(moves, leak)
+    if not len(hubs):
+        return Iteration(moves, leak)
+    others = np.bincount(hubs, minlength=len(leak)) == 0
+    return Censored(moves, leak, others, (Iteration, DenseFactors))
+
+
+def _hubs(moves: Sparse, leak: Floats) -> Ints:
+    """Return a busy state from each group that only rare moves leave, if there are few groups."""
+    outflow = moves.sum(axis=1) + leak
+    shares = moves.data / outflow[sources(moves)]
+    inflow = np.bincount(moves.indices, shares, minlength=len(leak))
+    for rare in (1e-4, 1e-7, 1e-10):
+        groups = Classes(only(moves, shares > rare))
+        sticky = groups.closed.copy()
+        sticky[groups.label[leak > rare * outflow]] = False
+        if sticky.sum() <= _MOST_HUBS:
+            members = map(groups.members, np.flatnonzero(sticky).tolist())
+            return np.array([group[inflow[group].argmax()] for group in members], dtype=np.int64)
+    return np.empty(0, dtype=np.int64)
