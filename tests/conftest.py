@@ -7,6 +7,9 @@ from hypothesis import HealthCheck, Phase, settings
 import pgm
 from pgm.kernels.jit import compilation
 
+# numba reads this when it is first imported, which importing pgm does not do.
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -21,7 +24,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(params=["always", "never"], ids=["compiled", "uncompiled"])
 def either_way(request):
-    """Run the test with compiled kernels, and again with their Python source."""
+    """Run the test with compiled kernels, and again without."""
     with compilation(request.param):
         yield
 

@@ -91,13 +91,13 @@ def exp_above(vector: Vector, cutoff: float) -> Vector:
 
 class _VectorKernel(Kernel[P, R]):
     @cached_property
-    def _dispatcher(self) -> Any:
+    def compiled(self) -> Any:
         teach_numba(
             full, load, load_some, store, store_some, if_above, exp, total, greatest, registers
         )
-        return super()._dispatcher
+        return super().compiled
 
 
 def vector_kernel(source: Callable[P, R]) -> Kernel[P, R]:
     """Mark a function as a kernel that uses vectors."""
-    return _VectorKernel(source)
+    return _VectorKernel(source, 2.0)

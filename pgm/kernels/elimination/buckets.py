@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.arrays import Floats, Ints
-from pgm.kernels.jit import inline, loop, subroutine
+from pgm.kernels.jit import inline, subroutine
 
 RESULT, LEFT, RIGHT, STAGE = range(4)
 """The columns of `Tree.operations`."""
@@ -144,7 +144,7 @@ def _append(tree: Tree, left: int, right: int, stage: int) -> int:
     return int(result)
 
 
-@loop
+@subroutine
 def _multiply(tree: Tree, a: int, b: int, one: int, stage: int, stages: Ints, uses: Ints) -> int:
     """Add the product of `a` and `b`, without the variables of `stage` that nothing else uses."""
     left, right = _widened(tree, a, b, one)
@@ -185,7 +185,7 @@ def _widened(tree: Tree, a: int, b: int, one: int) -> tuple[int, int]:
     return left, _repeated(tree, b, a, start, one) if gap_b > 1 else b
 
 
-@loop
+@subroutine
 def _repeated(tree: Tree, tensor: int, other: int, start: int, one: int) -> int:
     result = _append(tree, tensor, one, -1)
     for rank in tree.axes[tensor, : tree.depth[tensor]]:

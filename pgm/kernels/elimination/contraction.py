@@ -24,7 +24,7 @@ from pgm.kernels.elimination.program import (
     UNWANTED,
     Program,
 )
-from pgm.kernels.jit import inline, loop, unsigned
+from pgm.kernels.jit import inline, subroutine, unsigned
 from pgm.kernels.semiring import LOG, MAX, SUM, plus, times, zero
 
 # A product of two entries cannot underflow, and a gradient, at most 1 / entry, cannot overflow.
@@ -84,7 +84,7 @@ def _plane(
         i, j, k = i + loops[1, result], j + loops[1, a], k + loops[1, b]
 
 
-@loop
+@subroutine
 def _contract(
     ring: int,
     arena: Floats,
@@ -123,7 +123,7 @@ def _contract(
         i, j, k = i + loops[level, result], j + loops[level, a], k + loops[level, b]
 
 
-@loop
+@subroutine
 def rescale(program: Program, space: Workspace, tensor: int) -> bool:
     """Scale each lane of `tensor` to a greatest entry of 1. Return `LOST` if that is not enough."""
     start, cells = program.tensors[tensor, START], program.tensors[tensor, CELLS]

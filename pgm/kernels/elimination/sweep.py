@@ -10,7 +10,7 @@ from pgm.kernels.elimination.contraction import LOST, Workspace, backward, bound
 from pgm.kernels.elimination.factor_graph import FactorGraph
 from pgm.kernels.elimination.plan import Plan
 from pgm.kernels.elimination.program import CELLS, GRADIENT, LANES, PICKS, START, UNWANTED, Program
-from pgm.kernels.jit import inline, kernel, loop, unsigned
+from pgm.kernels.jit import inline, kernel, subroutine, unsigned
 from pgm.kernels.semiring import (
     from_probability,
     over,
@@ -128,7 +128,7 @@ def _table_of(feeds: Feeds, feed: int, row: int) -> int:
     return int(feeds.bases[feed] + feeds.keys[feed, row] * feeds.widths[feed])
 
 
-@loop
+@subroutine
 def evaluate(logs: int, program: Program, space: Workspace, feeds: Feeds, rows: Ints) -> bool:
     """Load a row into each lane, repeating the last if need be, and run forward. May be `LOST`."""
     lanes, arena = program.lanes, space.arena

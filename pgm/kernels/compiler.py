@@ -1,0 +1,158 @@
+"""The one place that speaks to numba: compiling a function, and keeping it in numba's cache."""
+
+import re
+import signal
+import sys
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from pickle import UnpicklingError
+from types import FunctionType, ModuleType
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+# These two let sums vectorise. The other fast-math flags assume that infinities never occur.
+_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "nogil": True}
+_BROKEN_CACHE = (EOFError, OSError, UnpicklingError)
+
+_lock = threading.RLock()
+_unregistered: list[tuple[Callable[..., Any], dict[str, bool]]] = []
+
+
+def subroutine(source: F) -> F:
+    """Let kernels call `source`. It remains an ordinary function."""
+    _unregistered.append((source, {}))
+    return source
+
+
+def inline(source: F) -> F:
+    """Like `subroutine`, but copied into each caller, and so specialised for constant arguments."""
+    _unregistered.append((source, {"forceinline": True}))
+    return source
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C until the block ends, since a half-imported numba stays broken."""
+    in_main = threading.current_thread() is threading.main_thread()
+    if not in_main or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    received = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if received:
+            signal.raise_signal(signal.SIGINT)
+
+
+@cache
+def _numba() -> ModuleType:
+    with _uninterrupted():
+        import numba.extending
+
+    module: ModuleType = numba
+    return module
+
+
+def is_disabled() -> bool:
+    """Return whether numba has been told not to compile, as by `NUMBA_DISABLE_JIT`."""
+    return bool(_numba().config.DISABLE_JIT)
+
+
+@cache
+def _start() -> None:
+    """Make numba import the rest of itself, as it does before it compiles or loads anything."""
+    with _uninterrupted():
+        _numba().njit("void()")(lambda: None)
+
+
+class Compiled(Generic[P, R]):
+    """A function that is compiled, or loaded from the cache, when it is first called."""
+
+    def __init__(self, source: Callable[P, R]) -> None:
+        numba = _numba()
+        self._source = source
+        self.is_loaded = False
+        # numba checks only a kernel's own file, and would reuse code whose subroutines changed.
+        key = (_fingerprint(source), numba.config.BOUNDSCHECK)
+        source.__qualname__ = f"{source.__name__}_{_checksum(key):08x}"
+        self._receipt: Path | None = None
+        """A file that says that the cache holds this code, which numba cannot be asked."""
+        try:
+            self._dispatcher = numba.njit(cache=True, **_OPTIONS)(source)
+        except RuntimeError:  # No folder can hold the cache, as on a read-only system.
+            self._dispatcher = numba.njit(**_OPTIONS)(source)
+        else:
+            name = f"{source.__qualname__}.{sys.implementation.cache_tag}-{numba.__version__}.done"
+            self._receipt = Path(self._dispatcher.stats.cache_path, name)
+        self.is_cached = self._receipt is not None and self._receipt.exists()
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if not self.is_loaded:
+            _register()
+        try:
+            result: R = self._dispatcher(*args, **kwargs)
+        except _BROKEN_CACHE:
+            result = self._recover(*args, **kwargs)
+        if not self.is_loaded:
+            self.is_loaded = True
+            if self._receipt is not None and not self.is_cached:
+                with suppress(OSError):
+                    self._receipt.touch()
+        return result
+
+    def _recover(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Replace a damaged cache, or do without one that cannot be written.
+
+        A kernel touches no files, so it had not begun to run when the error was raised.
+        """
+        try:
+            self._dispatcher.recompile()
+            result: R = self._dispatcher(*args, **kwargs)
+        except _BROKEN_CACHE:
+            self._receipt = None
+            self._dispatcher = _numba().njit(**_OPTIONS)(self._source)
+            result = self._dispatcher(*args, **kwargs)
+        return result
+
+
+def _register() -> None:
+    """Tell numba of the subroutines that have been defined since it was last told."""
+    with _lock, _uninterrupted():
+        _start()
+        while _unregistered:
+            function, options = _unregistered.pop()
+            _numba().extending.register_jitable(**_OPTIONS, **options)(function)
+
+
+def _checksum(parts: object) -> int:
+    return zlib.crc32(
+        re.sub(r' at 0x\w+, file ".*?", line \d+| at 0x\w+', "", repr(parts)).encode()
+    )
+
+
+@cache
+def _fingerprint(function: Any) -> int:
+    """Return a checksum of the code and constants that `function` uses, however indirectly."""
+    code = function.__code__
+    parts: list[Any] = [code.co_code, code.co_consts, code.co_names]
+    for value in map(function.__globals__.get, code.co_names):
+        if isinstance(value, FunctionType) and value is not function:
+            parts.append(_fingerprint(value))
+        elif isinstance(value, int | float | tuple | np.generic):
+            parts.append(value)
+    if function.__module__ == "pgm.kernels.vectors":
+        parts.append(Path(__file__).with_name("vector_code.py").read_bytes())
+    fields = [getattr(kind, "_fields", None) for kind in function.__annotations__.values()]
+    return _checksum([parts, fields])
