@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import count
 
-from pgm.graph.arcs import Links, flood, trace
+from pgm.traversal import Links, backtrack, breadth_first
 
 
 def all_paths(neighbours: Links, xs: Sequence[int], ys: Sequence[int]) -> Iterator[list[int]]:
@@ -26,9 +26,9 @@ def all_paths(neighbours: Links, xs: Sequence[int], ys: Sequence[int]) -> Iterat
     while families:
         _, _, older, shared, banned = heappop(families)
         prefix = older[:shared]
-        before = flood(neighbours, ys, avoid={*xs, *prefix})
+        before = breadth_first(neighbours, ys, avoid={*xs, *prefix})
         onward = set(neighbours[prefix[-1]]) - banned
-        path = prefix + trace(before, next(node for node in before if node in onward))
+        path = prefix + backtrack(before, next(node for node in before if node in onward))
         yield path
         # Opening the path from its far end, node by node, finds every family that is not empty.
         distances = _Distances(neighbours, ys, closed={*xs, *path[:-1]})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from pgm.graph.arcs import Links
+from pgm.traversal import Links
 
 
 def requisite(

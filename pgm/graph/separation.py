@@ -6,9 +6,9 @@ from itertools import chain
 import numpy as np
 
 from pgm.arrays import Array, Ints
-from pgm.graph.arcs import Links
 from pgm.graph.variables import Name
 from pgm.kernels.jit import inline, kernel
+from pgm.traversal import Links
 
 # What the search knows of a node. The last two record the ways by which it has been entered.
 _OBSERVED, _TARGET, _OPENED, _RELEVANT, _FROM_CHILD, _FROM_PARENT = 1, 2, 4, 8, 16, 32

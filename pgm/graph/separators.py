@@ -5,7 +5,7 @@ Both take linear time, by the methods of van der Zander, Liśkiewicz and Textor.
 
 from collections.abc import Collection, Container, Sequence
 
-from pgm.graph.arcs import Links, flood
+from pgm.traversal import Links, breadth_first
 
 
 def minimal_separator(
@@ -16,7 +16,7 @@ def minimal_separator(
     If any set separates them, their unbarred ancestors do. Of those, the ones that can be reached
     from `xs` suffice, and of these the ones that can be reached from `ys` are all needed.
     """
-    ancestors = flood(parents, [*xs, *ys]).keys()
+    ancestors = breadth_first(parents, [*xs, *ys]).keys()
     walls = {node for node in ancestors if node not in barred}.difference(xs, ys)
     reached = _moral_reach(parents, children, ancestors, xs, walls)
     if not reached.isdisjoint(ys):
@@ -61,13 +61,15 @@ def minimal_adjustment(
     separates treatments from outcomes once the first arc of each causal path is cut.
     """
     treated = set(treatments)
-    affected = flood(children, treatments)
-    carriers = {node for node in flood(parents, outcomes, avoid=treated) if node in affected}
+    affected = breadth_first(children, treatments)
+    carriers = {
+        node for node in breadth_first(parents, outcomes, avoid=treated) if node in affected
+    }
     up, down = list(parents), list(children)
     for node in treated:
         down[node] = [child for child in children[node] if child not in carriers]
     for node in carriers.intersection(child for each in treated for child in children[each]):
         up[node] = [parent for parent in parents[node] if parent not in treated]
-    barred = {*flood(children, carriers), *hidden}
+    barred = {*breadth_first(children, carriers), *hidden}
     # Of the minimal sets, that nearest the outcome gives the most precise estimate.
     return minimal_separator(up, down, outcomes, treatments, barred)

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 from pgm.errors import EvidenceError, ModelError, repair
 
 Name: TypeAlias = str | int
+Names: TypeAlias = Name | Iterable[Name]
+"""One variable, or several."""
 
 
 def is_name(value: object) -> bool:

@@ -11,7 +11,6 @@ import pandas as pd
 
 from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError, count_of
-from pgm.graph.arcs import parents_first
 from pgm.graph.claims import list_claims, parse_claim
 from pgm.graph.dag import DAG
 from pgm.graph.steps import at_step, split_step
@@ -24,6 +23,7 @@ from pgm.networks.network import Network, bind, node_list
 from pgm.networks.roles import LAGGED, Link, Role, Roles
 from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
+from pgm.traversal import topological_sort
 from pgm.views.static import roles_of
 
 _RELATIVE = re.compile(r"(.+)\[\s*t\b.*\]", re.DOTALL)
@@ -130,7 +130,7 @@ class Timeline(Network):
                 for node, role in zip(self.nodes, self.roles, strict=True)
             ],
             phases=phases,
-            orders=[parents_first(parents)[0] for parents in within],
+            orders=[topological_sort(parents)[0] for parents in within],
         )
 
     def _place(self, name: Name) -> int:

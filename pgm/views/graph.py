@@ -16,9 +16,9 @@ from pgm.drawing.scene import Arc, Node, Scene, Stroke
 from pgm.drawing.text import joined
 from pgm.errors import ModelError
 from pgm.files import FilePath
-from pgm.graph.arcs import Links, reverse
 from pgm.graph.steps import at_step, split_step
 from pgm.graph.variables import Name, Variables
+from pgm.traversal import Links, reverse
 
 if TYPE_CHECKING:
     from graphviz import Digraph

@@ -9,12 +9,12 @@ import pandas as pd
 
 from pgm.arrays import Floats
 from pgm.errors import ModelError
-from pgm.graph.arcs import flood
 from pgm.graph.claims import Claim, list_claims
 from pgm.graph.dag import DAG, as_dag
 from pgm.learning.progress import with_progress
 from pgm.learning.structure.dependence import Dependence, check_alpha, dependence
 from pgm.learning.structure.sample import read_sample
+from pgm.traversal import breadth_first
 
 
 def check_data(
@@ -78,7 +78,7 @@ def _implied(dag: DAG, hidden: set[int]) -> Iterator[Claim]:
     """Yield, once each, the independences between pairs of the variables that are not `hidden`."""
     met = set()
     for node, parents in enumerate(dag.parent_positions):
-        related = {*parents, *flood(dag.child_positions, [node]), *hidden}
+        related = {*parents, *breadth_first(dag.child_positions, [node]), *hidden}
         for other in range(0 if node in hidden else len(dag.variables)):
             if other in related:
                 continue

@@ -2,8 +2,8 @@
 
 from itertools import combinations
 
-from pgm.graph.arcs import flood
 from pgm.learning.structure.knowledge import Knowledge
+from pgm.traversal import breadth_first
 
 
 class Pattern:
@@ -22,7 +22,9 @@ class Pattern:
     def direct(self, arcs: list[tuple[int, int]]) -> bool:
         """Direct `arcs`, which share a child, unless one is not an edge or would close a cycle."""
         for parent, child in arcs:
-            if parent not in self._neighbours[child] or child in flood(self._parents, [parent]):
+            if parent not in self._neighbours[child] or child in breadth_first(
+                self._parents, [parent]
+            ):
                 return False
         for parent, child in arcs:
             if parent not in self._parents[child]:

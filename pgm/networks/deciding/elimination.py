@@ -12,11 +12,11 @@ from typing import Any
 
 from pgm.arrays import Flags, Floats, Ints
 from pgm.errors import listing
-from pgm.graph.arcs import flood, reverse
 from pgm.graph.relevance import requisite
 from pgm.kernels.elimination.expectation import Scope, first_best, taken
 from pgm.memory import require
 from pgm.networks.deciding.diagram import MANY_STAKES, Diagram, Needs, Outlook
+from pgm.traversal import breadth_first, reverse
 
 Rules = dict[int, tuple[Scope, Ints]]
 """For each decision, the variables that it heeds and its action for each combination of them."""
@@ -58,7 +58,9 @@ class Elimination:
         for rank, decision in enumerate(order):
             for variable in (*observes[decision], decision):
                 self._known.setdefault(variable, rank)
-            self._informs |= dict.fromkeys(flood(self.parents, [decision], self._informs), rank)
+            self._informs |= dict.fromkeys(
+                breadth_first(self.parents, [decision], self._informs), rank
+            )
         self._arrival = {variable: at for at, variable in enumerate(self._known)}
 
         self.scopes: list[Scope] = []
@@ -88,7 +90,7 @@ class Elimination:
 
     def below(self, decision: int) -> tuple[Iterable[int], list[int]]:
         """Return the descendants of `decision` that still matter, and the stakes on them."""
-        reached = flood(self._children, [decision], self._spent)
+        reached = breadth_first(self._children, [decision], self._spent)
         stakes = {stake for variable in reached for stake in self._stakes_at.get(variable, ())}
         return reached, sorted(stake for stake in stakes if stake in self._live)
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 
-from pgm.graph.arcs import flood, parents_first, reverse
 from pgm.graph.steps import split_step
 from pgm.kernels.elimination.expectation import Scope
 from pgm.networks.deciding.diagram import Diagram
+from pgm.traversal import breadth_first, reverse, topological_sort
 
 
 class Precedence:
@@ -20,10 +20,10 @@ class Precedence:
         self._diagram, self._observes = diagram, observes
         drawn = [observes.get(at, own) for at, own in enumerate(diagram.dag.parent_positions)]
         self._parents = self._with_steps(drawn)
-        topological, cycle = parents_first(self._parents)
+        topological, cycle = topological_sort(self._parents)
         if cycle:
             self._parents = drawn
-            topological, _ = parents_first(drawn)
+            topological, _ = topological_sort(drawn)
         self._topological = topological
         self.order = [at for at in topological if at in observes]
         """The decisions, in declared order as far as precedence allows."""
@@ -41,7 +41,7 @@ class Precedence:
 
     def after(self, decision: int) -> Mapping[int, int]:
         """Return `decision` and all that comes about only once it is made."""
-        return flood(self._children, [decision])
+        return breadth_first(self._children, [decision])
 
     @cached_property
     def _children(self) -> list[list[int]]:

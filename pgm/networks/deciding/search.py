@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from pgm.arrays import Flags, Floats, Ints
-from pgm.graph.arcs import flood
 from pgm.kernels.elimination.expectation import Scope, first_best, sure_of, taken
 from pgm.kernels.elimination.plan import TooWideError
 from pgm.networks.deciding.diagram import Outlook
 from pgm.networks.deciding.elimination import Elimination
+from pgm.traversal import breadth_first
 
 _MOST_BITS = 22
 """The search is exhaustive while its table has up to two to this power of cells."""
@@ -100,7 +100,7 @@ def _exhaustive(
     kept: Scope = (*pickers.values(), *plan.family(free))
     groups = []
     for stake in own:
-        above = flood(parents, [*plan.scopes[stake], *plan.parents[free]])
+        above = breadth_first(parents, [*plan.scopes[stake], *plan.parents[free]])
         groups.append(([stake], (set(above), [at for at in above if at in tables and at != free])))
     outlook = Outlook(sizes, lambda at: (*parents[at], at), plan.scopes, groups, kept, joint=True)
     worth = outlook(tables, stakes)
