@@ -54,7 +54,6 @@ class CPT(Node):
     domain: States
     labelled = True
     """False if the states are 0, 1, … only because nothing named them."""
-    _rule: Callable[[Sequence[States]], Floats] | None = None
 
     def __init__(
         self,
@@ -127,14 +126,11 @@ class CPT(Node):
         node.domain, node._rule = States(node.name, states), rule
         return node
 
-    def bound(self, domains: Sequence[States]) -> Self:
-        if self._rule is None:
-            return super().bound(domains)
+    def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
         size = 8 * prod(map(len, domains)) * len(self.domain)
         advice = "Combine its parents in small groups, through nodes in between."
         require(3 * size, f"The table of {self.name}, with {len(domains)} parents,", advice)
-        table = Table.grid(domains, self._rule(domains))
-        return self._changed(tables={"probability": table}, _rule=None)
+        return {"probability": Table.grid(domains, self._rule(domains))}
 
     def over(self, domain: States) -> Self:
         """Return this node with the states of `domain`, which must include its own."""
@@ -150,12 +146,7 @@ class CPT(Node):
 
     @property
     def _table(self) -> Table:
-        if self._rule is not None:
-            raise ModelError(
-                f"The table of {self.name} depends on the states of its parents. Put it in a "
-                f"network, then ask for net.cpt({self.name!r})."
-            )
-        return self.tables["probability"]
+        return self._known_tables()["probability"]
 
     @property
     def values(self) -> Any:
@@ -221,9 +212,6 @@ class CPT(Node):
         if table.positional and len(table.levels) > 1:
             values = values.reshape(len(table.levels[0]), -1)
         return bool((abs(values.sum(axis=0) - 1) <= ROUNDING).all())
-
-    def _settings(self) -> tuple[Any, ...]:
-        return (self._rule,)
 
     def __repr__(self) -> str:
         if self._rule is not None or prod(self.values.shape) > 1_000_000:

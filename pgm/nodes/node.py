@@ -24,6 +24,8 @@ class Node:
     """The states, or None for a node whose values are numbers."""
     tables: dict[str, Table]
     """The parameters, by name. Once bound, row r of each is the r-th combination of parents."""
+    _rule: Any = None
+    """What `_tabulate` makes the tables from, where they must wait for the parents' states."""
 
     def __init__(self, name: Name, parents: Name | Iterable[Name] = ()) -> None:
         self.name = as_name(name)
@@ -52,11 +54,26 @@ class Node:
 
     def bound(self, domains: Sequence[States]) -> Self:
         """Return this node with its rows matched to its parents' states, and in their order."""
+        if self._rule is not None:
+            return self._changed(tables=self._tabulate(domains), _rule=None)
         tables = {key: table.aligned(self.name, domains) for key, table in self.tables.items()}
         for table in tables.values():
             if isinstance(table.values, np.ndarray):
                 table.values.flags.writeable = False
         return self._changed(tables=tables)
+
+    def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
+        """Return the tables that `_rule` gives for parents with these states."""
+        raise NotImplementedError
+
+    def _known_tables(self) -> dict[str, Table]:
+        """Return the tables, or raise `ModelError` if they still wait for the parents' states."""
+        if self._rule is not None:
+            raise ModelError(
+                f"The table of {self.name} depends on the states of its parents. Put it in a "
+                f"network, then ask for it from net.node({self.name!r})."
+            )
+        return self.tables
 
     def renamed(self, name: Name, parents: Sequence[Name]) -> Self:
         """Return this node under other names, sharing its tables."""
@@ -76,7 +93,7 @@ class Node:
         return (
             isinstance(other, type(self))
             and (self.name, self.parents, self.domain) == (other.name, other.parents, other.domain)
-            and self._settings() == other._settings()
+            and (self._rule, self._settings()) == (other._rule, other._settings())
             and self.tables.keys() == other.tables.keys()
             and all(self._same_table(other, key) for key in self.tables)
         )
