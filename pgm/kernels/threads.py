@@ -6,24 +6,30 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from threading import local
+from threading import current_thread, local, main_thread
 from typing import TypeVar
 
 import numpy as np
 
 from pgm.arrays import Flags
+from pgm.errors import ModelError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _worker = local()
 _BRIEF = 1e8
+"""Loop steps that take about a tenth of a second, for which Ctrl-C can wait."""
 _NEVER = np.zeros(1, dtype=np.bool_)
 
 
 def thread_count() -> int:
     """Return `PGM_THREADS` if it is set, and otherwise the cores that this process may use."""
     if chosen := os.environ.get("PGM_THREADS", "").strip():
+        if not chosen.isdecimal():
+            raise ModelError(
+                f"PGM_THREADS is a whole number, not {chosen!r}. Unset it to use every core."
+            )
         return max(1, int(chosen))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -43,12 +49,21 @@ def spread(job: Callable[[T], R], pieces: Sequence[T], brief: bool = False) -> l
     """
     if len(pieces) <= 1 or thread_count() == 1 or hasattr(_worker, "stop"):
         return [job(piece) for piece in pieces]
-    return (_share if brief else _supervise)(_pool(os.getpid(), thread_count()), job, pieces)
+    pool = _pool(os.getpid(), thread_count())
+    if brief or not _hears_signals():
+        return _share(pool, job, pieces)
+    return _supervise(pool, job, pieces)
+
+
+def _hears_signals() -> bool:
+    """Return whether Ctrl-C reaches this thread."""
+    return current_thread() is main_thread()
 
 
 def _share(pool: ThreadPoolExecutor, job: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
     """Take the pieces in turn with the pool. The first piece to fail gives the error."""
-    waiting, outcomes = deque(enumerate(pieces)), [Future[R]() for _ in pieces]
+    waiting = deque(enumerate(pieces))
+    outcomes = [Future[R]() for _ in pieces]
 
     def work() -> None:
         _worker.stop = _NEVER
@@ -61,8 +76,10 @@ def _share(pool: ThreadPoolExecutor, job: Callable[[T], R], pieces: Sequence[T])
                     outcomes[place].set_exception(error)
                     waiting.clear()
 
-    for _ in range(min(thread_count(), len(pieces)) - 1):
-        pool.submit(work)
+    # A pool takes no work once the main thread has ended, and this thread then does it all.
+    with suppress(RuntimeError):
+        for _ in range(min(thread_count(), len(pieces)) - 1):
+            pool.submit(work)
     try:
         work()
     finally:
@@ -97,7 +114,7 @@ def interruptibly(job: Callable[[Flags], R], work: float) -> R:
         if _worker.stop[0]:
             raise CancelledError
         return result
-    if work < _BRIEF:
+    if work < _BRIEF or not _hears_signals():
         return job(_NEVER)
     # Python sees a signal only between its own instructions, so this thread must stay idle.
     with ThreadPoolExecutor(1) as pool:
