@@ -8,6 +8,8 @@ from pgm.networks.decision_network import DecisionNetwork
 from pgm.nodes.node import Node
 
 
-def network_of(nodes: Sequence[Node]) -> Any:
+def network_of(nodes: Sequence[Node], memory: bool = True) -> Any:
     """Return the kind of network that can hold `nodes`."""
-    return (BayesNet if all(node.is_chance for node in nodes) else DecisionNetwork)(nodes)
+    if all(node.is_chance for node in nodes):
+        return BayesNet(nodes)
+    return DecisionNetwork(nodes, memory)

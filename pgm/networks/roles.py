@@ -9,14 +9,19 @@ from pgm.errors import ModelError, repair
 from pgm.graph.steps import at_step, split_step
 from pgm.graph.variables import Name, Variables
 from pgm.nodes.cpt import CPT
+from pgm.nodes.decision import Utility
 from pgm.nodes.node import Node
 
 LAGGED = re.compile(r"(.+)\[\s*t\s*(?:[-−]\s*(\d{1,18})\s*)?\]", re.DOTALL)
 """A name such as `Rain[t-1]` or `Rain[t]`."""
+_NEXT = re.compile(r"(.+)\[\s*t\s*\+\s*1\s*\]", re.DOTALL)
 
 
 class Link(NamedTuple):
-    """A parent: the position of its variable, and how many steps back. A static one has lag 0."""
+    """A parent: the position of its variable, and how many steps back.
+
+    A static one has lag 0. A utility may look one step ahead, which is lag -1.
+    """
 
     variable: int
     lag: int
@@ -66,6 +71,8 @@ class Roles:
         name, lag = parent, 0
         if lagged := LAGGED.fullmatch(str(parent)):
             name, lag = lagged[1], int(lagged[2] or 0)
+        elif leading := _NEXT.fullmatch(str(parent)):
+            name, lag = leading[1], -1
         elif step is not None and (stepped := split_step(parent)):
             name, lag = stepped[0], step - stepped[1]
         found, start = self.names.find(name), f"{node.name} has the parent {parent!r}, but"
@@ -78,8 +85,11 @@ class Roles:
             raise ModelError(f"{start} {name} is static. Write it without a step.")
         if self._is_static(variable) and not self._is_static(found):
             raise ModelError(f"{start} a static node can have only static parents.")
-        if step is not None and not 0 <= lag <= step:
+        earliest = -1 if isinstance(node, Utility) else 0
+        if step is not None and not earliest <= lag <= step:
             raise ModelError(f"{start} that does not exist yet at step {step}.")
+        if lag < earliest:
+            raise ModelError(f"{start} only a utility can depend on the next step.")
         if found == variable and lag == 0:
             raise ModelError(f'{start} that is itself. The step before is "{name}[t-1]".')
         return Link(found, lag)

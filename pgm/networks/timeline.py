@@ -23,7 +23,7 @@ from pgm.networks.network import Network, bind, node_list
 from pgm.networks.roles import LAGGED, Link, Role, Roles
 from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
-from pgm.traversal import topological_sort
+from pgm.traversal import breadth_first, topological_sort
 from pgm.views.static import roles_of
 
 _RELATIVE = re.compile(r"(.+)\[\s*t\b.*\]", re.DOTALL)
@@ -87,7 +87,7 @@ class Timeline(Network):
     @property
     def order(self) -> int:
         """The most steps that any node looks back."""
-        return max((link.lag for role in self.roles for link in role.links), default=0)
+        return max([0, *(link.lag for role in self.roles for link in role.links)])
 
     @property
     def warmup(self) -> int:
@@ -145,12 +145,26 @@ class Timeline(Network):
         name = self.variables[variable]
         return name if self.is_static(variable) else at_step(name, step)
 
+    def _ahead(self, step: int) -> list[int]:
+        """Return the variables of the next step that the utilities of `step` depend on."""
+
+        def parents(variable: int, step: int, lag: int) -> list[int]:
+            links = self.roles[self.place_at(variable, step)].links
+            return [of for of, back in links if back == lag and not self.is_static(of)]
+
+        variables = range(len(self.names))
+        within = [parents(variable, step + 1, lag=0) for variable in variables]
+        seen = [of for variable in variables for of in parents(variable, step, lag=-1)]
+        return sorted(breadth_first(within, seen))
+
     def _families(self, steps: int) -> Iterable[tuple[int, int, Name, list[Name]]]:
         """Yield the step, place in `nodes`, name and parents of each node when unrolled."""
         steps = count_of("steps", steps, least=1)
         require(_BYTES_PER_NODE * steps * len(self.names), f"Unrolling {steps:,} steps", "")
-        for step in range(steps):
-            for variable in range(len(self.static) if step else 0, len(self.names)):
+        repeating = range(len(self.static), len(self.names))
+        served = [range(len(self.names)), *[repeating] * (steps - 1), self._ahead(steps - 1)]
+        for step, variables in enumerate(served):
+            for variable in variables:
                 place = self.place_at(variable, step)
                 parents = [self.name_at(of, step - lag) for of, lag in self.roles[place].links]
                 yield step, place, self.name_at(variable, step), parents
@@ -160,12 +174,13 @@ class Timeline(Network):
         families = self._families(steps)
         return [self.nodes[place].renamed(name, parents) for _, place, name, parents in families]
 
-    def unroll(self, steps: int) -> Any:
+    def unroll(self, steps: int, memory: bool = True) -> Any:
         """Return the ordinary network of steps 0 to `steps` - 1, with names like `Rain[0]`.
 
-        It is a `BayesNet`, or a `DecisionNetwork` if there are decisions or utilities.
+        It is a `BayesNet`, or a `DecisionNetwork` if there are decisions or utilities. Then
+        `memory` says whether each decision knows all that earlier ones saw and did.
         """
-        return network_of(self.unrolled_nodes(steps))
+        return network_of(self.unrolled_nodes(steps), memory)
 
     def unrolled_dag(self, steps: int) -> DAG:
         """Return the graph of `unroll(steps)`."""
@@ -178,16 +193,22 @@ class Timeline(Network):
 
     @cached_property
     def _template(self) -> DAG:
-        def lagged(link: Link) -> Name:
-            name = self.variables[link.variable]
-            return f"{name}[t-{link.lag}]" if link.lag else name
+        def lagged(variable: int, lag: int) -> Name:
+            name = self.variables[variable]
+            return f"{name}[t{-lag:+}]" if lag and not self.is_static(variable) else name
 
-        roles = self.roles[: len(self.names)]
-        earlier: dict[Name, list[Name]] = {
-            lagged(link): [] for role in roles for link in role.links if link.lag
+        shown = [Link(variable, 0) for variable in range(len(self.names))]
+        shown += [Link(variable, -1) for variable in self._ahead(self.warmup)]
+        families = {
+            lagged(variable, lag): [
+                lagged(of, lag + back) for of, back in self.roles[variable].links
+            ]
+            for variable, lag in shown
         }
-        current = {self.variables[role.variable]: list(map(lagged, role.links)) for role in roles}
-        return DAG.from_parents(earlier | current)
+        earlier: dict[Name, list[Name]] = {
+            parent: [] for parents in families.values() for parent in parents
+        }
+        return DAG.from_parents({name: [] for name in earlier if name not in families} | families)
 
     def _dag_reaching(self, names: Iterable[Any]) -> DAG:
         """Return the graph up to the last step in `names`. Later steps open no path."""

@@ -78,8 +78,8 @@ def _template(model: Timeline, show: str, options: Options) -> tuple[Scene, dict
         if model.is_static(variable):
             return own
         if step is None:
-            key = f"{own}[t-{lag}]" if lag else own
-            moments[key] = Moment(str(own), -lag, f"t−{lag}" if lag else "t")
+            key = f"{own}[t{-lag:+}]" if lag else own
+            moments[key] = Moment(str(own), -lag, f"t{-lag:+}".replace("-", "−") if lag else "t")
         else:
             key = model.name_at(variable, step - lag)
             moments[key] = Moment(str(own), _LONG_AGO + step - lag, str(step - lag))
@@ -90,6 +90,9 @@ def _template(model: Timeline, show: str, options: Options) -> tuple[Scene, dict
         if role.step is None or show == "tables":
             nodes[key := name(role.variable, role.step)] = node
             parents[key] = [name(of, role.step, lag) for of, lag in role.links]
+    for variable in model._ahead(model.warmup):
+        links = model.roles[variable].links
+        parents[name(variable, None, -1)] = [name(of, None, lag - 1) for of, lag in links]
     dag = DAG.from_parents({key: [] for key in moments} | parents)
     scene = graph_scene(dag.names, dag.parent_positions, _at_every_step(options, moments))
     describe_nodes(scene, nodes, show, options)
@@ -113,11 +116,12 @@ def _unrolled(
     size = steps * (len(model.names) - len(model.static))
     if options.around is None or size > _MOST_UNROLLED:
         check_size(options.quick, nodes=size)
+    ahead = model._ahead(steps - 1)
     moments = {
         model.name_at(variable, step): Moment(str(name), step, str(step))
-        for step in range(steps)
+        for step in range(steps + 1)
         for variable, name in enumerate(model.variables)
-        if not model.is_static(variable)
+        if not model.is_static(variable) and (step < steps or variable in ahead)
     }
     options = _at_every_step(options, moments)
     net = model.unroll(steps)

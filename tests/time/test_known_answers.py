@@ -227,7 +227,7 @@ def test_claims_across_time():
         ([], "X[t-1]", "Add a node named 'X' to initial="),
         (["X"], "X[t-2]", r"named 'X\[1\]'"),
         (["X"], "X", r'"X\[t-1\]"'),
-        (["X"], "X[t+1]", "no such variable"),
+        (["X"], "X[t+1]", "only a utility"),
         (["X", "Z"], "X[t-1]", "'Z' has no node in transition="),
     ],
 )
