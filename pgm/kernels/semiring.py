@@ -113,4 +113,4 @@ def choose(ring: int, terms: Floats, chance: float) -> int:
 
 def first_greatest(rows: Floats) -> Ints:
     """Return the place of the first greatest probability in each row, by the rule of `choose`."""
-    return np.asarray(np.argmax(rows >= rows.max(axis=1, keepdims=True) * (1 - TIE), axis=1))
+    return np.asarray(np.argmax(rows >= rows.max(axis=-1, keepdims=True) * (1 - TIE), axis=-1))
