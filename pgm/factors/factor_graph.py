@@ -8,6 +8,7 @@ from functools import cached_property
 from pgm.arrays import Floats, Sparse, dense
 from pgm.factors.protocol import Scope
 from pgm.factors.table import TableFactor
+from pgm.traversal import breadth_first
 
 
 class Kind(Enum):
@@ -89,13 +90,7 @@ class FactorGraph:
 
     def ancestors(self, variables: Iterable[int]) -> set[int]:
         """Return `variables` and all that they depend on, at any step, in a directed graph."""
-        found = set(variables)
-        waiting = list(found)
-        while waiting:
-            new = self._families[waiting.pop()] - found
-            found |= new
-            waiting += new
-        return found
+        return set(breadth_first(self._families, variables))
 
     @cached_property
     def _families(self) -> list[set[int]]:
