@@ -1,6 +1,7 @@
 """Evidence as users give it, for one case or as rows of a table, turned into arrays."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from numbers import Real
@@ -69,6 +70,41 @@ def evidence_items(given: Any) -> list[tuple[Any, Any]]:
     raise EvidenceError(
         f"Evidence says which state each variable is in: write {{{name!r}: state}}, not {given!r}."
     )
+
+
+@dataclass
+class Findings:
+    """The evidence of one case, by the position of its variable. Holes are left out."""
+
+    states: dict[int, int] = field(default_factory=dict)
+    """The position of each state that was seen."""
+    uncertain: dict[int, Floats] = field(default_factory=dict)
+    """The log weight of each state, for a set or a likelihood."""
+    values: dict[int, Floats] = field(default_factory=dict)
+    """What was seen of each numeric variable, as a column of one row."""
+
+
+def read_case(
+    given: Any, names: Variables, observables: Sequence[Any], ignored: Collection[int] = ()
+) -> Findings:
+    """Return the evidence `{variable: value}`, but for that on the variables `ignored`."""
+    found = Findings()
+    named = set()
+    for name, value in evidence_items(given):
+        variable = names.position(name)
+        if variable in named:
+            raise EvidenceError(f"The evidence names {name} twice.")
+        named.add(variable)
+        observable = observables[variable]
+        if is_missing(value) or variable in ignored:
+            continue
+        if not isinstance(observable, States):
+            found.values[variable] = observable.read([value])
+        elif (state := observable.find(value)) is not None:
+            found.states[variable] = state
+        else:
+            found.uncertain[variable] = log_likelihood_of(observable, value)
+    return found
 
 
 def log_likelihood_of(observable: Observable, value: Any) -> Floats:
