@@ -1,36 +1,32 @@
 """A `graphviz.Digraph` that needs no `dot` program."""
 
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, overload
 
-from pgm.drawing.layout import PATIENCE, lay_out
+import graphviz
+
+from pgm.drawing.layout import lay_out
 from pgm.errors import FormatError, repair
 from pgm.files import FilePath, check_folder, write_atomically
-
-if TYPE_CHECKING:
-    from graphviz import Digraph
 
 _FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
 
 
-def format_of(path: object) -> str:
-    """Return the format that the extension of `path` asks for, or raise `FormatError`."""
-    extension = Path(str(path)).suffix.lower()
-    if extension not in _FORMATS:
-        raise FormatError(
-            f"The extension of {str(path)!r} names no picture format. {repair(extension, _FORMATS)}"
-        )
-    return _FORMATS[extension]
+class Diagram(graphviz.Digraph):  # type: ignore[misc]
+    """A `graphviz.Digraph` that is laid out by the Graphviz in pygraphviz."""
 
+    source: str
+    patience: float = 60
+    """The seconds after which a layout is stopped."""
 
-class _Bundled:
-    """The methods of `graphviz.Digraph` that would run `dot`, on the bundled engine instead."""
+    @overload
+    def pipe(self, format: str | None = ..., *, encoding: str, **settings: Any) -> str: ...
 
-    patience: float = PATIENCE
+    @overload
+    def pipe(self, format: str | None = ..., *, encoding: None = ..., **settings: Any) -> bytes: ...
 
-    def pipe(
-        self: Any,
+    def pipe(  # type: ignore[misc]
+        self,
         format: str | None = None,
         renderer: str | None = None,
         formatter: str | None = None,
@@ -47,7 +43,7 @@ class _Bundled:
         return picture.decode(encoding) if encoding else picture
 
     def render(
-        self: Any,
+        self,
         filename: FilePath | None = None,
         directory: FilePath | None = None,
         view: bool = False,
@@ -78,27 +74,15 @@ class _Bundled:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
         if view or quiet_view:
-            self._view(str(target), format=format, quiet=quiet_view)
+            graphviz.view(target, quiet=quiet_view)
         return str(target)
 
-    def write(self: Any, path: FilePath) -> None:
+    def write(self, path: FilePath) -> None:
         """Write SVG, PNG, PDF or DOT, as the extension of `path` says."""
-        kind = format_of(path)
+        extension = Path(str(path)).suffix.lower()
+        if extension not in _FORMATS:
+            advice = repair(extension, _FORMATS)
+            raise FormatError(f"The extension of {str(path)!r} names no picture format. {advice}")
         check_folder(path)
+        kind = _FORMATS[extension]
         write_atomically(path, self.source.encode() if kind == "dot" else self.pipe(kind))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return new_diagram, (), vars(self)
-
-
-@cache
-def _diagram_class() -> type:
-    # The class is made on first use, so that `import pgm` does not wait for graphviz.
-    import graphviz
-
-    return type("Diagram", (_Bundled, graphviz.Digraph), {"__module__": __name__})
-
-
-def new_diagram(**settings: Any) -> "Digraph":
-    """Return an empty diagram, with the `settings` that `graphviz.Digraph` takes."""
-    return _diagram_class()(**settings)

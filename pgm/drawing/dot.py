@@ -1,11 +1,11 @@
-"""A scene as Graphviz source, and as a file."""
+"""A scene as Graphviz source."""
 
 import re
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pgm.drawing import theme
-from pgm.drawing.diagram import new_diagram
+from pgm.drawing.diagram import Diagram
 from pgm.drawing.effort import check_size, free_layout, suits_springs
 from pgm.drawing.geometry import Geometry
 from pgm.drawing.grid import grid_outlines
@@ -15,21 +15,17 @@ from pgm.drawing.scene import Arc, Node, Scene
 from pgm.drawing.shapes import shapes_of
 from pgm.drawing.springs import spring_geometry
 from pgm.drawing.text import literal
-from pgm.files import FilePath
-
-if TYPE_CHECKING:
-    from graphviz import Digraph
 
 _AS_PLACED = {"layout": "nop2", "outputorder": "edgesfirst", "splines": "true"}
 _HARMLESS = re.compile(r"[\w(-][\w \[\]().,+-]*")
 
 
-def draw_scene(scene: Scene, path: FilePath | None, options: Options) -> "Digraph":
-    """Return the diagram of `scene`, having written it to `path` if there is one."""
+def to_diagram(scene: Scene, options: Options) -> Diagram:
+    """Return the diagram of `scene`."""
     check_size(options.quick, nodes=len(scene.nodes), arcs=len(scene.arcs))
     geometry = _geometry(scene, options)
     layout = _AS_PLACED if geometry else free_layout(scene, options.rankdir, options.quick)
-    diagram = new_diagram(
+    diagram = Diagram(
         graph_attr=theme.GRAPH | layout | _page(scene, options) | _plain(options.graph_attr),
         node_attr=theme.NODE | _plain(options.node_attr),
         edge_attr=theme.EDGE | _plain(options.edge_attr),
@@ -49,8 +45,6 @@ def draw_scene(scene: Scene, path: FilePath | None, options: Options) -> "Digrap
     for at, arc in enumerate(scene.arcs):
         placed = routes.arc_attributes(at) if routes else {}
         diagram.edge(ids[arc.tail], ids[arc.head], **(_arc_attributes(arc) | placed))
-    if path is not None:
-        diagram.write(path)
     return diagram
 
 

@@ -12,11 +12,10 @@ from pathlib import Path
 
 from pgm.errors import FormatError, TooLargeError
 
-PATIENCE = 60
 _SCRIPT = Path(__file__).with_name("layout_process.py")
 
 
-def lay_out(source: str, engine: str, file_format: str, patience: float = PATIENCE) -> bytes:
+def lay_out(source: str, engine: str, file_format: str, patience: float) -> bytes:
     """Return the picture of the DOT `source`, giving Graphviz `patience` seconds."""
     # The child imports from where this process does, and skips the slow start of `site`.
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, filter(None, sys.path)))}

@@ -1,12 +1,14 @@
 """Rows and columns for a picture of time: a row for each variable, and a column for each step."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from pgm.drawing.scene import Scene
 
 _MOST_ROWS_SEARCHED = 24
+_STEPPED = re.compile(r"(.+)\[(0|[1-9][0-9]{0,17})\]", re.DOTALL)
 
 
 class Moment(NamedTuple):
@@ -16,9 +18,24 @@ class Moment(NamedTuple):
     step: int
     subscript: str
 
+    @classmethod
+    def of(cls, name: object) -> Self | None:
+        """Return the moment that a name such as `Rain[3]` stands for, or None for any other."""
+        parts = _STEPPED.fullmatch(name) if isinstance(name, str) else None
+        return cls(parts[1], int(parts[2]), parts[2]) if parts else None
 
-def arrange_in_time(scene: Scene, moments: Mapping[Hashable, Moment]) -> None:
+
+def arrange_steps(scene: Scene) -> None:
+    """If the keys are the names of an unrolled network, give each step a column."""
+    moments = {key: moment for key in scene.nodes if (moment := Moment.of(key))}
+    repeats = len({moment.variable for moment in moments.values()}) < len(moments)
+    if moments and len(moments) >= len(scene.nodes) / (3 if repeats else 1):
+        arrange_in_time(scene, moments)
+
+
+def arrange_in_time(scene: Scene, moments: Mapping[Any, Moment]) -> None:
     """Give every node its place. Nodes without a moment are centred above or below the rest."""
+    moments = {key: moment for key, moment in moments.items() if key in scene.nodes}
     columns = {step: at for at, step in enumerate(sorted({m.step for m in moments.values()}))}
     links = Counter(
         (tail.variable, head.variable, tail.step == head.step)

@@ -1,6 +1,6 @@
 """What a diagram shows, in words that know neither models nor Graphviz."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
@@ -98,7 +98,7 @@ class Scene:
         if key in self.nodes:
             self.nodes[key] = replace(self.nodes[key], **fields)
 
-    def mark(self, key: Hashable, mark: Mark) -> None:
-        """Add `mark` to a node, if it is in the picture."""
-        if key in self.nodes:
+    def mark(self, keys: Iterable[Hashable], mark: Mark) -> None:
+        """Add `mark` to those of some nodes that are in the picture."""
+        for key in self.nodes.keys() & keys:
             self.change(key, marks=(*self.nodes[key].marks, mark))

@@ -5,9 +5,10 @@ from functools import cached_property
 from itertools import combinations, islice
 from typing import TYPE_CHECKING, Any
 
-from pgm.drawing.notebook import Pictured
+from pgm.drawing.drawable import Drawable
+from pgm.drawing.options import Options
+from pgm.drawing.scene import Scene
 from pgm.errors import ModelError, listing
-from pgm.files import FilePath
 from pgm.graph.arcs import flood, parents_first, reverse
 from pgm.graph.claims import Claim, list_claims
 from pgm.graph.reading import parent_positions, read_parents
@@ -17,10 +18,9 @@ from pgm.graph.text import spell, write_path
 from pgm.graph.variables import Name, Variables, as_name
 from pgm.graph.verdict import Verdict
 from pgm.memory import require
-from pgm.views.graph import draw_dag
+from pgm.views.graph import dag_scene
 
 if TYPE_CHECKING:
-    import graphviz
     import networkx as nx
     import pandas as pd
 
@@ -28,7 +28,7 @@ _MOST_PRINTED = 60
 _SEVERAL = frozenset([list, tuple, set, frozenset, dict])
 
 
-class DAG(Pictured):
+class DAG(Drawable):
     """A directed acyclic graph. It never changes, and equals any with the same variables and arcs.
 
     Parameters
@@ -248,15 +248,8 @@ class DAG(Pictured):
         same = self._value[0] == other._value[0]
         return same and self._turns_into(other) and other._turns_into(self)
 
-    def draw(
-        self,
-        path: FilePath | None = None,
-        show: str = "structure",
-        given: Any = None,
-        **options: Any,
-    ) -> "graphviz.Digraph":
-        """Return the diagram, and write it as SVG, PNG, PDF or DOT by the extension of `path`."""
-        return draw_dag(self, path, show, given, **options)
+    def _scene(self, options: Options) -> Scene:
+        return dag_scene(self, options)
 
     def disjoint(self, **sets: Any) -> list[list[int]]:
         """Return the positions in each set of variables, or raise if two sets share one."""

@@ -4,21 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from pgm.drawing.notebook import Pictured
-from pgm.drawing.scene import Role
-from pgm.files import FilePath
+from pgm.drawing.drawable import Drawable
+from pgm.drawing.options import Options
+from pgm.drawing.scene import Role, Scene
 from pgm.graph.arcs import flood, trace
 from pgm.graph.claims import Claim, parse_claim
 from pgm.graph.explanation import explain
 from pgm.graph.paths import all_paths
 from pgm.graph.variables import Name
-from pgm.views.graph import draw_verdict
+from pgm.views.graph import verdict_scene
 
 if TYPE_CHECKING:
-    import graphviz
-
     from pgm.graph.dag import DAG
 
 PATHS_SHOWN = 5
@@ -35,7 +33,7 @@ class BlockedPath:
     blockers: list[Name]
 
 
-class Verdict(Pictured):
+class Verdict(Drawable):
     """Whether a claim holds in a graph, and why. It is truthy when the claim holds.
 
     Attributes
@@ -102,9 +100,8 @@ class Verdict(Pictured):
         """Whether there are blocked paths besides those in `blocked`."""
         return len(self._first_paths) > PATHS_SHOWN
 
-    def draw(self, path: FilePath | None = None, **options: Any) -> "graphviz.Digraph":
-        """Return the graph with the deciding paths marked, and write it to `path` if given."""
-        return draw_verdict(self, path, **options)
+    def _scene(self, options: Options) -> Scene:
+        return verdict_scene(self, self.roles, options)
 
     def _notebook_caption(self) -> str:
         return str(self)

@@ -8,6 +8,8 @@ import numpy as np
 
 from pgm.arrays import Codes, Flags, dense
 from pgm.data.evidence import Observable
+from pgm.drawing.options import Options
+from pgm.drawing.scene import Scene
 from pgm.errors import ModelError
 from pgm.graph.dag import DAG
 from pgm.graph.variables import Variables
@@ -17,7 +19,7 @@ from pgm.kernels.sampling import Dice, Recipe, dice_of, draw
 from pgm.networks.network import Network
 from pgm.networks.row_queries import RowQueries
 from pgm.nodes.cpt import CPT
-from pgm.views.static import draw_network
+from pgm.views.static import bayes_net_scene
 
 
 class BayesNet(Network, RowQueries):
@@ -86,8 +88,5 @@ class BayesNet(Network, RowQueries):
         recipe = Recipe.of([(v, v, [(p, sizes[p]) for p in parents[v]]) for v in rest])
         draw(self._dice, recipe, states, kernel_seed(rng))
 
-    def draw(
-        self, path: Any = None, show: str = "structure", given: Any = None, **options: Any
-    ) -> Any:
-        """Return a diagram of the "structure", "tables" or "beliefs", and write it to `path`."""
-        return draw_network(self, path, show, given, **options)
+    def _scene(self, options: Options) -> Scene:
+        return bayes_net_scene(self, options)

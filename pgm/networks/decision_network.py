@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from pgm.data.evidence import evidence_items
+from pgm.drawing.options import Options
+from pgm.drawing.scene import Scene
 from pgm.errors import ConvergenceWarning, EvidenceError, ModelError, TooLargeError, listing
 from pgm.graph.variables import Name
 from pgm.graph.verdict import Verdict
@@ -25,7 +27,7 @@ from pgm.networks.network import Network
 from pgm.networks.queries import refusing, too_large
 from pgm.nodes.decision import Decision, Utility
 from pgm.nodes.node import Node
-from pgm.views.decisions import draw_decisions
+from pgm.views.decisions import decision_scene
 from pgm.views.static import roles_of
 
 
@@ -174,8 +176,5 @@ class DecisionNetwork(Network):
         """Return the verdict on a claim, which draws decisions and utilities in their shapes."""
         return Verdict(self.dag, claim, roles_of(self.nodes))
 
-    def draw(
-        self, path: Any = None, show: str = "structure", given: Any = None, **options: Any
-    ) -> Any:
-        """Return a diagram of the "structure", "tables" or "beliefs", and write it to `path`."""
-        return draw_decisions(self, path, show, given, **options)
+    def _scene(self, options: Options) -> Scene:
+        return decision_scene(self, options)

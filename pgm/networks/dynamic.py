@@ -12,6 +12,8 @@ from pgm.arrays import Floats
 from pgm.data.partitions import by_sequence, is_partitioned
 from pgm.data.series import SeriesData
 from pgm.data.series_forms import read_series
+from pgm.drawing.options import Options
+from pgm.drawing.scene import Scene
 from pgm.errors import (
     ConvergenceError,
     EvidenceError,
@@ -20,7 +22,7 @@ from pgm.errors import (
     listing,
 )
 from pgm.factors.observations import Expectations
-from pgm.graph.variables import is_name
+from pgm.graph.variables import Name, is_name
 from pgm.kernels.elimination.plan import TooWideError
 from pgm.kernels.randomness import generator, kernel_seed
 from pgm.kernels.sequences.chain import Chain, hidden_variable
@@ -28,12 +30,13 @@ from pgm.kernels.sequences.forward_sampling import Simulator
 from pgm.kernels.sequences.process import ImpossibleStepError, Method, Sequences
 from pgm.kernels.sequences.slices import Slices
 from pgm.memory import require
+from pgm.networks.findings import by_step
 from pgm.networks.queries import discrete, too_large
 from pgm.networks.results import Explanation
 from pgm.networks.series_samples import sample_columns
 from pgm.networks.stream import Stream
 from pgm.networks.timeline import Timeline
-from pgm.views.dynamic import draw_dynamic
+from pgm.views.dynamic import dynamic_scene
 
 
 class DynamicBayesNet(Timeline):
@@ -308,8 +311,8 @@ class DynamicBayesNet(Timeline):
         with self.explaining(data.step):
             yield from self.method.expectations(data.sequences(self))
 
-    def draw(
-        self, path: Any = None, show: str = "structure", given: Any = None, **options: Any
-    ) -> Any:
-        """Return a diagram of the repeating step, or with `steps=` of the unrolled network."""
-        return draw_dynamic(self, path, show, given, **options)
+    def _scene(self, options: Options) -> Scene:
+        return dynamic_scene(self, options)
+
+    def _by_step(self, evidence: Any) -> list[dict[Name, Any]]:
+        return by_step(self.read(evidence), self.variables, self.observables)

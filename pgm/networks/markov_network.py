@@ -9,19 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 from pgm.data.factor import Factor
 from pgm.data.states import States
-from pgm.drawing.notebook import Pictured
+from pgm.drawing.drawable import Drawable
+from pgm.drawing.options import Options
+from pgm.drawing.scene import Scene
 from pgm.errors import ModelError
 from pgm.graph.variables import Name, Variables
 from pgm.kernels.elimination.model import Model
+from pgm.networks.findings import findings
 from pgm.networks.queries import refusing
 from pgm.networks.row_queries import RowQueries
-from pgm.views.static import draw_network
+from pgm.views.protocols import Finding
+from pgm.views.static import markov_network_scene
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-class MarkovNetwork(Pictured, RowQueries):
+class MarkovNetwork(Drawable, RowQueries):
     """The distribution proportional to a product of factors.
 
     Variables are declared in the order first met, unless `variables` lists them.
@@ -83,11 +87,11 @@ class MarkovNetwork(Pictured, RowQueries):
         """Return ln of the product of the factors, summed over the states that `given` allows."""
         return self._solver.log_total(self._case(given))
 
-    def draw(
-        self, path: Any = None, show: str = "structure", given: Any = None, **options: Any
-    ) -> Any:
-        """Return a diagram of the "structure", "tables" or "beliefs", and write it to `path`."""
-        return draw_network(self, path, show, given, **options)
+    def _scene(self, options: Options) -> Scene:
+        return markov_network_scene(self, options)
+
+    def _findings(self, given: Any) -> dict[Name, Finding]:
+        return findings(self.names, self.domains, given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.factors, self.variables)

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import pandas as pd
 
 from pgm.data.states import States
-from pgm.drawing.notebook import Pictured
+from pgm.drawing.drawable import Drawable
 from pgm.errors import ModelError
 from pgm.graph.dag import DAG
 from pgm.graph.variables import Name, Variables
+from pgm.networks.findings import findings
 from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
 from pgm.nodes.training import Training
+from pgm.views.protocols import Finding
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 _NODES_SHOWN = 20
 
 
-class Network(Pictured):
+class Network(Drawable):
     """Nodes, checked against one another when built and never changed.
 
     Subclasses refuse shapes that they cannot serve in `_check`, and list the attributes that
@@ -143,6 +145,9 @@ class Network(Pictured):
     def check_all(self, claims: Iterable[str]) -> pd.DataFrame:
         """Return a row for each claim, with `claim`, `holds` and `reason`."""
         return self._dag.check_all(claims)
+
+    def _findings(self, given: Any) -> dict[Name, Finding]:
+        return findings(self.names, [node.domain or node for node in self.nodes], given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.restore, (self.nodes, self.settings, self.training)

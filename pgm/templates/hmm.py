@@ -7,6 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from pgm.data.states import States
+from pgm.drawing.options import Options
+from pgm.drawing.scene import Scene
 from pgm.errors import ModelError
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
@@ -16,7 +19,7 @@ from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
 from pgm.templates.chains.base import ChainModel
 from pgm.templates.chains.tables import initial_nodes, transition_node
-from pgm.views.hmm import draw_hmm
+from pgm.views.hmm import hmm_scene
 
 
 class HMM(ChainModel):
@@ -96,11 +99,12 @@ class HMM(ChainModel):
         first, *others = self.nodes[1 : len(self.names)]
         return [first, *others] if others else first.table if isinstance(first, CPT) else first
 
-    def draw(
-        self, path: Any = None, show: str = "structure", given: Any = None, **options: Any
-    ) -> Any:
-        """Return a diagram of the repeating step, of `steps=` unrolled, or of the "trellis"."""
-        return draw_hmm(self, path, show, given, **options)
+    def _scene(self, options: Options) -> Scene:
+        return hmm_scene(self, options)
+
+    def _first_order(self) -> tuple[States, Any]:
+        """Return the hidden states and their transition matrix."""
+        return self.domain, self.node(self.name).values
 
 
 def _below(hidden: Name, sensor: Any, sensors: Iterable[Any]) -> Node:

@@ -5,13 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Flags, Floats
+from pgm.data.states import States
 from pgm.data.table import joint_index
+from pgm.drawing.options import Options
+from pgm.drawing.scene import Scene
 from pgm.errors import EvidenceError, ModelError, count_of, listing
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
@@ -26,7 +30,7 @@ from pgm.templates.chains.classes import CommunicatingClass, LabelledClasses
 from pgm.templates.chains.data import blank_table, read_sequences
 from pgm.templates.chains.paths import log_probability_of
 from pgm.templates.chains.tables import earlier, initial_nodes, read_start, transition_node
-from pgm.views.chain import draw_chain
+from pgm.views.chain import chain_scene
 
 
 class MarkovChain(ChainModel):
@@ -224,11 +228,14 @@ class MarkovChain(ChainModel):
         """Return each state's class, kind, period, share of time in its class, and return time."""
         return self._classes.summary()
 
-    def draw(
-        self, path: Any = None, show: str = "structure", given: Any = None, **options: Any
-    ) -> Any:
-        """Return the state diagram, or with `steps=` the unrolled network; write it to `path`."""
-        return draw_chain(self, path, show, given, **options)
+    def _scene(self, options: Options) -> Scene:
+        return chain_scene(self, options)
+
+    def _first_order(self) -> tuple[States, Matrix]:
+        """Return the states and transition matrix of the equivalent first-order chain."""
+        if self.order == 1:
+            return self.domain, self.histories.moves
+        return States(self.name, product(self.domain, repeat=self.order)), self.histories.moves
 
     def __repr__(self) -> str:
         count = len(self.domain)

@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats
-from pgm.drawing.notebook import Pictured
+from pgm.drawing.drawable import Drawable
+from pgm.drawing.options import Options
+from pgm.drawing.scene import Scene
 from pgm.errors import ModelError, count_of, listing
 from pgm.graph.dag import DAG
 from pgm.kernels.randomness import generator
@@ -33,7 +35,7 @@ from pgm.templates.mdps.network import skeleton, unrolled
 from pgm.templates.mdps.policy import read_policy
 from pgm.templates.mdps.solution import MDPSolution, labelled_values
 from pgm.templates.mdps.table import from_table
-from pgm.views.mdp import draw_mdp
+from pgm.views.mdp import mdp_scene
 
 if TYPE_CHECKING:
     from pgm.graph.verdict import Verdict
@@ -41,7 +43,7 @@ if TYPE_CHECKING:
 _EXACT_STATES = 2000
 
 
-class MDP(Pictured):
+class MDP(Drawable):
     """A Markov decision process: the dynamic network with one `State`, `Action` and `Reward`.
 
     Parameters
@@ -249,11 +251,13 @@ class MDP(Pictured):
         """Return a row for each claim, with `claim`, `holds` and `reason`."""
         return self.timeline.check_all(claims)
 
-    def draw(
-        self, path: Any = None, show: str = "structure", given: Any = None, **options: Any
-    ) -> Any:
-        """Return a diagram of the states, or of the "policy", and write it to `path`."""
-        return draw_mdp(self, path, show, given, **options)
+    def _scene(self, options: Options) -> Scene:
+        return mdp_scene(self, self.dynamics.states, self.timeline, options)
+
+    def _action_probabilities(self, policy: Any) -> Floats:
+        """Return P(action | state) at the first step of `policy`, shape (states, actions)."""
+        chances = np.atleast_2d(read_policy(self.dynamics, policy))[0]
+        return self.dynamics.by_state_and_action(chances, 0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         dynamics = self.dynamics

@@ -1,89 +1,50 @@
 """Evidence, interventions and the beliefs that follow, marked on a scene."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from itertools import compress
-from typing import Any
 
-from pgm.data.evidence import Likelihood, evidence_items, log_likelihood_of
-from pgm.data.states import States, is_missing
+import pandas as pd
+
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.drawing.text import joined
-from pgm.errors import EvidenceError
-from pgm.nodes.leaf import Leaf
-from pgm.views.bodies import bars, cell
-from pgm.views.graph import pick
+from pgm.views.bodies import bars
+from pgm.views.focus import pick
+from pgm.views.protocols import Name, Observed, Queried
 
 
-def mark_evidence(scene: Scene, model: Any, given: Any) -> None:
+def mark_evidence(scene: Scene, model: Observed, options: Options) -> None:
     """Shade what is observed, and say in a caption what was seen. Names alone are just shaded."""
-    if isinstance(given, str | list | tuple | set | frozenset):
-        for name in pick(model.names, given):
-            scene.mark(name, "observed")
-        return
-    phrases = []
-    for name, value in declared(model, given).items():
-        scene.mark(name, "observed")
-        phrases.append(f"{name} {seen(observable(model, name), value)}")
-    if phrases:
+    if options.show != "beliefs" and not isinstance(options.given, Mapping | pd.Series):
+        scene.mark(pick(model.variables, options.given), "observed")
+    elif findings := model._findings(options.given):
+        scene.mark(findings, "observed")
+        phrases = (f"{name} {finding.phrase}" for name, finding in findings.items())
         scene.captions.append(f"given {joined(phrases)}")
 
 
-def mark_interventions(scene: Scene, model: Any, do: Any) -> None:
-    """Ring each variable that `do` sets, and cut the arcs into it."""
-    forced = declared(model, do)
-    for name, value in forced.items():
-        scene.mark(name, "forced")
-        scene.change(name, note=f"do({seen(observable(model, name), value).removeprefix('= ')})")
-    scene.arcs = [
-        replace(a, stroke="cut", label="cut") if a.head in forced else a for a in scene.arcs
-    ]
+def mark_interventions(scene: Scene, model: Observed, options: Options) -> None:
+    """Ring each variable that is set, and cut the arcs into it. A caption has any not shown."""
+    forced = model._findings(options.do)
+    scene.mark(forced, "forced")
+    for name, finding in forced.items():
+        scene.change(name, note=f"do({finding.phrase.removeprefix('= ')})")
+    for at, arc in enumerate(scene.arcs):
+        if arc.head in forced:
+            scene.arcs[at] = replace(arc, stroke="cut", label="cut")
+    if unseen := [f"{name} {forced[name].phrase}" for name in forced if name not in scene.nodes]:
+        scene.captions.append(f"do({joined(unseen)})")
 
 
-def add_beliefs(scene: Scene, model: Any, options: Options, **conditions: Any) -> None:
-    """Give each variable bars for its distribution under the `given` and `do` of `conditions`."""
-    conditions = {kind: values for kind, values in conditions.items() if values is not None}
-    shown = {
-        v: of
-        for v in scene.nodes
-        if v in model.names.positions and isinstance(of := observable(model, v), States)
-    }
-    if options.around is not None:
-        # A few pruned queries succeed on networks too large for all their marginals.
-        beliefs = {name: model.query(name, **conditions) for name in shown}
+def add_beliefs(scene: Scene, model: Queried, discrete: Collection[Name], options: Options) -> None:
+    """Give the `discrete` variables bars for their posteriors, and the others their values."""
+    if options.around is None or not discrete:
+        beliefs = model.marginals(given=options.given, do=options.do)
     else:
-        beliefs = model.marginals(**conditions)
-    for name, states in shown.items():
-        scene.change(name, body=bars(states.labels, beliefs[name].to_numpy(), options))
-    for name, value in declared(model, conditions.get("given")).items():
-        if name not in shown:
-            scene.change(name, note=seen(observable(model, name), value))
-
-
-def observable(model: Any, name: Any) -> Any:
-    """Return the states of a variable, or its node if its values are numbers."""
-    at = model.names.position(name)
-    if not hasattr(model, "nodes"):
-        return model.domains[at]
-    return model.nodes[at].domain or model.nodes[at]
-
-
-def declared(model: Any, given: Any) -> dict[Any, Any]:
-    """Return the observed values by their variables' own names, in declared order."""
-    found = {model.names.position(name): value for name, value in evidence_items(given)}
-    return {model.variables[at]: found[at] for at in sorted(found) if not is_missing(found[at])}
-
-
-def seen(variable: Any, value: Any) -> str:
-    """Return a phrase such as "= True" or "in {low, high}", or raise `EvidenceError`."""
-    if not isinstance(variable, States | Leaf):
-        raise EvidenceError(f"{variable.name} is a utility, which cannot be observed.")
-    weights = log_likelihood_of(variable, value)
-    if isinstance(variable, Leaf):
-        return "seen" if isinstance(value, Mapping) else f"= {cell(value)}"
-    if (at := variable.find(value)) is not None:
-        return f"= {variable[at]}"
-    if isinstance(value, Likelihood):
-        return "by likelihood"
-    return f"in {{{joined(compress(variable, weights == 0))}}}"
+        # A few pruned queries succeed on networks too large for all their marginals.
+        beliefs = {name: model.query(name, given=options.given, do=options.do) for name in discrete}
+    for name in discrete:
+        scene.change(name, body=bars(model.states(name), beliefs[name].to_numpy(), options))
+    for name, finding in model._findings(options.given).items():
+        if name not in discrete:
+            scene.change(name, note=finding.phrase)

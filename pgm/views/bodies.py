@@ -25,7 +25,7 @@ def bars(states: Sequence[Any], shares: Floats, options: Options) -> Bars:
 
 
 def table(
-    keys: Sequence[str],
+    keys: Sequence[Any],
     levels: Sequence[Sequence[Any]],
     columns: Sequence[Any],
     values: Any,
@@ -45,7 +45,7 @@ def table(
     ]
     left_out = {"more row": prod(shape) - height, "more column": len(columns) - width}
     omitted = ", ".join(count(many, noun) for noun, many in left_out.items() if many)
-    header = [*keys, *map(str, columns[:width])]
+    header = list(map(str, [*keys, *columns[:width]]))
     return Table(header, rows, len(keys), omitted and f"… {omitted}")
 
 
@@ -53,17 +53,16 @@ def node_table(node: Any, options: Options) -> Table | None:
     """Return the probabilities, or other parameters, of a node, by its parents' states."""
     if not node.tables:
         return None
-    parents = list(map(str, node.parents))
     first, *others = node.tables.values()
     states = getattr(node, "components", None) if node.domain is None else node.domain
     if not others and states is not None:
-        return table(parents, first.levels, states.labels, first.values, options)
+        return table(node.parents, first.levels, states.labels, first.values, options)
     height = _how_many(len(first.values), options.max_rows)
     cells = np.empty((height, len(node.tables)), dtype=object)
     for column, each in enumerate(node.tables.values()):
         for row in range(height):
             cells[row, column] = each.values[row]
-    return table(parents, first.levels, list(node.tables), cells, options)
+    return table(node.parents, first.levels, list(node.tables), cells, options)
 
 
 def _how_many(total: int, most: int | None) -> int:

@@ -1,65 +1,62 @@
 """Pictures of Markov chains."""
 
-from __future__ import annotations
+from dataclasses import replace
+from typing import Any, Protocol
 
-from itertools import product
-from typing import TYPE_CHECKING, Any
+import numpy as np
 
-from pgm.data.states import States
-from pgm.drawing.dot import draw_scene
-from pgm.drawing.options import Options, check_choice, read_options
-from pgm.drawing.scene import Bar, Bars, Frame, Scene
-from pgm.errors import ModelError
-from pgm.files import FilePath
+from pgm.drawing.effort import check_size
+from pgm.drawing.options import Options
+from pgm.drawing.scene import Arc, Bar, Bars, Frame, Scene
+from pgm.drawing.text import number
 from pgm.solvers.chains.classes import Classes, as_sparse
-from pgm.solvers.chains.histories import Histories
 from pgm.solvers.chains.stationary import stationary
-from pgm.views.dynamic import dynamic_scene
-from pgm.views.states import state_diagram
+from pgm.views.dynamic import DynamicNetwork, dynamic_scene
+from pgm.views.protocols import States
+from pgm.views.states import place_squares, state_nodes
 from pgm.views.static import VIEWS
 
-if TYPE_CHECKING:
-    from graphviz import Digraph
 
-    from pgm.templates.markov_chain import MarkovChain
+class Chain(DynamicNetwork, Protocol):
+    """A dynamic network with a variable that moves as a Markov chain."""
+
+    def _first_order(self) -> tuple[States, Any]: ...
 
 
-def draw_chain(
-    model: MarkovChain, path: FilePath | None, show: str, given: Any, **options: Any
-) -> Digraph:
+def chain_scene(model: Chain, options: Options) -> Scene:
     """Return the state diagram of a chain, or one of the views of any dynamic network."""
-    steps, do = options.pop("steps", None), options.pop("do", None)
-    chosen = read_options(options, own=["show", "given", "steps", "do"])
-    check_choice("show", show, [*VIEWS, "stationary", "template"])
-    in_time = not (given is None and steps is None and do is None)
-    if in_time and show == "stationary":
-        raise ModelError('The stationary view has no steps or evidence. Try show="beliefs".')
-    if in_time or show not in ("structure", "stationary"):
-        scene = dynamic_scene(model, show, given, steps, do, chosen)
-    else:
-        states = _histories(model.domain, model.order)
-        scene = chain_scene(states, model.histories, chosen, weights=show == "stationary")
-    return draw_scene(scene, path, chosen)
+    options.check_view(*VIEWS, "stationary", "template")
+    options.refuse("policy", of="a Markov chain")
+    in_time = any(each is not None for each in (options.given, options.steps, options.do))
+    if options.show == "stationary" or (options.show == "structure" and not in_time):
+        return state_diagram(model, options)
+    if options.show == "template":
+        options = replace(options, show="structure")
+    return dynamic_scene(model, options)
 
 
-def chain_scene(states: States, chain: Histories, options: Options, weights: bool = False) -> Scene:
-    """Return the state diagram with its classes framed, and perhaps the stationary `weights`."""
-    scene = state_diagram(states, as_sparse(chain.moves), options)
-    _frame_classes(scene, chain.classes)
-    if weights:
-        shares = stationary(chain.moves, chain.classes)
+def state_diagram(model: Chain, options: Options) -> Scene:
+    """Return an arc for each possible move, the classes, and perhaps the stationary shares."""
+    options.refuse("given", "steps", "do", of="the states", advice='Try show="beliefs".')
+    states, transition = model._first_order()
+    moves = as_sparse(transition)
+    scene = state_nodes(states, moves, options)
+    shown = np.array(list(scene.nodes))
+    among = moves[shown][:, shown].sorted_indices().tocoo()
+    check_size(options.quick, nodes=len(shown), arcs=among.nnz)
+    entries = zip(shown[among.row].tolist(), shown[among.col].tolist(), among.data, strict=True)
+    scene.arcs = [Arc(tail, head, label=number(chance, 3)) for tail, head, chance in entries]
+    place_squares(scene, states)
+
+    classes = Classes(transition)
+    _frame_classes(scene, classes)
+    if options.show == "stationary":
+        shares = stationary(transition, classes)
         for at in scene.nodes:
             scene.change(at, body=Bars([Bar("", float(shares[at]))]))
-        several = chain.classes.closed.sum() > 1
-        scene.captions.append(
-            f"long-run share of time{', within each closed class' * int(several)}"
-        )
+        within = ", within each closed class" if classes.closed.sum() > 1 else ""
+        scene.captions.append(f"long-run share of time{within}")
     return scene
-
-
-def _histories(states: States, order: int) -> States:
-    """Return the states of the equivalent first-order chain."""
-    return states if order == 1 else States(states.name, list(product(states, repeat=order)))
 
 
 def _frame_classes(scene: Scene, classes: Classes) -> None:
@@ -68,11 +65,12 @@ def _frame_classes(scene: Scene, classes: Classes) -> None:
     for at in scene.nodes:
         shown.setdefault(int(classes.label[at]), []).append(at)
     for label, members in shown.items():
-        closed, period = classes.closed[label], classes.periods[label]
+        closed = classes.closed[label]
         if len(classes.members(label)) == 1:
             if closed:
-                scene.mark(members[0], "final")
+                scene.mark(members, "final")
         elif len(classes) > 1:
             title = "closed class" if closed else "transient class"
-            cycle = f", period {period}" if closed and period > 1 else ""
-            scene.frames.append(Frame(title + cycle, members))
+            if closed and classes.periods[label] > 1:
+                title += f", period {classes.periods[label]}"
+            scene.frames.append(Frame(title, members))

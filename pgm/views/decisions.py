@@ -1,95 +1,85 @@
 """Pictures of decision networks."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Protocol
 
 import numpy as np
 
-from pgm.drawing.dot import draw_scene
-from pgm.drawing.options import Options, check_choice, read_options
+from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene, Table
 from pgm.drawing.text import joined, number, with_chance
-from pgm.files import FilePath
-from pgm.nodes.cpt import CPT
-from pgm.views.beliefs import add_beliefs, declared
+from pgm.views.beliefs import add_beliefs
 from pgm.views.bodies import table
-from pgm.views.graph import arrange_steps
-from pgm.views.static import VIEWS, directed_scene
-
-if TYPE_CHECKING:
-    from graphviz import Digraph
-
-    from pgm.networks.decision_network import DecisionNetwork
+from pgm.views.protocols import Name, Network
+from pgm.views.static import VIEWS, BayesNet, discrete_among, network_scene
 
 
-def draw_decisions(
-    model: DecisionNetwork, path: FilePath | None, show: str, given: Any, **options: Any
-) -> Digraph:
-    """Return the diagram of a decision network; for "policy" and "beliefs", under a policy.
+class DecisionNetwork(Network, Protocol):
+    """A directed model with decisions and utilities."""
 
-    That is the optimal one unless `policy` is given. A decision in `given` overrides it.
+    @property
+    def decisions(self) -> Sequence[Name]: ...
+    @property
+    def utilities(self) -> Sequence[Name]: ...
+    def solve(self) -> Any: ...
+    def follow(self, policy: Any, /) -> BayesNet: ...
+
+
+def decision_scene(model: DecisionNetwork, options: Options) -> Scene:
+    """Return a decision network; for "policy" and "beliefs", under a policy.
+
+    That is the optimal one unless `options` have another. A decision that is given overrides it.
     """
-    policy = options.pop("policy", None)
-    chosen = read_options(options, own=["show", "given", "policy"])
-    check_choice("show", show, [*VIEWS, "policy"])
-    scene = decision_scene(model, show, given, policy, chosen)
-    arrange_steps(scene)
-    return draw_scene(scene, path, chosen)
-
-
-def decision_scene(
-    model: DecisionNetwork, show: str, given: Any, policy: Any, options: Options
-) -> Scene:
-    """Return the nodes and arcs of `model`, with whatever `show` puts in them."""
-    seen = declared(model, given)
+    options.check_view(*VIEWS, "policy")
+    options.refuse("steps", of="a decision network")
+    options.refuse("do", of="a decision network", advice="Set a decision in given=.")
+    seen = {name: finding.value for name, finding in model._findings(options.given).items()}
     done = {name: seen.pop(name) for name in model.decisions if name in seen}
-    plain = "tables" if show == "tables" else "structure"
-    scene = directed_scene(model, plain, seen, done, options)
-    if show in ("policy", "beliefs") or policy is not None:
-        _add_outcome(scene, model, policy, show, options, given=seen, do=done)
+    options = replace(options, given=seen, do=done)
+    scene = network_scene(model, options)
     scene.direction = "LR"
+    if options.show in ("policy", "beliefs") or options.policy is not None:
+        _add_outcome(scene, model, options)
     return scene
 
 
-def _add_outcome(
-    scene: Scene,
-    model: DecisionNetwork,
-    policy: Any,
-    show: str,
-    options: Options,
-    **conditions: Any,
-) -> None:
+def _add_outcome(scene: Scene, model: DecisionNetwork, options: Options) -> None:
     """Add the rule of each decision, or all the beliefs, and what each utility can expect."""
-    best = model.solve() if policy is None else None
-    net = model.follow(best or policy)
-    if show == "beliefs":
-        add_beliefs(scene, net, options, **conditions)
+    policy = options.policy
+    kind = "given"
+    if policy is None:
+        policy = model.solve()
+        kind = "optimal" if policy.exact else "locally optimal"
+    net = model.follow(policy)
+    if options.show == "beliefs":
+        add_beliefs(scene, net, discrete_among(scene.nodes, model), options)
     else:
-        for name in set(model.decisions) - conditions["do"].keys():
-            scene.change(name, body=_rule(net.node(name), options))
+        for name in set(model.decisions) - options.do.keys():
+            scene.change(name, body=_rule(net, name, options))
     total = 0.0
     for name in model.utilities:
-        node = model.node(name)
-        chances = net.query(node.parents, **conditions).to_numpy() if node.parents else [1]
-        total += (expected := float(np.dot(chances, node.values)))
+        chances = [1.0]
+        if parents := model.parents(name):
+            chances = net.query(parents, given=options.given, do=options.do).to_numpy()
+        expected = float(np.dot(chances, model.node(name).values))
         scene.change(name, note=f"E = {number(expected, 5)}")
-    kind = "given" if best is None else "optimal" if best.exact else "locally optimal"
-    overridden = f", overridden at {joined(conditions['do'])}" if conditions["do"] else ""
-    scene.captions.append(
-        f"expected utility {number(total, 6)} under the {kind} policy{overridden}"
-    )
+        total += expected
+    caption = f"expected utility {number(total, 6)} under the {kind} policy"
+    if options.do:
+        caption += f", overridden at {joined(options.do)}"
+    scene.captions.append(caption)
 
 
-def _rule(node: CPT, options: Options) -> Table:
+def _rule(net: BayesNet, decision: Name, options: Options) -> Table:
     """Return the action, or the chances of the actions, for each observation."""
-
-    def choice(chances: Any) -> str:
-        taken = np.flatnonzero(chances).tolist()
-        return joined(with_chance(node.domain[at], chances[at]) for at in taken)
-
-    cells = np.array([[choice(row)] for row in node.values[: options.max_rows]], dtype=object)
-    if not node.parents:
-        return Table([], [["do", cells[0, 0]]], keys=1)
-    levels = node.tables["probability"].levels
-    return table(list(map(str, node.parents)), levels, ["do"], cells, options)
+    actions = net.states(decision)
+    parents = net.parents(decision)
+    choices = [
+        [joined(with_chance(actions[at], chances[at]) for at in np.flatnonzero(chances))]
+        for chances in net.node(decision).values[: options.max_rows]
+    ]
+    if not parents:
+        return Table([], [["do", *choices[0]]], keys=1)
+    levels = [net.states(parent) for parent in parents]
+    return table(parents, levels, ["do"], np.array(choices, dtype=object), options)

@@ -1,188 +1,164 @@
 """Pictures of dynamic networks: the step that repeats, or some steps unrolled."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Floats, is_sparse
-from pgm.data.evidence import Likelihood, evidence_items
-from pgm.data.states import States
-from pgm.drawing.dot import draw_scene
 from pgm.drawing.effort import check_size
-from pgm.drawing.options import Options, check_choice, read_options
+from pgm.drawing.options import Options
 from pgm.drawing.rows import Moment, arrange_in_time
 from pgm.drawing.scene import Scene
-from pgm.errors import EvidenceError, ModelError, count_of
-from pgm.files import FilePath
-from pgm.graph.dag import DAG
-from pgm.graph.steps import split_step
-from pgm.graph.variables import Name
-from pgm.views.decisions import decision_scene
-from pgm.views.graph import graph_scene
-from pgm.views.static import VIEWS, describe_nodes, directed_scene, roles_of
-
-if TYPE_CHECKING:
-    from graphviz import Digraph
-
-    from pgm.data.series import SeriesData
-    from pgm.networks.timeline import Timeline
+from pgm.errors import EvidenceError, ModelError
+from pgm.views.focus import listed
+from pgm.views.graph import graph_scene, parents_of
+from pgm.views.protocols import Graph, Name, Network
+from pgm.views.static import VIEWS, describe_nodes, roles_of
 
 _USUAL_STEPS = 3
 _MOST_UNROLLED = 100_000
 _LONG_AGO = -(10**9)
+_RELATIVE = re.compile(r"(.+)\[t([-+]\d+)\]", re.DOTALL)
 
 
-def draw_dynamic(
-    model: Timeline, path: FilePath | None, show: str, given: Any, **options: Any
-) -> Digraph:
-    """Return the diagram of the repeating step; with `steps`, evidence or beliefs, unrolled."""
-    steps, do = options.pop("steps", None), options.pop("do", None)
-    chosen = read_options(options, own=["show", "given", "steps", "do"])
-    check_choice("show", show, [*VIEWS, "policy"] if roles_of(model.nodes) else VIEWS)
-    return draw_scene(dynamic_scene(model, show, given, steps, do, chosen), path, chosen)
+class Timeline(Network, Protocol):
+    """Static, initial and repeating nodes."""
+
+    @property
+    def nodes(self) -> Sequence[Any]: ...
+    @property
+    def static(self) -> Sequence[Name]: ...
+    @property
+    def order(self) -> int: ...
+    @property
+    def dag(self) -> Graph: ...
+    def unroll(self, steps: int, /) -> Any: ...
 
 
-def dynamic_scene(
-    model: Timeline,
-    show: str,
-    given: Any,
-    steps: int | None,
-    do: Any,
-    options: Options,
-    shaded: Collection[Name] = (),
-) -> Scene:
+class DynamicNetwork(Timeline, Protocol):
+    """A timeline that reads evidence over time."""
+
+    def _by_step(self, evidence: Any, /) -> list[dict[Name, Any]]: ...
+
+
+def dynamic_scene(model: DynamicNetwork, options: Options, shaded: Collection[Name] = ()) -> Scene:
     """Return the scene of `model`. With no evidence, the variables `shaded` look observed."""
-    if steps is None and given is None and do is None and show not in ("beliefs", "policy"):
-        scene, moments = _template(model, show, options)
-    else:
-        scene, moments = _unrolled(model, show, given, steps, do, options)
-    if given is None and show != "beliefs":
-        for key, moment in moments.items():
-            if moment.variable in map(str, shaded):
-                scene.mark(key, "observed")
-    arrange_in_time(scene, {key: moments[key] for key in moments if key in scene.nodes})
+    options.check_view(*VIEWS, *(["policy"] if roles_of(model.nodes) else []))
+    if _is_by_step(options.given):
+        rows = rows_of(model, options)
+        if options.steps is not None and options.steps < len(rows):
+            raise ModelError(
+                f"The evidence has {len(rows):,} steps, but steps={options.steps}. "
+                f"Give its first {options.steps}."
+            )
+        steps = options.steps or len(rows) or None
+        options = replace(options, steps=steps, given=_by_unrolled_name(model, rows))
+    scene = timeline_scene(model, options)
+    if options.given is None and options.show != "beliefs":
+        sensors = set(map(str, shaded))
+        scene.mark([key for key, node in scene.nodes.items() if node.name in sensors], "observed")
     return scene
 
 
-def _template(model: Timeline, show: str, options: Options) -> tuple[Scene, dict[Any, Moment]]:
+def timeline_scene(model: Timeline, options: Options) -> Scene:
+    """Return the step that repeats, unless `options` ask for what only unrolled steps show."""
+    asked = (options.steps, options.given, options.do, options.policy)
+    if options.show in ("beliefs", "policy") or any(each is not None for each in asked):
+        return _unrolled(model, options)
+    return _template(model, options)
+
+
+def _template(model: Timeline, options: Options) -> Scene:
     """Return step t with its earlier parents; for "tables", the initial nodes come first."""
-    moments: dict[Any, Moment] = {}
-
-    def name(variable: int, step: int | None, lag: int = 0) -> Name:
-        own = model.variables[variable]
-        if model.is_static(variable):
-            return own
-        if step is None:
-            key = f"{own}[t{-lag:+}]" if lag else own
-            moments[key] = Moment(str(own), -lag, f"t{-lag:+}".replace("-", "−") if lag else "t")
-        else:
-            key = model.name_at(variable, step - lag)
-            moments[key] = Moment(str(own), _LONG_AGO + step - lag, str(step - lag))
-        return key
-
-    nodes, parents = {}, {}
-    for node, role in zip(model.nodes, model.roles, strict=True):
-        if role.step is None or show == "tables":
-            nodes[key := name(role.variable, role.step)] = node
-            parents[key] = [name(of, role.step, lag) for of, lag in role.links]
-    for variable in model._ahead(model.warmup):
-        links = model.roles[variable].links
-        parents[name(variable, None, -1)] = [name(of, None, lag - 1) for of, lag in links]
-    dag = DAG.from_parents({key: [] for key in moments} | parents)
-    scene = graph_scene(dag.names, dag.parent_positions, _at_every_step(options, moments))
-    describe_nodes(scene, nodes, show, options)
-    return scene, moments
+    parents = parents_of(model.dag)
+    nodes = {name: model.node(name) for name in model.variables}
+    moments = {name: _relative_to_t(name) for name in parents if name not in model.static}
+    if options.show == "tables":
+        initial = {node.name: node for node in model.nodes if node.name not in nodes}
+        start = model.unroll(_steps_reaching(initial))
+        for name in initial:
+            parents[name] = start.parents(name)
+            for each in (*parents[name], name):
+                parents.setdefault(each, ())
+                if moment := Moment.of(each):
+                    moments[each] = moment._replace(step=_LONG_AGO + moment.step)
+        nodes |= initial
+    scene = graph_scene(parents, _at_every_step(options, moments))
+    describe_nodes(scene, nodes, options)
+    arrange_in_time(scene, moments)
+    return scene
 
 
-def _unrolled(
-    model: Any, show: str, given: Any, steps: int | None, do: Any, options: Options
-) -> tuple[Scene, dict[Any, Moment]]:
-    if steps is not None:
-        steps = count_of("steps", steps, least=1)
-    if _is_by_step(given):
-        data = model.read(given)
-        if steps is not None and steps < data.count:
-            raise ModelError(
-                f"The evidence has {data.count:,} steps, but steps={steps}. Give its first {steps}."
-            )
-        steps, given = steps or data.count, _by_unrolled_name(model, data)
-    named = [split_step(name) for each in (given, do) for name, _ in evidence_items(each)]
-    steps = steps or max(_USUAL_STEPS, model.order + 1, *(1 + each[1] for each in named if each))
-    size = steps * (len(model.names) - len(model.static))
+def _relative_to_t(name: Name) -> Moment:
+    """Return the moment of a name in the repeating step, such as `Rain` or `Rain[t-1]`."""
+    if parts := _RELATIVE.fullmatch(str(name)):
+        return Moment(parts[1], int(parts[2]), f"t{parts[2]}".replace("-", "−"))
+    return Moment(str(name), 0, "t")
+
+
+def _unrolled(model: Timeline, options: Options) -> Scene:
+    named = [*listed(options.given), *listed(options.do)]
+    steps = options.steps or max(_USUAL_STEPS, model.order + 1, _steps_reaching(named))
+    size = steps * (len(model.variables) - len(model.static))
     if options.around is None or size > _MOST_UNROLLED:
         check_size(options.quick, nodes=size)
-    ahead = model._ahead(steps - 1)
-    moments = {
-        model.name_at(variable, step): Moment(str(name), step, str(step))
-        for step in range(steps + 1)
-        for variable, name in enumerate(model.variables)
-        if not model.is_static(variable) and (step < steps or variable in ahead)
-    }
-    options = _at_every_step(options, moments)
     net = model.unroll(steps)
-    if hasattr(net, "decisions"):
-        if do is not None:
-            raise ModelError("With decisions there is no do=. Set a decision in given=.")
-        return decision_scene(net, show, given, None, options), moments
-    return directed_scene(net, show, given, do, options), moments
+    moments = {name: moment for name in net.variables if (moment := Moment.of(name))}
+    options = _at_every_step(replace(options, steps=None), moments)
+    scene: Scene = net._scene(options)
+    arrange_in_time(scene, moments)
+    return scene
+
+
+def _steps_reaching(names: Collection[Any]) -> int:
+    """Return the fewest steps that hold all of `names`."""
+    return 1 + max((moment.step for moment in map(Moment.of, names) if moment), default=0)
 
 
 def _is_by_step(given: Any) -> bool:
     """Return whether `given` has a row for each step, and is not a dict like {"X[2]": state}."""
+    if isinstance(given, pd.Series):
+        return not any(map(Moment.of, given.index[:1]))
     if not isinstance(given, Mapping):
         return given is not None
     columns = all(isinstance(each, list | np.ndarray | pd.Series) for each in given.values())
-    return bool(given) and columns and not any(map(split_step, given))
+    return bool(given) and columns and not any(map(Moment.of, given))
 
 
-def observations(model: Timeline, data: SeriesData) -> Iterator[tuple[int, int, Any]]:
-    """Yield the variable, step and value of each observation in `data`."""
-    domains: Any = model.domains
-    for variable, codes in data.codes.items():
-        for step in np.flatnonzero(codes != MISSING).tolist():
-            yield variable, step, domains[variable][codes[step]]
-    for variable, logs in data.uncertain.items():
-        for step in np.flatnonzero(logs.any(axis=1)).tolist():
-            yield variable, step, _as_evidence(domains[variable], np.exp(logs[step]))
-    for variable, values in data.values.items():
-        for step, value in enumerate(values.toarray() if is_sparse(values) else values):
-            if not np.isnan(value).all():
-                yield variable, step, value
+def rows_of(model: DynamicNetwork, options: Options) -> list[dict[Name, Any]]:
+    """Return what is given at each step, having refused a sequence far too long to draw."""
+    if isinstance(options.given, Sized) and len(options.given) > _MOST_UNROLLED:
+        check_size(options.quick, nodes=len(options.given))
+    return model._by_step(options.given)
 
 
-def _as_evidence(states: States, weights: Floats) -> Any:
-    """Return the state, the set of states or the likelihood that has these `weights`."""
-    if not np.isin(weights, (0, 1)).all():
-        return Likelihood(dict(zip(states, weights.tolist(), strict=True)))
-    possible = [states[at] for at in np.flatnonzero(weights).tolist()]
-    return possible[0] if len(possible) == 1 else set(possible)
-
-
-def _by_unrolled_name(model: Timeline, data: SeriesData) -> dict[Name, Any]:
+def _by_unrolled_name(model: Timeline, rows: Sequence[Mapping[Name, Any]]) -> dict[Name, Any]:
     given: dict[Name, Any] = {}
-    for variable, step, value in observations(model, data):
-        name = model.name_at(variable, step)
-        if name in given and given[name] != value:
-            raise EvidenceError(f"{name} is static, but is given as {given[name]!r} and {value!r}.")
-        given[name] = value
+    for step, row in enumerate(rows):
+        for name, value in row.items():
+            if name not in model.static:
+                given[f"{name}[{step}]"] = value
+            elif not np.array_equal(given.setdefault(name, value), value):
+                raise EvidenceError(
+                    f"{name} is static, but is given as {given[name]!r} and {value!r}."
+                )
     return given
 
 
-def _at_every_step(options: Options, moments: Mapping[Any, Moment]) -> Options:
+def _at_every_step(options: Options, moments: Mapping[Name, Moment]) -> Options:
     """Return `options` in which a variable named without a step stands for its whole row."""
+    rows: dict[str, list[Name]] = {}
+    for key, moment in moments.items():
+        rows.setdefault(moment.variable, []).append(key)
+        if moment.subscript == "t":
+            rows[f"{moment.variable}[t]"] = [key]
 
-    def spread(asked: Any) -> Any:
+    def spread(asked: Any) -> list[Any] | None:
         if asked is None:
             return None
-        listed = (
-            [asked] if isinstance(asked, str) or not isinstance(asked, Iterable) else list(asked)
-        )
-        rows = [[key for key in moments if moments[key].variable == str(each)] for each in listed]
-        return [key for each, row in zip(listed, rows, strict=True) for key in row or [each]]
+        return [key for name in listed(asked) for key in rows.get(str(name), [name])]
 
     return replace(options, highlight=spread(options.highlight), around=spread(options.around))

@@ -1,142 +1,144 @@
-"""Graphs and verdicts, described for the drawing layer. Nodes are keyed by variable."""
-
-from __future__ import annotations
+"""Pictures of graphs and verdicts. Nodes are keyed by variable."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from pgm.drawing.dot import draw_scene
 from pgm.drawing.effort import check_size
-from pgm.drawing.focus import part_caption, within
-from pgm.drawing.options import Options, check_choice, read_options
-from pgm.drawing.rows import Moment, arrange_in_time
-from pgm.drawing.scene import Arc, Node, Scene, Stroke
+from pgm.drawing.options import Options
+from pgm.drawing.rows import Moment, arrange_steps
+from pgm.drawing.scene import Arc, Mark, Node, Role, Scene, Stroke
 from pgm.drawing.text import joined
-from pgm.errors import ModelError
-from pgm.files import FilePath
-from pgm.graph.steps import at_step, split_step
-from pgm.graph.variables import Name, Variables
-from pgm.traversal import Links, reverse
-
-if TYPE_CHECKING:
-    from graphviz import Digraph
-
-    from pgm.graph.dag import DAG
-    from pgm.graph.verdict import Verdict
+from pgm.views.focus import neighbourhood, part_caption, pick
+from pgm.views.protocols import Graph, Name
 
 _WHOLE_GRAPH = 60
 """A verdict on a graph with more variables than this shows only those that decide it."""
 
 
-def draw_dag(dag: DAG, path: FilePath | None, show: str, given: Any, **options: Any) -> Digraph:
-    """Return the diagram of `dag`, with the variables in `given` shaded."""
-    chosen = read_options(options, own=["given"])
-    check_choice("show", show, ["structure"])
-    scene = graph_scene(dag.names, dag.parent_positions, chosen)
-    for name in pick(dag.names, given):
-        scene.mark(name, "observed")
+class Verdict(Protocol):
+    """Whether a claim of independence holds, and the paths that decide it."""
+
+    x: tuple[Name, ...]
+    y: tuple[Name, ...]
+    given: tuple[Name, ...]
+    claim: str
+    holds: bool
+
+    @property
+    def dag(self) -> Graph: ...
+    @property
+    def path(self) -> list[Name] | None: ...
+    @property
+    def openers(self) -> dict[Name, list[Name]]: ...
+    @property
+    def blocked(self) -> Sequence[Any]: ...
+    @property
+    def more_blocked(self) -> bool: ...
+
+
+def parents_of(graph: Graph) -> dict[Name, Sequence[Name]]:
+    """Return the parents of each variable."""
+    return {name: graph.parents(name) for name in graph.variables}
+
+
+def graph_scene(
+    parents: Mapping[Name, Sequence[Name]], options: Options, only: Collection[Name] | None = None
+) -> Scene:
+    """Return the variables and arcs that `options` ask to see, or else `only` some, or else all."""
+    scene = Scene()
+    highlighted = pick(parents, options.highlight)
+    shown = parents if only is None else {*only, *highlighted}
+    if options.around is not None:
+        neighbours = {name: list(above) for name, above in parents.items()}
+        for name, above in parents.items():
+            for parent in above:
+                neighbours[parent].append(name)
+        centres = pick(parents, options.around)
+        shown = neighbourhood(centres, neighbours.__getitem__, options)
+        scene.captions += part_caption(len(shown), len(parents), "variable", centres)
+    elif len(shown) < len(parents):
+        scene.captions.append(f"the {len(shown):,} of {len(parents):,} variables involved")
+    check_size(options.quick, nodes=len(shown))
+    scene.nodes = {name: Node(str(name)) for name in parents if name in shown}
+    scene.arcs = [Arc(up, name) for name in scene.nodes for up in parents[name] if up in shown]
+    scene.mark(highlighted, "highlighted")
+    return scene
+
+
+def dag_scene(dag: Graph, options: Options) -> Scene:
+    """Return `dag`, with the variables that are given shaded."""
+    options.check_view("structure")
+    options.refuse("do", "steps", "policy", of="a graph")
+    parents = parents_of(dag)
+    scene = graph_scene(parents, options)
+    scene.mark(pick(parents, options.given), "observed")
     arrange_steps(scene)
-    return draw_scene(scene, path, chosen)
+    return scene
 
 
-def draw_verdict(verdict: Verdict, path: FilePath | None = None, **options: Any) -> Digraph:
-    """Return the graph with the open path lit, or else with the nodes that block the paths."""
-    chosen, dag = read_options(options), verdict.dag
-    open_path, openers = verdict.path or [], verdict.openers
-    ways = [open_path, *openers.values(), *(blocked.path for blocked in verdict.blocked)]
-    deciding = set(chain(verdict.x, verdict.y, verdict.given, *ways))
-    part = chosen.around is None and len(dag.names) > _WHOLE_GRAPH
-    only = dag.names.select(deciding) if part else None
-    scene = graph_scene(dag.names, dag.parent_positions, chosen, only)
+def verdict_scene(verdict: Verdict, roles: Mapping[Name, Role], options: Options) -> Scene:
+    """Return the graph with the open path lit, or else with the nodes that block the paths.
 
+    A name in `roles` stands for all its steps.
+    """
+    options.check_view("structure")
+    options.refuse("given", "do", "steps", "policy", of="a verdict")
+    open_path = verdict.path or []
+    blocked_paths = [each.path for each in verdict.blocked]
+    blockers = list(dict.fromkeys(name for each in verdict.blocked for name in each.blockers))
+    openers = verdict.openers
+    ends = verdict.x + verdict.y
+    deciding = set(chain(ends, verdict.given, open_path, *openers.values(), *blocked_paths))
+    parents = parents_of(verdict.dag)
+    scene = graph_scene(parents, options, deciding if len(parents) > _WHOLE_GRAPH else None)
+
+    marks: dict[Mark, Collection[Name]] = {
+        "faded": scene.nodes.keys() - deciding,
+        "observed": verdict.given,
+        "asked": ends,
+        "lit": open_path,
+        "collider": openers.keys() - verdict.given,
+        "blocking": blockers,
+    }
+    for mark, names in marks.items():
+        scene.mark(names, mark)
     for name in scene.nodes:
-        variable = name if name in verdict.roles else (split_step(name) or [name])[0]
-        scene.change(name, role=verdict.roles.get(variable, "chance"))
-    for name in scene.nodes.keys() - deciding:
-        scene.mark(name, "faded")
-    for name in verdict.given:
-        scene.mark(name, "observed")
-    for name in verdict.x + verdict.y:
-        scene.mark(name, "asked")
-    for name in open_path:
-        scene.mark(name, "lit")
-    for name in openers.keys() - set(verdict.given):
-        scene.mark(name, "collider")
-    for name in openers.keys() & set(verdict.given):
+        moment = None if name in roles else Moment.of(name)
+        scene.change(name, role=roles.get(moment.variable if moment else name, "chance"))
+    for name in openers.keys() & verdict.given:
         scene.change(name, note="opens")
-    blockers = dict.fromkeys(name for blocked in verdict.blocked for name in blocked.blockers)
     for name in blockers:
-        scene.mark(name, "blocking")
         scene.change(name, note="blocks")
 
-    strokes = _strokes([blocked.path for blocked in verdict.blocked], "plain")
-    strokes |= _strokes(openers.values(), "opening") | _strokes([open_path], "lit")
-    last = {tuple(way[-2:]) for way in openers.values()}
+    strokes = _strokes(blocked_paths, "plain")
+    strokes |= _strokes(openers.values(), "opening")
+    strokes |= _strokes([open_path], "lit")
+    into_observed = {tuple(way[-2:]) for way in openers.values()}
     scene.arcs = [
         replace(
             arc,
             stroke=strokes.get(frozenset((arc.tail, arc.head)), "faded"),
-            label="opens" if (arc.tail, arc.head) in last else "",
+            label="opens" if (arc.tail, arc.head) in into_observed else "",
         )
         for arc in scene.arcs
     ]
-    scene.captions.insert(0, f"{verdict.claim} is {'true' if verdict.holds else 'false'}")
-    if closed := [name for name in blockers if name not in verdict.given]:
-        scene.captions.append(
-            f"nothing opens the collider{'s' * (len(closed) > 1)} {joined(closed)}"
-        )
-    if verdict.more_blocked:
-        scene.captions.append(f"every path is blocked; the first {len(verdict.blocked)} are marked")
-    if len(scene.nodes) < len(dag.names) and part:
-        scene.captions.append(f"the {len(scene.nodes):,} of {len(dag.names):,} variables involved")
+    scene.captions[:0] = _verdict_captions(verdict, blockers)
     arrange_steps(scene)
-    return draw_scene(scene, path, chosen)
+    return scene
 
 
 def _strokes(ways: Collection[list[Name]], stroke: Stroke) -> dict[frozenset[Any], Stroke]:
     return {frozenset(pair): stroke for way in ways for pair in pairwise(way)}
 
 
-def pick(names: Variables, asked: Any) -> list[Name]:
-    """Return the declared names of one variable, several, or None."""
-    if isinstance(asked, Mapping):
-        asked = [name for name, value in asked.items() if value is not None]
-    return [] if asked is None else [names.names[at] for at in names.select(asked)]
-
-
-def graph_scene(
-    names: Variables, parents: Links, options: Options, only: Sequence[int] | None = None
-) -> Scene:
-    """Return the variables and arcs that `options` ask to see, or else `only` some, or else all."""
-    shown = range(len(names)) if only is None else only
-    captions = []
-    if options.around is not None:
-        centres, children = pick(names, options.around), reverse(parents)
-        if not centres:
-            raise ModelError("around= needs at least one variable.")
-        shown = within(options.radius, names.select(centres), lambda v: [*parents[v], *children[v]])
-        captions = part_caption(len(shown), len(names), "variable", centres)
-    check_size(options.quick, nodes=len(shown))
-    name_of = {at: names.names[at] for at in shown}
-    scene = Scene(
-        {name: Node(str(name)) for name in name_of.values()},
-        [Arc(name_of[up], name_of[at]) for at in shown for up in parents[at] if up in name_of],
-        captions,
-    )
-    for name in pick(names, options.highlight):
-        scene.mark(name, "highlighted")
-    return scene
-
-
-def arrange_steps(scene: Scene) -> None:
-    """If the names are those of an unrolled network, lay them out with a column for each step."""
-    moments: dict[Any, Moment] = {
-        name: Moment(parts[0], parts[1], str(parts[1]))
-        for name in scene.nodes
-        if (parts := split_step(name)) and at_step(*parts) == name
-    }
-    repeats = len({moment.variable for moment in moments.values()}) < len(moments)
-    if moments and len(moments) >= len(scene.nodes) / (3 if repeats else 1):
-        arrange_in_time(scene, moments)
+def _verdict_captions(verdict: Verdict, blockers: Sequence[Name]) -> list[str]:
+    # The answer comes first: after the claim it would read as the value of what is given.
+    captions = [f"{'Holds' if verdict.holds else 'Does not hold'}: {verdict.claim}"]
+    if colliders := [name for name in blockers if name not in verdict.given]:
+        noun = "colliders" if len(colliders) > 1 else "collider"
+        captions.append(f"nothing opens the {noun} {joined(colliders)}")
+    if verdict.more_blocked:
+        captions.append(f"every path is blocked; the first {len(verdict.blocked)} are marked")
+    return captions

@@ -1,101 +1,79 @@
 """Pictures of hidden Markov models."""
 
-from __future__ import annotations
-
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from pgm.arrays import Floats, Ints, dense
-from pgm.drawing.dot import draw_scene
 from pgm.drawing.effort import check_size
-from pgm.drawing.options import Options, check_choice, read_options
+from pgm.drawing.options import Options
 from pgm.drawing.scene import Arc, Node, Scene
 from pgm.drawing.text import count, joined, percent
 from pgm.errors import ModelError
-from pgm.files import FilePath
-from pgm.solvers.chains.classes import block
-from pgm.solvers.chains.histories import Histories
-from pgm.views.beliefs import seen
-from pgm.views.chain import chain_scene
-from pgm.views.dynamic import dynamic_scene, observations
+from pgm.views.chain import Chain, state_diagram
+from pgm.views.dynamic import dynamic_scene, rows_of
 from pgm.views.states import pick_states, state_name
 from pgm.views.static import VIEWS
 
-if TYPE_CHECKING:
-    from graphviz import Digraph
 
-    from pgm.templates.hmm import HMM
+class HMM(Chain, Protocol):
+    """A chain that is seen through the variables declared after it."""
+
+    def smooth(self, evidence: Any, /) -> Any: ...
+    def most_likely(self, evidence: Any, /) -> Any: ...
 
 
-def draw_hmm(model: HMM, path: FilePath | None, show: str, given: Any, **options: Any) -> Digraph:
+def hmm_scene(model: HMM, options: Options) -> Scene:
     """Return an HMM as any dynamic network, as its "trellis", or as its hidden "states"."""
-    steps, do = options.pop("steps", None), options.pop("do", None)
-    chosen = read_options(options, own=["show", "given", "steps", "do"])
-    check_choice("show", show, [*VIEWS, "trellis", "states"])
-    if show in VIEWS:
-        scene = dynamic_scene(model, show, given, steps, do, chosen, shaded=model.variables[1:])
-    elif show == "states":
-        if not (given is None and steps is None and do is None):
-            raise ModelError('The state diagram has no steps or evidence. Try show="trellis".')
-        hidden = model.node(model.name)
-        scene = chain_scene(hidden.domain, Histories(hidden.values), chosen)
-    else:
-        if given is None or not (steps is None and do is None and chosen.around is None):
-            raise ModelError(
-                "A trellis is drawn from given=, with an observation or None for each step. It "
-                "takes no steps=, do= or around=."
-            )
-        scene = _trellis(model, given, chosen)
-    return draw_scene(scene, path, chosen)
+    options.check_view(*VIEWS, "trellis", "states")
+    options.refuse("policy", of="an HMM")
+    if options.show == "states":
+        return state_diagram(model, options)
+    if options.show == "trellis":
+        return _trellis(model, options)
+    return dynamic_scene(model, options, shaded=model.variables[1:])
 
 
-def _trellis(model: HMM, evidence: Any, options: Options) -> Scene:
+def _trellis(model: HMM, options: Options) -> Scene:
     """Return a node for each step and state, keyed so, with the most likely path lit."""
-    hidden, data = model.node(model.name), model.read(evidence)
-    if not data.count:
-        raise ModelError("A trellis needs at least one step in given=.")
-    check_size(options.quick, nodes=2 * data.count)
-    best = hidden.domain.encode(model.most_likely(evidence).states)
-    beliefs = model.smooth(evidence).to_numpy()
-    highlighted = pick_states(hidden.domain, options.highlight)
-    rows = _rows(beliefs, np.union1d(best, highlighted).astype(np.int64), options.max_states)
-    moves = rows[np.argwhere(dense(block(hidden.values, rows, rows)) > 0)].tolist()
-    check_size(options.quick, nodes=len(rows) * data.count, arcs=len(moves) * (data.count - 1))
+    options.refuse("steps", "do", "around", of="a trellis")
+    evidence = [] if options.given is None else rows_of(model, options)
+    if not (steps := len(evidence)):
+        raise ModelError("A trellis is drawn from given=: an observation or None for each step.")
+    check_size(options.quick, nodes=2 * steps)
+    states, transition = model._first_order()
+    best = states.encode(model.most_likely(options.given).states).tolist()
+    beliefs = model.smooth(options.given).to_numpy()
+    highlighted = pick_states(states, options.highlight)
+    rows = _likeliest(beliefs, {*best, *highlighted}, options.max_states)
+    moves = rows[np.argwhere(dense(transition[rows][:, rows]) > 0)].tolist()
+    check_size(options.quick, nodes=len(rows) * steps, arcs=len(moves) * (steps - 1))
 
     scene = Scene(row_gap=12, captions=["the most likely path, and P(state | all the evidence)"])
-    if left_out := len(hidden.domain) - len(rows):
+    if left_out := len(states) - len(rows):
         scene.captions.append(f"… {count(left_out, 'less likely state')} not shown")
-    phrases: list[list[str]] = [[] for _ in range(data.count)]
-    for variable, step, value in observations(model, data):
-        phrases[step].append(
-            f"{model.variables[variable]} {seen(model.observables[variable], value)}"
-        )
-    for step, state_on_path in enumerate(best.tolist()):
-        scene.nodes[step] = Node(
-            f"t = {step}",
-            role="heading",
-            note=joined(phrases[step], most=2) or " ",
-            place=(0, step),
-        )
+    for step, seen in enumerate(evidence):
+        phrases = [f"{name} {finding.phrase}" for name, finding in model._findings(seen).items()]
+        note = joined(phrases, most=2) or " "
+        scene.nodes[step] = Node(f"t = {step}", role="heading", note=note, place=(0, step))
         for row, state in enumerate(rows.tolist(), start=1):
-            name, share = state_name(hidden.domain[state]), percent(beliefs[step, state])
+            name = state_name(states[state])
+            share = percent(beliefs[step, state])
             scene.nodes[step, state] = Node(name, role="state", note=share, place=(row, step))
-            if state == state_on_path:
-                scene.mark((step, state), "lit")
-            if state in highlighted:
-                scene.mark((step, state), "highlighted")
-    lit = list(pairwise(enumerate(best.tolist())))
-    for step, taken in enumerate(lit):
+        scene.mark([(step, state) for state in highlighted], "highlighted")
+    path = list(enumerate(best))
+    scene.mark(path, "lit")
+    for step, taken in enumerate(pairwise(path)):
         others = {((step, tail), (step + 1, head)) for tail, head in moves} - {taken}
         scene.arcs += [Arc(*ends, "faded") for ends in sorted(others)]
-    scene.arcs += [Arc(*ends, "lit") for ends in lit]
+    scene.arcs += [Arc(*ends, "lit") for ends in pairwise(path)]
     return scene
 
 
-def _rows(beliefs: Floats, needed: Ints, most: int | None) -> Ints:
+def _likeliest(beliefs: Floats, needed: set[int], most: int | None) -> Ints:
     """Return the `needed` states, and up to `most` in all of those that are ever likeliest."""
     peaks = beliefs.max(axis=0)
-    peaks[needed] = np.inf
-    return np.sort(np.argsort(-peaks, kind="stable")[: most and max(most, len(needed))])
+    peaks[list(needed)] = np.inf
+    room = len(peaks) if most is None else max(most, len(needed))
+    return np.sort(np.argsort(-peaks, kind="stable")[:room])

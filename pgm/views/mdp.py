@@ -1,34 +1,25 @@
 """Pictures of Markov decision processes."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
-import numpy as np
+import pandas as pd
 
 from pgm.arrays import Floats
-from pgm.data.evidence import evidence_items
-from pgm.drawing.dot import draw_scene
 from pgm.drawing.effort import check_size
-from pgm.drawing.options import Options, check_choice, read_options
+from pgm.drawing.options import Options
 from pgm.drawing.scene import Arc, Node, Scene, Table
 from pgm.drawing.text import count, joined, number, with_chance
 from pgm.errors import ModelError
-from pgm.files import FilePath
-from pgm.templates.end import END
-from pgm.templates.mdps.dynamics import Dynamics
-from pgm.templates.mdps.policy import read_policy
-from pgm.views.dynamic import dynamic_scene
+from pgm.views.dynamic import Timeline, timeline_scene
+from pgm.views.protocols import States
 from pgm.views.states import place_squares, state_name, state_nodes
 from pgm.views.static import VIEWS
 
-if TYPE_CHECKING:
-    from graphviz import Digraph
-
-    from pgm.templates.mdp import MDP
-
+_END = "END"
+"""The key of the node to which `terminated` rows lead."""
 _MOST_BOXES = 16
 """With more pairs of a state and an action than this, actions are written on the arcs."""
 _MOST_ENDINGS = 6
@@ -45,175 +36,173 @@ _HEADINGS = {
 }
 
 
-def draw_mdp(model: MDP, path: FilePath | None, show: str, given: Any, **options: Any) -> Digraph:
-    """Return the state diagram of an MDP, its policy and values, or its graph over time."""
-    steps, policy = options.pop("steps", None), options.pop("policy", None)
-    chosen = read_options(options, own=["show", "steps", "policy"])
-    check_choice("show", show, [*VIEWS, "policy", "template"])
-    if evidence_items(given):
-        raise ModelError("An MDP's picture takes no evidence. Draw unroll(horizon, start) instead.")
-    solved = show in ("policy", "beliefs") or policy is not None
-    if show == "template" or steps is not None:
-        if solved or show == "tables":
-            raise ModelError("To see tables or a policy over time, draw unroll(horizon, start).")
-        return draw_scene(
-            dynamic_scene(model.timeline, show, None, steps, None, chosen), path, chosen
-        )
+class MDP(Protocol):
+    """A Markov decision process."""
 
-    dynamics = model.dynamics
-    scene = _states(dynamics, chosen)
-    if solved:
-        _add_policy(scene, model, policy)
-        _note_endings(scene)
-    elif show == "tables":
-        _add_tables(scene, dynamics, chosen)
-    elif np.diff(dynamics.process.first)[list(scene.nodes)].sum() <= _MOST_BOXES:
-        _add_actions(scene, dynamics)
+    @property
+    def table(self) -> pd.DataFrame: ...
+    @property
+    def actions(self) -> Sequence[Any]: ...
+    @property
+    def discount(self) -> float: ...
+    def solve(self) -> Any: ...
+    def evaluate(self, policy: Any, /) -> Any: ...
+    def _action_probabilities(self, policy: Any, /) -> Floats: ...
+
+
+class Outcome(NamedTuple):
+    """Where an action may lead, and what it pays on the way."""
+
+    arrival: Hashable
+    reward: float
+
+
+Choices: TypeAlias = dict[tuple[int, Any], dict[Outcome, float]]
+"""For the position of a state, and an action, the chance of each outcome."""
+
+
+def mdp_scene(model: MDP, states: States, network: Timeline, options: Options) -> Scene:
+    """Return the state diagram of an MDP, its policy and values, or its `network` over time."""
+    options.check_view(*VIEWS, "policy", "template")
+    unroll = "Draw unroll(horizon, start) instead."
+    options.refuse("given", "do", of="an MDP", advice=unroll)
+    solved = options.show in ("policy", "beliefs") or options.policy is not None
+    if options.show == "template" or options.steps is not None:
+        if solved or options.show == "tables":
+            raise ModelError(f"An MDP over time shows no tables or policy. {unroll}")
+        return timeline_scene(network, replace(options, show="structure"))
+
+    scene, choices = _states_and_choices(model.table, states, options)
+    if options.show == "tables":
+        options.refuse("policy", of="an MDP's tables", advice='Use show="policy".')
+        _add_tables(scene, choices, states, options)
+    elif solved:
+        _add_policy(scene, choices, model, options.policy)
+    elif len(choices) <= _MOST_BOXES:
+        _add_actions(scene, choices)
     else:
-        _add_moves(scene, dynamics)
-    if any(arc.head is END for arc in scene.arcs):
-        scene.nodes[END] = Node(str(END), role="state", marks=("final",))
-    place_squares(scene, dynamics.states)
-    _orient(scene, dynamics)
-    return draw_scene(scene, path, chosen)
-
-
-def _states(dynamics: Dynamics, options: Options) -> Scene:
-    from scipy.sparse import csr_array
-
-    # The outcomes of a state's actions follow one another, so together they are its row.
-    rows, ends = dynamics.outcomes.starts[dynamics.process.first], dynamics.outcomes.next_state
-    size = len(dynamics.states)
-    moves = csr_array((dynamics.arrivals >= 0, ends, rows), shape=(size, size), copy=True)
-    scene = state_nodes(dynamics.states, moves, options)
-    arcs = np.diff(rows)[list(scene.nodes)].sum()
-    check_size(options.quick, nodes=len(scene.nodes), arcs=int(arcs))
-    for state in scene.nodes:
-        if dynamics.terminal[state]:
-            scene.mark(state, "final")
+        _add_moves(scene, choices)
+    if any(arc.head == _END for arc in scene.arcs):
+        scene.nodes[_END] = Node(_END, role="state", marks=("final",))
+    scene.arcs = [arc for arc in scene.arcs if arc.head in scene.nodes]
+    place_squares(scene, states)
+    _orient(scene, choices)
     return scene
 
 
-def _pairs(dynamics: Dynamics, state: int) -> Iterator[tuple[int, str]]:
-    """Yield each pair of `state`, with the name of its action."""
-    if not dynamics.terminal[state]:
-        for pair in range(*dynamics.process.first[state : state + 2]):
-            yield pair, str(dynamics.actions[dynamics.pair_actions[pair]])
+def _states_and_choices(
+    table: pd.DataFrame, states: States, options: Options
+) -> tuple[Scene, Choices]:
+    """Return the states that `options` ask to see, and what can be done in them."""
+    from scipy.sparse import csr_array
+
+    table = table[table["probability"] > 0]
+    table = table.assign(**{end: states.encode(table[end]) for end in ("state", "next_state")})
+    ends = table["state"], table["next_state"]
+    moves = csr_array((~table["terminated"], ends), shape=(len(states), len(states)))
+    scene = state_nodes(states, moves, options)
+    table = table[table["state"].isin(scene.nodes)]
+    check_size(options.quick, nodes=len(scene.nodes), arcs=len(table))
+    choices: Choices = defaultdict(lambda: defaultdict(float))
+    for row in table.to_dict("records"):
+        arrival = _END if row["terminated"] else row["next_state"]
+        choices[row["state"], row["action"]][Outcome(arrival, row["reward"])] += row["probability"]
+    scene.mark(scene.nodes.keys() - {state for state, _ in choices}, "final")
+    return scene, choices
 
 
-def _outcomes(dynamics: Dynamics, pair: int) -> dict[tuple[Hashable, float], float]:
-    """Return the chance of each next state, or END, and reward."""
-    outcomes = dynamics.outcomes
-    chances: dict[tuple[Hashable, float], float] = defaultdict(float)
-    for at in range(*outcomes.starts[pair : pair + 2]):
-        if (chance := float(outcomes.probability[at])) > 0:
-            arrival = END if outcomes.terminated[at] else int(outcomes.next_state[at])
-            chances[arrival, float(outcomes.reward[at])] += chance
-    return chances
-
-
-def _orient(scene: Scene, dynamics: Dynamics) -> None:
-    """Turn a map so that actions such as "up" and "right" go that way, as for (row, column)."""
-    points, drifts = scene.points, defaultdict[complex, complex](complex)
-    for state in points:
-        for pair, action in _pairs(dynamics, state):
-            for (arrival, _), chance in _outcomes(dynamics, pair).items():
-                if (heading := _HEADINGS.get(action.lower())) and arrival in points:
-                    axis = 1j if heading.imag else 1
-                    drifts[axis] += chance * (points[arrival] - points[state]) * axis / heading
-    right, up = (max((1, 1j, -1, -1j), key=lambda way: (drifts[a] / way).real) for a in (1, 1j))
-    if drifts[1] and drifts[1j] and (right / up).imag:
-        scene.points = {at: complex((p / right).real, (p / up).real) for at, p in points.items()}
-
-
-def _shows(scene: Scene, arrival: Hashable) -> bool:
-    return arrival is END or arrival in scene.nodes
-
-
-def _add_actions(scene: Scene, dynamics: Dynamics) -> None:
+def _add_actions(scene: Scene, choices: Choices) -> None:
     """Put a box for each action between its state and its outcomes. A sure reward goes in it."""
-
-    def paying(reward: float) -> str:
-        return f"r = {number(reward)}" if reward else ""
-
-    for state in list(scene.nodes):
-        for pair, action in _pairs(dynamics, state):
-            outcomes = _outcomes(dynamics, pair)
-            first, *others = {reward for _, reward in outcomes}
-            key = "action", pair
-            scene.nodes[key] = Node(action, role="action", note="" if others else paying(first))
-            scene.arcs.append(Arc(state, key, arrow=False))
-            for (arrival, reward), chance in outcomes.items():
-                label = joined(filter(None, [number(chance, 3), paying(reward) if others else ""]))
-                if _shows(scene, arrival):
-                    scene.arcs.append(Arc(key, arrival, label=label))
+    for (state, action), outcomes in choices.items():
+        box = "action", state, action
+        sure = len({outcome.reward for outcome in outcomes}) == 1
+        scene.nodes[box] = Node(str(action), role="action")
+        scene.arcs.append(Arc(state, box, arrow=False))
+        for (arrival, reward), chance in outcomes.items():
+            label = number(chance, 3)
+            if reward and sure:
+                scene.change(box, note=f"r = {number(reward)}")
+            elif reward:
+                label += f", r = {number(reward)}"
+            scene.arcs.append(Arc(box, arrival, label=label))
 
 
-def _add_moves(scene: Scene, dynamics: Dynamics) -> None:
+def _add_moves(scene: Scene, choices: Choices) -> None:
     """Draw one arc for each move, with the actions that may make it. A usual reward is left off."""
-    moves: dict[tuple[int, Hashable], dict[tuple[float, float], list[str]]] = defaultdict(dict)
+    moves: dict[tuple[int, Hashable], dict[tuple[float, float], list[Any]]] = defaultdict(dict)
     rewards: Counter[float] = Counter()
-    for state in scene.nodes:
-        for pair, action in _pairs(dynamics, state):
-            for (arrival, reward), chance in _outcomes(dynamics, pair).items():
-                if _shows(scene, arrival):
-                    moves[state, arrival].setdefault((-chance, reward), []).append(action)
-                    rewards[reward] += 1
-    usual = max(rewards, key=rewards.__getitem__, default=0.0)
+    for (state, action), outcomes in choices.items():
+        for (arrival, reward), chance in outcomes.items():
+            moves[state, arrival].setdefault((chance, reward), []).append(action)
+            rewards[reward] += 1
+    [(usual, _)] = rewards.most_common(1)
     for (state, arrival), ways in moves.items():
-        lines = [
-            f"{joined(actions)}: {number(-chance, 3)}"
-            + f", r = {number(reward)}" * (reward != usual)
-            for (chance, reward), actions in sorted(ways.items())
-        ]
+        lines = []
+        for (chance, reward), actions in sorted(ways.items(), reverse=True):
+            paying = "" if reward == usual else f", r = {number(reward)}"
+            lines.append(f"{joined(actions)}: {number(chance, 3)}{paying}")
         scene.arcs.append(Arc(state, arrival, label=tuple(lines)))
     scene.captions.append(f"r = {number(usual)} where no other reward is shown")
 
 
-def _add_tables(scene: Scene, dynamics: Dynamics, options: Options) -> None:
-    for state in scene.nodes:
-        rows, arrivals = [], {}
-        for pair, action in _pairs(dynamics, state):
-            for (arrival, reward), chance in _outcomes(dynamics, pair).items():
-                name = dynamics.states[arrival] if isinstance(arrival, int) else arrival
-                rows.append([action, state_name(name), number(chance), number(reward)])
-                arrivals[arrival] = Arc(state, arrival)
-        scene.arcs += [arc for arrival, arc in arrivals.items() if _shows(scene, arrival)]
-        if kept := rows[: options.max_rows]:
-            omitted = f"… {count(len(rows) - len(kept), 'more row')}" * (kept != rows)
-            scene.change(state, body=Table(["action", "to", "p", "r"], kept, 2, omitted))
+def _add_tables(scene: Scene, choices: Choices, states: States, options: Options) -> None:
+    tables: dict[int, list[list[str]]] = defaultdict(list)
+    for (state, action), outcomes in choices.items():
+        for (arrival, reward), chance in outcomes.items():
+            name = state_name(states[arrival]) if isinstance(arrival, int) else _END
+            tables[state].append([str(action), name, number(chance), number(reward)])
+            scene.arcs.append(Arc(state, arrival))
+    scene.arcs = list(dict.fromkeys(scene.arcs))
+    for state, rows in tables.items():
+        kept = rows[: options.max_rows]
+        omitted = "" if kept == rows else f"… {count(len(rows) - len(kept), 'more row')}"
+        scene.change(state, body=Table(["action", "to", "p", "r"], kept, 2, omitted))
 
 
-def _add_policy(scene: Scene, model: MDP, policy: Any) -> None:
+def _add_policy(scene: Scene, choices: Choices, model: MDP, policy: Any) -> None:
     """Write each state's action and value in it, and draw only the moves that the policy makes."""
-    dynamics = model.dynamics
-    best = model.solve() if policy is None else None
-    taken: Floats = read_policy(dynamics, best or policy)
-    values = (best.values if best else model.evaluate(policy)).to_numpy()
-    caption = f"{'optimal' if best else 'given'} policy, discount {number(model.discount)}"
-    if taken.ndim == 2:
-        taken, values, caption = taken[0], values[0], f"{caption}, at step 0 of {len(taken)}"
+    kind = "optimal" if policy is None else "given"
+    caption = f"{kind} policy, discount {number(model.discount)}"
+    if policy is None:
+        policy = model.solve()
+        values = policy.values.to_numpy()
+    else:
+        values = model.evaluate(policy).to_numpy()
+    if values.ndim == 2:
+        caption += f", at step 0 of {len(values)}"
+        values = values[0]
     scene.captions.append(caption)
-    for state in scene.nodes:
-        rows = []
-        moves: dict[Hashable, float] = defaultdict(float)
-        for pair, action in _pairs(dynamics, state):
-            if taken[pair] > 0:
-                rows.append(["do", with_chance(action, taken[pair])])
-                for (arrival, _), chance in _outcomes(dynamics, pair).items():
-                    moves[arrival] += taken[pair] * chance
-        if rows:
-            scene.change(state, body=Table([], [*rows, ["value", number(values[state])]], keys=1))
-        scene.arcs += [
-            Arc(state, arrival, "chosen" if chance >= 0.5 else "plain", number(chance, 3))
-            for arrival, chance in moves.items()
-            if _shows(scene, arrival)
-        ]
+
+    probabilities = model._action_probabilities(policy)
+    columns = {action: at for at, action in enumerate(model.actions)}
+    rules: dict[int, list[list[str]]] = defaultdict(list)
+    moves: dict[tuple[int, Hashable], float] = defaultdict(float)
+    for (state, action), outcomes in choices.items():
+        if taken := probabilities[state, columns[action]]:
+            rules[state].append(["do", with_chance(action, taken)])
+            for outcome, chance in outcomes.items():
+                moves[state, outcome.arrival] += taken * chance
+    for state, rows in rules.items():
+        scene.change(state, body=Table([], [*rows, ["value", number(values[state])]], keys=1))
+    many_endings = sum(arrival == _END for _, arrival in moves) > _MOST_ENDINGS
+    for (state, arrival), chance in moves.items():
+        label = number(chance, 3)
+        if many_endings and arrival == _END:
+            scene.change(state, note=f"ends: {label}")
+        else:
+            scene.arcs.append(Arc(state, arrival, "chosen" if chance >= 0.5 else "plain", label))
 
 
-def _note_endings(scene: Scene) -> None:
-    endings = [arc for arc in scene.arcs if arc.head is END]
-    if len(endings) > _MOST_ENDINGS:
-        scene.arcs = [arc for arc in scene.arcs if arc.head is not END]
-        for arc in endings:
-            scene.change(arc.tail, note=f"ends: {arc.label}")
+def _orient(scene: Scene, choices: Choices) -> None:
+    """Turn a map so that actions such as "up" and "right" go that way, as for (row, column)."""
+    points = scene.points
+    drifts: dict[complex, complex] = {1: 0, 1j: 0}
+    for (state, action), outcomes in choices.items():
+        heading = _HEADINGS.get(str(action).lower())
+        for (arrival, _), chance in outcomes.items():
+            if heading and arrival in points:
+                axis = 1j if heading.imag else 1
+                drifts[axis] += chance * (points[arrival] - points[state]) * axis / heading
+    right, up = (max((1, 1j, -1, -1j), key=lambda way: (drifts[a] / way).real) for a in drifts)
+    if all(drifts.values()) and (right / up).imag:
+        scene.points = {at: complex((p / right).real, (p / up).real) for at, p in points.items()}

@@ -1,18 +1,14 @@
 """State diagrams, in which a node is a state and is keyed by its position."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from pgm.arrays import Sparse
-from pgm.data.states import States
 from pgm.drawing.effort import check_size
-from pgm.drawing.focus import part_caption, within
 from pgm.drawing.options import Options
-from pgm.drawing.scene import Arc, Node, Scene
-from pgm.drawing.text import number
-from pgm.errors import ModelError
+from pgm.drawing.scene import Node, Scene
+from pgm.views.focus import neighbourhood, part_caption
+from pgm.views.protocols import States
 
 
 def pick_states(states: States, asked: Any) -> list[int]:
@@ -26,28 +22,28 @@ def pick_states(states: States, asked: Any) -> list[int]:
 
 def state_name(state: Any) -> str:
     """Return a state as text; a tuple has no quotes inside it."""
-    return f"({', '.join(map(str, state))})" if type(state) is tuple and state[1:] else str(state)
+    if type(state) is tuple and len(state) > 1:
+        return f"({', '.join(map(str, state))})"
+    return str(state)
 
 
 def state_nodes(states: States, moves: Sparse, options: Options) -> Scene:
     """Return the states that `options` ask to see, with no arcs yet."""
-    shown: Any = range(len(states))
-    captions = []
+    scene = Scene(direction=None)
+    shown: Sequence[int] = range(len(states))
     if options.around is not None:
-        if not (centres := pick_states(states, options.around)):
-            raise ModelError("around= needs at least one state.")
+        centres = pick_states(states, options.around)
         links = (moves + moves.T).tocsr()
-        shown = within(
-            options.radius,
-            centres,
-            lambda at: links.indices[links.indptr[at] : links.indptr[at + 1]].tolist(),
-        )
-        captions = part_caption(len(shown), len(states), "state", (states[at] for at in centres))
+
+        def neighbours(state: int) -> list[int]:
+            return list(map(int, links.indices[links.indptr[state] : links.indptr[state + 1]]))
+
+        shown = sorted(neighbourhood(centres, neighbours, options))
+        names = [state_name(states[at]) for at in centres]
+        scene.captions += part_caption(len(shown), len(states), "state", names)
     check_size(options.quick, nodes=len(shown))
-    nodes = {at: Node(state_name(states[at]), role="state") for at in shown}
-    scene = Scene(nodes, captions=captions, direction=None)
-    for at in pick_states(states, options.highlight):
-        scene.mark(at, "highlighted")
+    scene.nodes = {at: Node(state_name(states[at]), role="state") for at in shown}
+    scene.mark(pick_states(states, options.highlight), "highlighted")
     return scene
 
 
@@ -68,15 +64,3 @@ def place_squares(scene: Scene, states: States) -> None:
         points = {at: complex(*xy) for at, xy in labels.items()}
         if all(abs(points[arc.head] - points[arc.tail]) <= 1 for arc in scene.arcs):
             scene.points = points
-
-
-def state_diagram(states: States, moves: Sparse, options: Options) -> Scene:
-    """Return the states of a chain, and an arc with its probability for each possible move."""
-    scene = state_nodes(states, moves, options)
-    shown = np.array(list(scene.nodes))
-    among = moves[shown][:, shown].sorted_indices().tocoo()
-    check_size(options.quick, nodes=len(shown), arcs=among.nnz)
-    entries = zip(shown[among.row].tolist(), shown[among.col].tolist(), among.data, strict=True)
-    scene.arcs = [Arc(tail, head, label=number(chance, 3)) for tail, head, chance in entries]
-    place_squares(scene, states)
-    return scene

@@ -1,97 +1,106 @@
 """Pictures of Bayes nets and Markov networks."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from pgm.drawing.dot import draw_scene
-from pgm.drawing.options import Options, check_choice, read_options
+from pgm.drawing.options import Options, View
+from pgm.drawing.rows import arrange_steps
 from pgm.drawing.scene import Arc, Node, Role, Scene
-from pgm.errors import ModelError
-from pgm.files import FilePath
 from pgm.views.beliefs import add_beliefs, mark_evidence, mark_interventions
 from pgm.views.bodies import node_table, table
-from pgm.views.graph import arrange_steps, graph_scene
+from pgm.views.graph import graph_scene, parents_of
+from pgm.views.protocols import Name, Network, Queried
 
-if TYPE_CHECKING:
-    from graphviz import Digraph
-
-    from pgm.networks.markov_network import MarkovNetwork
-    from pgm.networks.network import Network
-
-VIEWS = ("structure", "tables", "beliefs")
+VIEWS: tuple[View, ...] = ("structure", "tables", "beliefs")
 
 
-def draw_network(
-    model: Any, path: FilePath | None, show: str, given: Any, **options: Any
-) -> Digraph:
-    """Return the diagram of a Bayes net or a Markov network."""
-    do = options.pop("do", None)
-    chosen = read_options(options, own=["show", "given", "do"])
-    check_choice("show", show, VIEWS)
-    if not hasattr(model, "factors"):
-        scene = directed_scene(model, show, given, do, chosen)
-        arrange_steps(scene)
-    elif do is None:
-        scene = _undirected_scene(model, show, given, chosen)
-    else:
-        raise ModelError("A Markov network has no arcs for do= to cut. Use given=.")
-    return draw_scene(scene, path, chosen)
+class BayesNet(Network, Queried, Protocol):
+    """A directed model with a joint distribution."""
 
 
-def directed_scene(model: Network, show: str, given: Any, do: Any, options: Options) -> Scene:
-    """Return the variables and arcs of `model`, with their tables or beliefs if `show` asks."""
-    scene = graph_scene(model.names, model.dag.parent_positions, options)
-    describe_nodes(scene, {name: model.node(name) for name in scene.nodes}, show, options)
-    mark_evidence(scene, model, given)
-    mark_interventions(scene, model, do)
-    if show == "beliefs":
-        add_beliefs(scene, model, options, given=given, do=do)
+class MarkovNetwork(Queried, Protocol):
+    """A product of factors."""
+
+    @property
+    def factors(self) -> Sequence[Any]: ...
+
+
+def bayes_net_scene(net: BayesNet, options: Options) -> Scene:
+    """Return the variables and arcs of `net`, with their tables or beliefs if those are asked."""
+    options.check_view(*VIEWS)
+    options.refuse("steps", "policy", of="a Bayes net")
+    scene = network_scene(net, options)
+    if options.show == "beliefs":
+        add_beliefs(scene, net, discrete_among(scene.nodes, net), options)
     return scene
 
 
-def describe_nodes(scene: Scene, nodes: Mapping[Any, Any], show: str, options: Options) -> None:
+def network_scene(net: Network, options: Options) -> Scene:
+    """Return the nodes and arcs of a directed model, with the evidence and interventions."""
+    scene = graph_scene(parents_of(net), options)
+    describe_nodes(scene, {name: net.node(name) for name in scene.nodes}, options)
+    mark_evidence(scene, net, options)
+    mark_interventions(scene, net, options)
+    arrange_steps(scene)
+    return scene
+
+
+def discrete_among(names: Iterable[Name], net: Network) -> list[Name]:
+    """Return those of `names` that have states."""
+    return [name for name in names if net.node(name).domain is not None]
+
+
+def describe_nodes(scene: Scene, nodes: Mapping[Name, Any], options: Options) -> None:
     """Give decisions and utilities their shapes, and for "tables" give `nodes` their tables."""
-    decisions = {key for key, node in nodes.items() if _role(node) == "decision"}
     for key, node in nodes.items():
-        tabled = show == "tables" and key in scene.nodes and key not in decisions
-        scene.change(key, role=_role(node), body=node_table(node, options) if tabled else None)
-    scene.arcs = [
-        replace(a, stroke="information") if a.head in decisions else a for a in scene.arcs
-    ]
+        scene.change(key, role=_role(node))
+        if options.show == "tables" and _role(node) != "decision":
+            scene.change(key, body=node_table(node, options))
+    for at, arc in enumerate(scene.arcs):
+        if scene.nodes[arc.head].role == "decision":
+            scene.arcs[at] = replace(arc, stroke="information")
 
 
-def roles_of(nodes: Iterable[Any]) -> dict[Any, Role]:
+def roles_of(nodes: Iterable[Any]) -> dict[Name, Role]:
     """Return the role of each decision and utility among `nodes`, by name."""
-    return {node.name: _role(node) for node in nodes if not node.is_chance}
+    return {node.name: _role(node) for node in nodes if _role(node) != "chance"}
 
 
 def _role(node: Any) -> Role:
     return "chance" if node.is_chance else "utility" if node.domain is None else "decision"
 
 
-def _undirected_scene(model: MarkovNetwork, show: str, given: Any, options: Options) -> Scene:
+def markov_network_scene(net: MarkovNetwork, options: Options) -> Scene:
     """Join the variables of each factor: directly, or for "tables" through a node of its own."""
-    earlier: list[set[int]] = [set() for _ in model.names]
-    for factor in model.factors:
-        for first, second in combinations(sorted(model.names.select(factor.variables)), 2):
+    options.check_view(*VIEWS)
+    options.refuse("steps", "policy", of="a Markov network")
+    options.refuse("do", of="a Markov network", advice="It has no arcs to cut. Use given=.")
+    position = {name: at for at, name in enumerate(net.variables)}.__getitem__
+    earlier: dict[Name, set[Name]] = {name: set() for name in net.variables}
+    for factor in net.factors:
+        for first, second in combinations(sorted(factor.variables, key=position), 2):
             earlier[second].add(first)
-    scene = graph_scene(model.names, list(map(sorted, earlier)), options)
+    scene = graph_scene({name: sorted(earlier[name], key=position) for name in earlier}, options)
     scene.direction = None
     scene.arcs = [replace(arc, arrow=False) for arc in scene.arcs]
-    mark_evidence(scene, model, given)
-    if show == "beliefs":
-        add_beliefs(scene, model, options, given=given)
-    elif show == "tables":
-        scene.arcs = []
-        for at, factor in enumerate(model.factors):
-            if all(name in scene.nodes for name in factor.variables):
-                levels = [domain.labels for domain in factor.domains]
-                names = list(map(str, factor.variables))
-                body = table(names, levels, ["φ"], factor.values.reshape(-1, 1), options)
-                scene.nodes["factor", at] = Node("φ", str(at + 1), "factor", body=body)
-                scene.arcs += [Arc(("factor", at), name, arrow=False) for name in factor.variables]
+    mark_evidence(scene, net, options)
+    if options.show == "beliefs":
+        add_beliefs(scene, net, list(scene.nodes), options)
+    elif options.show == "tables":
+        _add_factors(scene, net.factors, options)
     return scene
+
+
+def _add_factors(scene: Scene, factors: Sequence[Any], options: Options) -> None:
+    """Make the scene a factor graph. A factor that leads out of it is kept if it joins two."""
+    scene.arcs = []
+    for at, factor in enumerate(factors):
+        names = factor.variables
+        shown = [name for name in names if name in scene.nodes]
+        if len(shown) >= min(len(names), 2):
+            levels = [factor.states(name) for name in names]
+            body = table(names, levels, ["φ"], factor.values.reshape(-1, 1), options)
+            scene.nodes["factor", at] = Node("φ", str(at + 1), "factor", body=body)
+            scene.arcs += [Arc(("factor", at), name, arrow=False) for name in shown]

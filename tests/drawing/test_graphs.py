@@ -25,22 +25,22 @@ def test_an_open_path_is_lit_with_what_opens_its_collider(dag):
     opener = picture.arc("Alarm", "JohnCalls")
     assert opener.dashed
     assert [text.strip() for text in opener.texts] == ["opens"]
-    assert picture.caption == "Burglary ⊥ Earthquake | JohnCalls is false"
+    assert picture.caption == "Does not hold: Burglary ⊥ Earthquake | JohnCalls"
 
 
 @pytest.mark.parametrize(
     ("claim", "note", "caption"),
     [
-        ("Burglary ⊥ Earthquake | Alarm", "opens", "is false"),
-        ("not Burglary ⊥ Earthquake | Alarm", "opens", "is true"),
-        ("Burglary ⊥ JohnCalls | Alarm", "blocks", "is true"),
-        ("Burglary ⊥ Earthquake", "blocks", "is true nothing opens the collider Alarm"),
+        ("Burglary ⊥ Earthquake | Alarm", "opens", "Does not hold: {}"),
+        ("not Burglary ⊥ Earthquake | Alarm", "opens", "Holds: {}"),
+        ("Burglary ⊥ JohnCalls | Alarm", "blocks", "Holds: {}"),
+        ("Burglary ⊥ Earthquake", "blocks", "Holds: {} nothing opens the collider Alarm"),
     ],
 )
 def test_the_deciding_node_says_what_it_does(dag, claim, note, caption):
     picture = Picture(dag.check(claim).draw())
     assert picture.nodes["Alarm"].texts == ["Alarm", note]
-    assert picture.caption == f"{claim} {caption}"
+    assert picture.caption == caption.format(claim)
 
 
 def test_a_verdict_on_a_large_graph_shows_only_what_decides_it():

@@ -51,7 +51,7 @@ def test_names_in_a_verdict():
     verdict = pgm.DAG(pairwise(AWKWARD)).check("'dose:am' ⊥ 温度 | '<low>'")
     picture = Picture(verdict.draw())
     assert (picture.names, len(picture.arcs)) == (AWKWARD, 6)
-    assert picture.caption == f"{verdict.claim} is true"
+    assert picture.caption == f"Holds: {verdict.claim}"
 
 
 @pytest.mark.parametrize("options", [{}, {"steps": 2}, {"show": "tables"}, {"show": "beliefs"}])

@@ -1,0 +1,143 @@
+"""The one `draw`, which every model, graph and verdict inherits."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any, Never
+
+from pgm.drawing.options import Direction, Options, View, refuse_unknown
+from pgm.drawing.scene import Scene
+from pgm.errors import TooLargeError
+from pgm.files import FilePath
+
+if TYPE_CHECKING:
+    from pgm.drawing.diagram import Diagram
+
+
+class Drawable:
+    """A base for whatever can describe itself as a `Scene`. A notebook shows it as its picture."""
+
+    __slots__ = ()
+
+    def _scene(self, options: Options) -> Scene:
+        """Return what the picture shows."""
+        raise NotImplementedError
+
+    def draw(
+        self,
+        path: FilePath | None = None,
+        show: View = "structure",
+        given: object = None,
+        *,
+        do: object = None,
+        steps: int | None = None,
+        policy: object = None,
+        direction: Direction | None = None,
+        title: str | None = None,
+        caption: str | None = None,
+        highlight: object = None,
+        around: object = None,
+        radius: int | None = None,
+        max_rows: int | None = 12,
+        max_states: int | None = 8,
+        graph_attr: Mapping[str, object] | None = None,
+        node_attr: Mapping[str, object] | None = None,
+        edge_attr: Mapping[str, object] | None = None,
+        quick: bool = False,
+        **unknown: Never,
+    ) -> Diagram:
+        """Return a diagram, and write it to `path` if there is one.
+
+        Parameters
+        ----------
+        path
+            A file whose extension is .svg, .png, .pdf or .dot.
+        show
+            The view. Everything has its "structure", and models have "tables" and "beliefs".
+            Decision networks and MDPs add "policy", chains "stationary", chains and MDPs
+            "template", and HMMs "trellis" and "states".
+        given
+            Evidence, as the model's queries take it; or only names, to shade those variables.
+        do
+            Interventions, as {variable: state}, in a directed model with no decisions.
+        steps
+            How many steps of a model over time to unroll.
+        policy
+            The policy to follow in a decision network or MDP, in place of the optimal one.
+        direction
+            The way that arcs, or time, run: "down", "right", "up" or "left".
+        title
+            A heading.
+        caption
+            The text under the picture, in place of the view's own; "" for none.
+        highlight
+            One variable or several to pick out; in a state diagram or trellis, states.
+        around, radius
+            Draw only what is within `radius` arcs, by default 1, of these variables or states.
+        max_rows, max_states
+            The most rows of a table, and states of a variable, to show; None for all.
+        graph_attr, node_attr, edge_attr
+            Graphviz attributes, such as {"dpi": 300}, which take precedence over the theme's.
+        quick
+            Refuse a picture that would take more than a second or two to lay out.
+
+        Returns
+        -------
+        Diagram
+            A `graphviz.Digraph` that needs no `dot` program, and shows itself in a notebook.
+
+        Raises
+        ------
+        ModelError
+            If this model has no such view, or the view cannot honour an option.
+        TooLargeError
+            If the picture would be too slow to lay out.
+
+        Examples
+        --------
+        >>> from pgm import gallery
+        >>> diagram = gallery.burglary().draw(show="beliefs", given={"JohnCalls": True})
+        >>> "given JohnCalls = True" in diagram.source
+        True
+        """
+        # Imported here, so that `import pgm` does not wait for graphviz.
+        from pgm.drawing.dot import to_diagram
+
+        refuse_unknown(unknown)
+        options = Options(
+            show=show,
+            given=given,
+            do=do,
+            steps=steps,
+            policy=policy,
+            direction=direction,
+            title=title,
+            caption=caption,
+            highlight=highlight,
+            around=around,
+            radius=radius,
+            max_rows=max_rows,
+            max_states=max_states,
+            graph_attr={} if graph_attr is None else graph_attr,
+            node_attr={} if node_attr is None else node_attr,
+            edge_attr={} if edge_attr is None else edge_attr,
+            quick=quick,
+        )
+        diagram = to_diagram(self._scene(options), options)
+        if path is not None:
+            diagram.write(path)
+        return diagram
+
+    def _notebook_caption(self) -> str | None:
+        """Return what to write under the picture in a notebook, or None for its usual caption."""
+        return None
+
+    def _repr_mimebundle_(
+        self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
+    ) -> dict[str, Any]:
+        """Return the picture, or nothing if it would be slow, which leaves the text."""
+        try:
+            diagram = self.draw(quick=True, caption=self._notebook_caption())
+            return dict(diagram._repr_mimebundle_(include, exclude))
+        except TooLargeError:
+            return {}

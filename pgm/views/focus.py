@@ -1,0 +1,65 @@
+"""The variables that an argument names, and the part of a large model that a picture shows."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from pgm.drawing.options import Options
+from pgm.drawing.text import count, joined
+from pgm.errors import EvidenceError, ModelError, repair
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def listed(asked: Any) -> list[Any]:
+    """Return None, one name or several as a list. Of evidence, these are the observed names."""
+    if asked is None:
+        return []
+    if isinstance(asked, Mapping | pd.Series) and not _is_column(asked):
+        return [name for name, value in asked.items() if pd.isna(value) is not True]
+    if isinstance(asked, str) or not isinstance(asked, Iterable):
+        return [asked]
+    return sorted(asked, key=str) if isinstance(asked, set | frozenset) else list(asked)
+
+
+def _is_column(asked: Any) -> bool:
+    return isinstance(asked, pd.Series) and pd.api.types.is_integer_dtype(asked.index)
+
+
+def pick(variables: Collection[Key], asked: Any) -> list[Key]:
+    """Return those of `variables` that `asked` names, as they are declared.
+
+    >>> pick(["Rain", 7], ["7", "Rain"])
+    [7, 'Rain']
+    """
+    names = listed(asked)
+    if not names:
+        return []
+    spelt: dict[Any, Key] = {str(variable): variable for variable in variables}
+    spelt |= {variable: variable for variable in variables if isinstance(variable, str)}
+    for name in names:
+        if str(name) not in spelt:
+            raise EvidenceError(f"There is no variable {name!r}. {repair(name, variables)}")
+    return [name if type(name) is int and name in variables else spelt[str(name)] for name in names]
+
+
+def neighbourhood(
+    centres: Collection[Key], neighbours: Callable[[Key], Iterable[Key]], options: Options
+) -> set[Key]:
+    """Return the nodes that are at most `options.radius` arcs from `centres`."""
+    if not centres:
+        raise ModelError("around= needs at least one variable or state.")
+    reached = set(centres)
+    frontier = set(centres)
+    for _ in range(1 if options.radius is None else options.radius):
+        frontier = {other for node in frontier for other in neighbours(node)} - reached
+        if not frontier:
+            break
+        reached |= frontier
+    return reached
+
+
+def part_caption(shown: int, total: int, noun: str, centres: Iterable[object]) -> list[str]:
+    """Return the line that says a picture is of a part, or no line if it is of the whole."""
+    return [f"{shown:,} of {count(total, noun)}, around {joined(centres)}"] if shown < total else []
