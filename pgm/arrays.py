@@ -1,7 +1,7 @@
 """Names for the array types that pass between the layers."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,13 @@ Codes: TypeAlias = NDArray[np.int32]
 Array: TypeAlias = NDArray[Any]
 Sparse: TypeAlias = Any
 """A SciPy sparse array. SciPy is imported only by the code that needs it."""
+
+
+class SparseMatrix(Protocol):
+    """A SciPy sparse array or matrix, as an argument."""
+
+    def tocsr(self) -> Sparse: ...
+
 
 MISSING = -1
 

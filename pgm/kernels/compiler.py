@@ -7,7 +7,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from pickle import UnpicklingError
 from types import FunctionType, ModuleType
@@ -78,25 +78,37 @@ def _start() -> None:
 
 
 class Compiled(Generic[P, R]):
-    """A function that is compiled, or loaded from the cache, when it is first called."""
+    """A function that is compiled, or loaded from the cache, when it is first called.
+
+    Making one does not import numba.
+    """
 
     def __init__(self, source: Callable[P, R]) -> None:
-        numba = _numba()
         self._source = source
         self.is_loaded = False
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        numba = _numba()
         # numba checks only a kernel's own file, and would reuse code whose subroutines changed.
-        key = (_fingerprint(source), numba.config.BOUNDSCHECK)
-        source.__qualname__ = f"{source.__name__}_{_checksum(key):08x}"
-        self._receipt: Path | None = None
-        """A file that says that the cache holds this code, which numba cannot be asked."""
+        key = (_fingerprint(self._source), numba.config.BOUNDSCHECK)
+        self._source.__qualname__ = f"{self._source.__name__}_{_checksum(key):08x}"
         try:
-            self._dispatcher = numba.njit(cache=True, **_OPTIONS)(source)
+            return numba.njit(cache=True, **_OPTIONS)(self._source)
         except RuntimeError:  # No folder can hold the cache, as on a read-only system.
-            self._dispatcher = numba.njit(**_OPTIONS)(source)
-        else:
-            name = f"{source.__qualname__}.{sys.implementation.cache_tag}-{numba.__version__}.done"
-            self._receipt = Path(self._dispatcher.stats.cache_path, name)
-        self.is_cached = self._receipt is not None and self._receipt.exists()
+            return numba.njit(**_OPTIONS)(self._source)
+
+    @cached_property
+    def _receipt(self) -> Path | None:
+        """A file that says that the cache holds this code, which numba cannot be asked."""
+        folder = self._dispatcher.stats.cache_path
+        versions = f"{sys.implementation.cache_tag}-{_numba().__version__}"
+        return Path(folder, f"{self._source.__qualname__}.{versions}.done") if folder else None
+
+    @cached_property
+    def is_cached(self) -> bool:
+        """Whether an earlier process compiled this code."""
+        return self._receipt is not None and self._receipt.exists()
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if not self.is_loaded:

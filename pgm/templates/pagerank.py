@@ -1,22 +1,35 @@
 """PageRank: where a random surfer spends its time."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Floats
+from pgm.arrays import Array, Floats, SparseMatrix
 from pgm.data.states import States
 from pgm.data.table import numbers
 from pgm.errors import ModelError, repair
-from pgm.solvers.chains.surfer import ranks
+from pgm.solvers.pagerank import ranks
 from pgm.templates.chains.links import read_links
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+LinksLike: TypeAlias = (
+    "nx.Graph[Any] | pd.DataFrame | Array | SparseMatrix"
+    " | Sequence[Sequence[Hashable]] | Mapping[Any, Iterable[Hashable]]"
+)
+Jump: TypeAlias = "Mapping[Any, float] | pd.Series[Any] | set[Any] | list[float] | Array | Hashable"
 
 
 def pagerank(
-    links: Any, damping: float = 0.85, jump: Any = None, *, weight: Hashable = "weight"
+    links: LinksLike,
+    damping: float = 0.85,
+    jump: Jump = None,
+    *,
+    weight: Hashable = "weight",
 ) -> "pd.Series[float]":
     """Return the stationary distribution of the random surfer, by page, to 1e-10 in total.
 
@@ -28,11 +41,18 @@ def pagerank(
     links
         A networkx graph; a DataFrame of from, to and optionally weight; a square matrix, sparse
         or dense, whose rows are "from"; a list of pairs; or a dict from each page to its links.
+    damping
+        The chance of following a link.
     jump
         Where a jump lands: a dict or Series of weights by page, one page, or a set of pages.
         By default all pages are equally likely.
     weight
         The edge attribute or column that holds the weights. With None, each link counts as 1.
+
+    Returns
+    -------
+    Series
+        The rank of each page. The ranks sum to 1.
 
     Examples
     --------

@@ -56,6 +56,11 @@ def by_dense_solve(weights, damping, jump):
         lambda: frame().assign(weight=lambda links: links["weight"] * 5e307),
         lambda: [*LINKS, ("lone", "lone", 0)],
         lambda: nx.to_pandas_adjacency(multigraph()),
+        lambda: nx.to_pandas_adjacency(multigraph())[PAGES[::-1]],
+        lambda: nx.to_pandas_adjacency(multigraph()).reset_index(),
+        lambda: nx.to_pandas_adjacency(multigraph()).reset_index(drop=True),
+        lambda: dict(nx.to_pandas_adjacency(multigraph()).iterrows()),
+        lambda: frame()[["to", "from", "weight"]].set_axis(["ToPage", "from_page", "n"], axis=1),
         lambda: (
             {"home": ["news", "news", "shop"], "news": {"home": 1, "faq": 3}}
             | dict.fromkeys(PAGES[2:], ())
@@ -114,6 +119,11 @@ def test_pages_keep_their_labels_in_the_order_first_met(either_way, ids):
     assert_allclose(ranks, np.array([1, 2.7, 1]) / 4.7, rtol=1e-9)
 
 
+@pytest.mark.parametrize("form", [pd.DataFrame, np.ndarray.tolist])
+def test_a_square_table_of_numbers_is_a_matrix(form):
+    assert_allclose(pgm.pagerank(form(nx.to_numpy_array(multigraph()))), RANKS, rtol=1e-9)
+
+
 def test_a_page_read_as_text_in_one_column_is_the_same_page():
     ranks = pgm.pagerank(pd.DataFrame({"from": [1, 2], "to": ["2", "exit"]}))
     assert ranks.index.tolist() == [1, 2, "exit"]
@@ -152,6 +162,16 @@ def test_the_links_are_left_as_they_were(damping):
         (nx.DiGraph(), {}, "no pages"),
         (sparse.csr_array((2, 3)), {}, "square"),
         ("links.csv", {}, "not str"),
+        (frame().rename(columns={"weight": "id"}), {}, "weight='id' if that column"),
+        (frame().set_axis(["a", "b", "year"], axis=1), {}, "weight=None"),
+        ([[0, 1, 1], [1, 0, 0], [0, 1, 0]], {}, "adjacency matrix or a list of links"),
+        (pd.DataFrame([[0, 1], [1, 1]]), {}, "adjacency matrix or a list of links"),
+        (pd.DataFrame(np.eye(3), columns=list("abc")), {}, "adjacency matrix or a list of links"),
+        (multigraph(), {"weight": "wieght"}, "Did you mean 'weight'"),
+        (nx.DiGraph([(0, 1, {"Weight": 2})]), {}, "Did you mean 'Weight'"),
+        (nx.path_graph(3), {"weight": "cost"}, "has no 'cost'"),
+        (np.eye(2), {"weight": "cost"}, "has no 'cost'"),
+        (np.ma.masked_equal([[0, 1], [2, 0]], 2), {}, "masked"),
     ],
 )
 def test_mistakes_are_named(links, options, message):

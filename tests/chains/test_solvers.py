@@ -7,11 +7,12 @@ from scipy import sparse
 
 import pgm
 from pgm.errors import ConvergenceError, TooLargeError
+from pgm.kernels.chains import sparse_lu, tuning
+from pgm.kernels.chains.sparse_lu import factorize
 from pgm.kernels.jit import compilation
-from pgm.solvers.chains import evolution, iteration, sparse_lu, transient
+from pgm.solvers.chains import evolution, iteration
 from pgm.solvers.chains.classes import without_loops
 from pgm.solvers.chains.iteration import Iteration
-from pgm.solvers.chains.sparse_lu import factorize
 from pgm.solvers.chains.transient import Transient
 from tests.chains import shapes
 
@@ -47,9 +48,11 @@ def test_every_solver_agrees_with_lapack(either_way, shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_nearly_reducible_chains_are_accurate_sparse_and_dense(shape, limit_memory, monkeypatch):
+def test_nearly_reducible_chains_are_accurate_sparse_and_dense(
+    either_way, shape, limit_memory, monkeypatch
+):
     if shape == "expander":
-        monkeypatch.setattr(transient, "_WORK_PER_MOVE", 0)  # As if it were too large to eliminate.
+        monkeypatch.setattr(tuning, "WORK_PER_MOVE", 0)  # As if it were too large to eliminate.
     matrix = shapes.weakly_joined([SHAPES[shape](size) for size in (150, 200, 300)], 1e-15)
     dense = pgm.MarkovChain(matrix.toarray())
     shares, times = dense.stationary(), dense.hitting_times(7)

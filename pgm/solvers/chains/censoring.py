@@ -12,7 +12,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from pgm.arrays import Flags, Floats, Sparse
+from pgm.arrays import Flags, Floats, Ints, Sparse
 from pgm.solvers.chains.classes import Matrix, sources
 
 
@@ -78,14 +78,24 @@ class Censored:
 
 def cheap_states(moves: Sparse) -> Flags:
     """Return states, no two of them linked, whose removal does not add to the number of moves."""
-    size = moves.shape[0]
-    ways_out = np.diff(moves.indptr).astype(np.int64)
-    ways_in = np.bincount(moves.indices, minlength=size)
-    cheap: Flags = ways_in * ways_out <= ways_in + ways_out
+    return unlinked_states(moves, _fill(moves) <= 0)
+
+
+def unlinked_states(moves: Sparse, among: Flags) -> Flags:
+    """Return some of `among`, no two of them linked. Of two that are, the cheaper one stays in."""
     origin = sources(moves)
-    clash = cheap[origin] & cheap[moves.indices]
-    one, other = origin[clash], moves.indices[clash]
-    # By position, only one state of a path would win. By lot, a third of them do.
-    lot = np.random.default_rng(0).permutation(size)
-    cheap[np.where(lot[one] < lot[other], one, other)] = False
-    return cheap
+    clash = among[origin] & among[moves.indices]
+    one = origin[clash]
+    other = moves.indices[clash]
+    # With ties broken by position, only one state of a path would win. By lot, a third do.
+    cost = _fill(moves) + np.random.default_rng(0).random(len(among))
+    chosen = among.copy()
+    chosen[np.where(cost[one] > cost[other], one, other)] = False
+    return chosen
+
+
+def _fill(moves: Sparse) -> Ints:
+    """Return the most moves that removing each state would add."""
+    ways_out = np.diff(moves.indptr).astype(np.int64)
+    ways_in = np.bincount(moves.indices, minlength=moves.shape[0])
+    return np.asarray(ways_in * ways_out - ways_in - ways_out)

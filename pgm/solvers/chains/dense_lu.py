@@ -9,7 +9,8 @@ from math import isqrt
 import numpy as np
 
 from pgm.arrays import Floats, dense
-from pgm.kernels.jit import kernel
+from pgm.kernels.chains.loops import DENSE_ELIMINATION, invert
+from pgm.kernels.chains.tuning import LARGEST_BLOCK, PIVOT_SECONDS
 from pgm.kernels.threads import spans
 from pgm.solvers.chains.classes import Matrix
 
@@ -25,20 +26,24 @@ class DenseFactors:
         size = len(leak)
         # The leak is a last column, for a state that is never eliminated.
         table = np.column_stack([dense(moves), leak])
-        self._blocks = spans(size, min(128, 16 * (1 + isqrt(size) // 5)))
+        self._blocks = spans(size, min(LARGEST_BLOCK, 16 * (1 + isqrt(size) // 5)))
+        invert_block = DENSE_ELIMINATION.choose(_invert, invert.compiled, size * PIVOT_SECONDS)
         for here in self._blocks:
-            before, later = slice(here.start), slice(here.stop, None)
+            before = slice(here.start)
+            later = slice(here.stop, None)
             rows = table[here, before] @ table[before, here.start :]
             rows += table[here, here.start :]
             table[later, here] += table[later, before] @ table[before, here]
-            visits, exits = rows[:, : len(rows)].copy(), rows[:, len(rows) :]
-            _invert(work=len(rows) ** 3)(visits, exits.sum(axis=1))
+            visits = rows[:, : len(rows)].copy()
+            exits = rows[:, len(rows) :]
+            invert_block(visits, exits.sum(axis=1))
             table[here, here] = visits
             np.matmul(visits, exits, out=table[here, later])
         self._table = table[:, :size]
 
     def solve(self, b: Floats) -> Floats:
-        table, x = self._table, b.copy()
+        table = self._table
+        x = b.copy()
         for here in self._blocks:
             x[here] = table[here, here] @ (x[here] + table[here, : here.start] @ x[: here.start])
         for here in reversed(self._blocks):
@@ -46,7 +51,8 @@ class DenseFactors:
         return x
 
     def solve_left(self, b: Floats) -> Floats:
-        table, x = self._table.T, b.copy()
+        table = self._table.T
+        x = b.copy()
         for here in self._blocks:
             x[here] += table[here, : here.start] @ x[: here.start]
         for here in reversed(self._blocks):
@@ -54,24 +60,14 @@ class DenseFactors:
         return x
 
 
-@kernel
 def _invert(moves: Floats, leak: Floats) -> None:
     """Overwrite `moves` with the inverse of I - Q, by Gauss-Jordan elimination."""
-    size = len(leak)
-    row = np.empty(size)
-    for k in range(size):
-        pivot = leak[k]
-        for j in range(k + 1, size):
-            pivot += moves[k, j]
+    for k in range(len(leak)):
+        pivot = leak[k] + moves[k, k + 1 :].sum()
         moves[k, k] = 1.0
-        for j in range(size):
-            row[j] = moves[k, j] / pivot
-        lost = leak[k] / pivot
-        for i in range(size):
-            share = moves[i, k]
-            moves[i, k] = 0.0
-            leak[i] += share * lost
-            for j in range(size):
-                moves[i, j] += share * row[j]
-        for j in range(size):
-            moves[k, j] = row[j]
+        row = moves[k] / pivot
+        shares = moves[:, k].copy()
+        moves[:, k] = 0.0
+        leak += shares * (leak[k] / pivot)
+        moves += np.outer(shares, row)
+        moves[k] = row

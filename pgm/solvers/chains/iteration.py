@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm.arrays import Array, Floats, Ints, Sparse, dense
+from pgm.arrays import Array, Floats, Sparse, dense
 from pgm.errors import ConvergenceError
-from pgm.kernels.jit import kernel
+from pgm.kernels.chains.loops import gauss_seidel
 from pgm.solvers.chains.classes import Matrix, block, components, distances
 from pgm.solvers.chains.krylov import bicgstab
 
@@ -108,7 +108,7 @@ class _System:
     def _sweep(self, b: Floats, x: Floats) -> Floats:
         self._sweeps_left -= 1
         x = x.copy()
-        _gauss_seidel(work=50 * self._moves.nnz)(*self._rows, b, x)
+        gauss_seidel(work=50 * self._moves.nnz)(*self._rows, b, x)
         return x
 
     def _correction(self, b: Floats, gain: float) -> Floats:
@@ -116,15 +116,3 @@ class _System:
         zero = np.zeros(len(b))
         steps = int(self._sweeps_left) // 2 + 1
         return bicgstab(lambda x: x - self._sweep(zero, x), self._sweep(b, zero), gain, steps)
-
-
-@kernel
-def _gauss_seidel(
-    starts: Ints, ends: Array, chances: Floats, stays: Floats, backwards: bool, b: Floats, x: Floats
-) -> None:
-    for step in range(len(x)):
-        i = len(x) - 1 - step if backwards else step
-        total = b[i]
-        for at in range(starts[i], starts[i + 1]):
-            total += chances[at] * x[ends[at]]
-        x[i] = total * stays[i]

@@ -5,18 +5,15 @@ proportion to that state's stationary probability. Counting those visits is a tr
 and needs no aperiodicity.
 """
 
-import math
 from contextlib import suppress
 
 import numpy as np
 
 from pgm.arrays import Array, Floats, Ints, Sparse, is_sparse
-from pgm.kernels.jit import kernel
+from pgm.kernels.chains.loops import balance
 from pgm.solvers.chains.classes import Classes, Matrix, block, sources, without_loops
 from pgm.solvers.chains.transient import OutOfRangeError, Transient
 
-_IMBALANCE = 1e-13
-"""Opposite flows this close, in relative terms, differ only by rounding."""
 _WIDE_RANGE = 1e100
 _SCOUTING_STEPS = 12
 _SCOUTING_LEAK = 1e-9
@@ -109,37 +106,7 @@ def _by_detailed_balance(moves: Sparse, label: Ints) -> Floats | None:
     # Exponents are kept apart, so that a valley deeper than the smallest float can be crossed.
     digits, powers = np.zeros(len(label)), np.zeros(len(label), dtype=np.int64)
     starts, ends = moves.indptr.astype(np.int64), moves.indices.astype(np.int64)
-    if not _balance(work=5 * moves.nnz)(starts, ends, moves.data, back.data, digits, powers):
+    if not balance(work=5 * moves.nnz)(starts, ends, moves.data, back.data, digits, powers):
         return None
     below = np.maximum(powers - _greatest(powers, label), -2000)
     return np.asarray(np.ldexp(digits, below.astype(np.int32)))
-
-
-@kernel
-def _balance(
-    starts: Ints, ends: Ints, forth: Floats, back: Floats, digits: Floats, powers: Ints
-) -> bool:
-    """Spread weights by breadth-first search, and return whether every move agrees with them."""
-    queue = np.empty(len(digits), dtype=np.int64)
-    head = tail = 0
-    for root in range(len(digits)):
-        if digits[root] == 0:
-            digits[root], queue[tail] = 1.0, root
-            tail += 1
-        while head < tail:
-            state = queue[head]
-            head += 1
-            for move in range(starts[state], starts[state + 1]):
-                end = ends[move]
-                (up, up_power), (down, down_power) = math.frexp(forth[move]), math.frexp(back[move])
-                weight, shift = math.frexp(digits[state] * up / down)
-                power = powers[state] + up_power - down_power + shift
-                if digits[end] == 0:
-                    digits[end], powers[end], queue[tail] = weight, power, end
-                    tail += 1
-                elif (
-                    abs(power - powers[end]) > 1
-                    or abs(weight * 2.0 ** (power - powers[end]) - digits[end]) > _IMBALANCE
-                ):
-                    return False
-    return True

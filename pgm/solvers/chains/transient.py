@@ -9,20 +9,15 @@ import numpy as np
 
 from pgm.arrays import Floats, Ints, Sparse, is_sparse
 from pgm.errors import ConvergenceError
+from pgm.kernels.chains import tuning
+from pgm.kernels.chains.sparse_lu import SPARSE_ELIMINATION, factorize
 from pgm.memory import memory_limit, require
-from pgm.solvers.chains.censoring import Censored, Solver, Unlinked, cheap_states
-from pgm.solvers.chains.classes import Classes, Matrix, only, sources, without_loops
+from pgm.solvers.chains.censoring import Censored, Solver, Unlinked, cheap_states, unlinked_states
+from pgm.solvers.chains.classes import Classes, Matrix, distances, only, sources, without_loops
 from pgm.solvers.chains.dense_lu import DenseFactors
 from pgm.solvers.chains.iteration import Iteration
-from pgm.solvers.chains.sparse_lu import factorize
 
-_ALWAYS_DENSE = 200
 _DENSE_BYTES = 24
-_MOST_DENSE = 16_000
-_MOST_HUBS = 40
-_WORK_PER_MOVE = 10_000
-"""Elimination comes first while it takes fewer multiplications than this for each move."""
-_LAST_RESORT_WORK = 1e11
 
 
 class OutOfRangeError(ConvergenceError):
@@ -82,13 +77,13 @@ def _dense(moves: Matrix, leak: Floats) -> Solver:
 
 
 def _fits_dense(size: int) -> bool:
-    return size <= _MOST_DENSE and _DENSE_BYTES * size**2 <= memory_limit()
+    return size <= tuning.MOST_DENSE and _DENSE_BYTES * size**2 <= memory_limit()
 
 
 def _sparse(moves: Sparse, leak: Floats) -> Solver:
     """Return the solver that suits the pattern of `moves`."""
     size = len(leak)
-    if size <= _ALWAYS_DENSE or (moves.nnz > size**2 / 8 and _fits_dense(size)):
+    if size <= tuning.ALWAYS_DENSE or (moves.nnz > size**2 / 8 and _fits_dense(size)):
         return DenseFactors(moves, leak)
     moves = without_loops(moves)
     cheap = cheap_states(moves)
@@ -98,14 +93,40 @@ def _sparse(moves: Sparse, leak: Floats) -> Solver:
     )
     if cheap.mean() > 0.1 or corridors.sum() > 30 + size / 20_000:
         return Censored(moves, leak, cheap, (Unlinked, _sparse))
-    return factorize(moves, leak, _WORK_PER_MOVE * moves.nnz) or _Interlinked(moves, leak)
+    seconds = tuning.CENSORING_SECONDS * moves.nnz**1.5
+    return SPARSE_ELIMINATION.choose(_by_censoring, _by_factors, seconds)(moves, leak)
+
+
+def _by_factors(moves: Sparse, leak: Floats) -> Solver:
+    return factorize(moves, leak, tuning.WORK_PER_MOVE * moves.nnz) or _Interlinked(moves, leak)
+
+
+def _by_censoring(moves: Sparse, leak: Floats) -> Solver:
+    """Eliminate on SciPy, unless a breadth-first search finds no small separator."""
+    links = moves + moves.T
+    depths = distances(links, Classes(links).first).astype(np.int64)
+    separator = float(np.bincount(depths).max())
+    if separator**3 / 3 > tuning.WORK_PER_MOVE * moves.nnz:
+        return _Interlinked(moves, leak)
+    return _least_linked_first(moves, leak)
+
+
+def _least_linked_first(moves: Sparse, leak: Floats) -> Solver:
+    """Remove the states with the fewest links, round by round, until a dense chain is left."""
+    size = len(leak)
+    moves = without_loops(moves)
+    removed = unlinked_states(moves, np.ones(size, np.bool_))
+    if size > tuning.ALWAYS_DENSE and removed.mean() > tuning.LEAST_REMOVED:
+        return Censored(moves, leak, removed, (Unlinked, _least_linked_first))
+    return DenseFactors(moves, leak) if _fits_dense(size) else _by_factors(moves, leak)
 
 
 class _Interlinked:
     """A solver that iterates, and turns to a costly elimination only if that fails."""
 
     def __init__(self, moves: Sparse, leak: Floats) -> None:
-        self._moves, self._leak = moves, leak
+        self._moves = moves
+        self._leak = leak
         self._solver: Solver | None = None
 
     def solve(self, b: Floats) -> Floats:
@@ -122,7 +143,9 @@ class _Interlinked:
         except ConvergenceError:
             dense = _fits_dense(len(leak))
             exact = (
-                DenseFactors(moves, leak) if dense else factorize(moves, leak, _LAST_RESORT_WORK)
+                DenseFactors(moves, leak)
+                if dense
+                else factorize(moves, leak, tuning.LAST_RESORT_WORK)
             )
             if exact is None:
                 raise
@@ -148,7 +171,7 @@ def _hubs(moves: Sparse, leak: Floats) -> Ints:
         groups = Classes(only(moves, shares > rare))
         sticky = groups.closed.copy()
         sticky[groups.label[leak > rare * outflow]] = False
-        if sticky.sum() <= _MOST_HUBS:
+        if sticky.sum() <= tuning.MOST_HUBS:
             members = map(groups.members, np.flatnonzero(sticky).tolist())
             return np.array([group[inflow[group].argmax()] for group in members], dtype=np.int64)
     return np.empty(0, dtype=np.int64)

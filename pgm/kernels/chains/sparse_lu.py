@@ -1,4 +1,4 @@
-"""Elimination without subtraction, as in `censoring`, for sparse chains with small separators.
+"""GTH elimination, which never subtracts, for sparse chains with small separators.
 
 The factors share the pattern of the Cholesky factor of the symmetrised moves, which the
 elimination tree gives before any arithmetic is done.
@@ -9,10 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgm.arrays import Array, Floats, Ints, Sparse
-from pgm.kernels.jit import inline, kernel
+from pgm.kernels.chains.dissection import dissect, nested_dissection
+from pgm.kernels.jit import Accelerator, inline, kernel
 from pgm.memory import memory_limit
-from pgm.solvers.chains.classes import block
-from pgm.solvers.chains.dissection import dissect
 
 _BYTES_PER_ENTRY = 20
 _WORK_PER_CALL = 1e9
@@ -56,7 +55,8 @@ def factorize(moves: Sparse, leak: Floats, budget: float) -> SparseFactors | Non
     if order is None:
         return None
     size = len(leak)
-    links, moves = block(links, order, order), block(moves, order, order)
+    links = links[order][:, order]
+    moves = moves[order][:, order]
     pattern = links.indptr.astype(np.int64), links.indices.astype(np.int64)
     parent, counts = np.full(size, -1), np.zeros(size, dtype=np.int64)
     work = _count(work=10 * links.nnz)(*pattern, parent, counts, float(budget))
@@ -140,7 +140,7 @@ def _pass_on(row: Floats, last: int, width: int, starts: Ints, later: Array, upp
         row[k] = 0.0
 
 
-@kernel
+@kernel(compile_seconds=1.5)
 def _eliminate(
     pattern: tuple[Ints, Ints],
     parent: Ints,
@@ -210,3 +210,8 @@ def _substitute(
         for at in range(starts[k], starts[k + 1]):
             total += backward[at] * x[later[at]]
         x[k] = total
+
+
+SPARSE_ELIMINATION = Accelerator(
+    "sparse elimination", nested_dissection, _count, _list_later, _eliminate, _substitute
+)

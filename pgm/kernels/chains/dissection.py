@@ -18,7 +18,7 @@ def dissect(links: Sparse, budget: float) -> Ints | None:
     """Return an order for the symmetric `links`, or None if one separator costs over `budget`."""
     order = np.arange(links.shape[0])
     starts, ends = links.indptr.astype(np.int64), links.indices.astype(np.int32)
-    found = _dissect(work=30 * links.nnz)(starts, ends, order, (3 * budget) ** (1 / 3))
+    found = nested_dissection(work=30 * links.nnz)(starts, ends, order, (3 * budget) ** (1 / 3))
     return order if found else None
 
 
@@ -53,8 +53,9 @@ def _narrowest(level: Ints, queue: Ints, low: int, high: int) -> int:
     return int(best)
 
 
-@kernel
-def _dissect(starts: Ints, ends: Ints, order: Ints, widest: float) -> bool:
+@kernel(compile_seconds=1)
+def nested_dissection(starts: Ints, ends: Ints, order: Ints, widest: float) -> bool:
+    """Rearrange `order`, and return whether every separator has at most `widest` states."""
     size = len(order)
     level = np.full(size, _UNSEEN)
     queue = np.empty(size, dtype=np.int64)
