@@ -21,14 +21,14 @@ class Links:
     @classmethod
     def by_page(cls, starts: Array, ends: Array, weights: Floats | None) -> "Links":
         """Return the links that are already grouped by the page they leave."""
-        ends = np.require(ends, np.int32, "CW").view(np.uint32)
-        weights = np.empty(0) if weights is None else np.require(weights, np.float64, "CW")
+        ends = np.require(ends, np.int32, ["C", "W"]).view(np.uint32)
+        weights = np.empty(0) if weights is None else np.require(weights, np.float64, ["C", "W"])
         return cls(starts.astype(np.int64), ends, weights)
 
     @classmethod
     def listed(cls, pages: int, origins: Array, ends: Array, weights: Floats | None) -> "Links":
         """Return the links from `origins` to `ends`, which come in any order."""
-        weights = np.empty(0) if weights is None else np.require(weights, np.float64, "CW")
+        weights = np.empty(0) if weights is None else np.require(weights, np.float64, ["C", "W"])
         sort = _SORTING.choose(_sorted, _counting_sort.compiled, len(ends) * SORT_SECONDS)
         return cls(*sort(pages, origins.astype(np.uint32), ends.astype(np.uint32), weights))
 

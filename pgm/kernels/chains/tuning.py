@@ -5,8 +5,6 @@ LARGEST_BLOCK = 128
 """The states that a dense elimination takes at once."""
 PIVOT_SECONDS = 2e-5
 """Eliminating one state of a block, on NumPy."""
-DENSE_SECONDS = 3e-11
-"""A dense elimination, for each state cubed."""
 
 # Benchmark `sparse-chains`.
 ALWAYS_DENSE = 200
@@ -19,10 +17,10 @@ LAST_RESORT_WORK = 1e11
 """The multiplications, about a minute's, that elimination may take once iteration has failed."""
 MOST_HUBS = 40
 """Each weakly joined part of a chain costs one more iterative solve."""
-CENSORING_SECONDS = 3e-8
-"""A sparse elimination on SciPy, for the number of moves to the power 1.5."""
-LEAST_REMOVED = 0.02
-"""Once a round of it removes under this share of the states, the rest is solved as dense."""
+CENSORING_SECONDS = 3e-10
+"""A sparse elimination on SciPy, for each move squared."""
+ROUND_WORK = 2500
+"""One round of it takes as long, for each move, as this many multiplications of a dense one."""
 
 # Benchmark `pagerank`.
 LINK_SECONDS = 6e-9

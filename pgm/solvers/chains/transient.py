@@ -93,7 +93,7 @@ def _sparse(moves: Sparse, leak: Floats) -> Solver:
     )
     if cheap.mean() > 0.1 or corridors.sum() > 30 + size / 20_000:
         return Censored(moves, leak, cheap, (Unlinked, _sparse))
-    seconds = tuning.CENSORING_SECONDS * moves.nnz**1.5
+    seconds = tuning.CENSORING_SECONDS * moves.nnz**2
     return SPARSE_ELIMINATION.choose(_by_censoring, _by_factors, seconds)(moves, leak)
 
 
@@ -116,7 +116,8 @@ def _least_linked_first(moves: Sparse, leak: Floats) -> Solver:
     size = len(leak)
     moves = without_loops(moves)
     removed = unlinked_states(moves, np.ones(size, np.bool_))
-    if size > tuning.ALWAYS_DENSE and removed.mean() > tuning.LEAST_REMOVED:
+    saved = 3 * removed.sum() * size**2
+    if size > tuning.ALWAYS_DENSE and saved > tuning.ROUND_WORK * moves.nnz:
         return Censored(moves, leak, removed, (Unlinked, _least_linked_first))
     return DenseFactors(moves, leak) if _fits_dense(size) else _by_factors(moves, leak)
 

@@ -269,7 +269,7 @@ def _numbered(origins: "pd.Series[Any]", ends: "pd.Series[Any]") -> tuple[pd.Ind
     other = merged[len(left) :].take(other)
     if not any(isinstance(column.dtype, pd.CategoricalDtype) for column in (origins, ends)):
         met, one, other = _as_first_met(one, other)
-        pages = pages.take(met)
+        pages = pages.take(met.to_numpy())
     return label_index(pages.tolist()) if pages.dtype == object else pages, one, other
 
 
