@@ -170,6 +170,10 @@ def named_parents(given: Any) -> tuple[Any, ...]:
 def numbers(owner: Name, given: Any) -> Floats:
     """Return a new array of the numbers in `given`."""
     try:
+        if isinstance(given, np.ndarray) and given.dtype.kind in "cmM":
+            raise TypeError(f"these are of type {given.dtype}")
+        if isinstance(given, np.ndarray) and type(given) is not np.ndarray:
+            given = np.ma.filled(given.astype(np.float64), np.nan)
         return np.array(given, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise ModelError(

@@ -17,7 +17,7 @@ from pgm.data.table import Table, assignment
 from pgm.errors import ModelError, listing
 from pgm.graph.variables import Name
 from pgm.memory import require
-from pgm.nodes.cpt_forms import read_form, widened
+from pgm.nodes.cpt_forms import TableLike, read_form, widened
 from pgm.nodes.node import Node
 
 EXACT = 1e-12
@@ -58,7 +58,7 @@ class CPT(Node):
     def __init__(
         self,
         name: Name,
-        table: Any,
+        table: TableLike,
         parents: Name | Iterable[Name] = (),
         states: Iterable[Any] | None = None,
     ) -> None:
@@ -87,11 +87,34 @@ class CPT(Node):
         return node
 
     @classmethod
-    def noisy_or(cls, name: Name, causes: Mapping[Name, Any], leak: float = 0) -> "CPT":
+    def noisy_or(
+        cls, name: Name, causes: Mapping[Any, float | Mapping[Any, float]], leak: float = 0
+    ) -> "CPT":
         """Return a True or False node that each cause turns on, independently, with its chance.
 
         A cause is active when it is True or, with two other states, in the first. Give
         `{state: chance}` for any other. `leak` is P(True) with no cause active.
+
+        Parameters
+        ----------
+        name
+            The name of the effect.
+        causes
+            By parent, the chance that it alone turns the effect on.
+        leak
+            The chance of the effect with no cause.
+
+        Returns
+        -------
+        CPT
+            A node whose table is made once it is in a network.
+
+        Examples
+        --------
+        >>> from pgm import BayesNet
+        >>> fever = CPT.noisy_or("Fever", {"Flu": 0.8}, leak=0.5)
+        >>> BayesNet([CPT("Flu", 0.1), fever]).cpt("Fever")[True].round(2).tolist()
+        [0.9, 0.5]
         """
         if not isinstance(causes, Mapping):
             raise ModelError(f"Give the causes of {name} as {{parent: chance}}, not {causes!r}.")
@@ -112,7 +135,31 @@ class CPT(Node):
         parents: Name | Iterable[Name],
         states: Iterable[Any] = (True, False),
     ) -> "CPT":
-        """Return the node whose state is `function(*parent_states)`."""
+        """Return the node whose state is `function(*parent_states)`.
+
+        Parameters
+        ----------
+        name
+            The name of the variable.
+        function
+            Takes a state of each parent, and returns one of `states`.
+        parents
+            The names of the parents, in the order of the function's arguments.
+        states
+            The states, in order.
+
+        Returns
+        -------
+        CPT
+            A node whose table is made once it is in a network.
+
+        Examples
+        --------
+        >>> from pgm import BayesNet
+        >>> off = CPT.deterministic("Off", lambda on: not on, "On")
+        >>> float(BayesNet([CPT("On", 0.25), off]).query("Off")[True])
+        0.75
+        """
         if not callable(function):
             raise ModelError(f"{name} needs a function of its parents' states, not {function!r}.")
         domain = States(name, states)

@@ -4,17 +4,28 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Floats, Ints, is_sparse
+from pgm.arrays import Array, Floats, Ints, SparseMatrix, is_sparse
 from pgm.data.states import States
 from pgm.data.table import Table, first_seen, named_parents, numbers
 from pgm.errors import ModelError, listing, repair
 from pgm.graph.variables import Name
 from pgm.memory import require
+
+TableLike: TypeAlias = (
+    float
+    | Mapping[Any, object]
+    | Sequence[object]
+    | pd.Series
+    | pd.DataFrame
+    | Array
+    | SparseMatrix
+)
+"""The forms in which a table of probabilities can be written."""
 
 _SPARSE_CELLS = 1_000_000
 """A one-parent table this large, listed entry by entry and mostly zero, is kept sparse."""

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import product
-from typing import Any
+from itertools import islice, product
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Flags, Floats
+from pgm.data.forms import Sequences
 from pgm.data.states import States
 from pgm.data.table import joint_index
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
-from pgm.errors import EvidenceError, ModelError, count_of, listing
+from pgm.errors import EvidenceError, ModelError, TooLargeError, count_of, listing
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
 from pgm.learning.fitting import fit
+from pgm.memory import require
 from pgm.nodes.cpt import CPT
+from pgm.nodes.cpt_forms import TableLike
 from pgm.solvers.chains import hitting
 from pgm.solvers.chains.classes import Matrix
 from pgm.solvers.chains.evolution import advance
@@ -29,8 +32,11 @@ from pgm.templates.chains.base import ChainModel
 from pgm.templates.chains.classes import CommunicatingClass, LabelledClasses
 from pgm.templates.chains.data import blank_table, read_sequences
 from pgm.templates.chains.paths import log_probability_of
-from pgm.templates.chains.tables import earlier, initial_nodes, read_start, transition_node
+from pgm.templates.chains.tables import Start, earlier, initial_nodes, read_start, transition_node
 from pgm.views.chain import chain_scene
+
+_MOST_STEPS = 2_000_000
+"""The rows of one `distribution`, which take about half a minute."""
 
 
 class MarkovChain(ChainModel):
@@ -56,8 +62,8 @@ class MarkovChain(ChainModel):
 
     def __init__(
         self,
-        transition: Any,
-        initial: Any = None,
+        transition: TableLike,
+        initial: Start = None,
         name: Name = "X",
         order: int = 1,
         *,
@@ -110,47 +116,153 @@ class MarkovChain(ChainModel):
         steps = [at_step(self.name, step) for step in range(self.order)]
         return self._by_history(self._start(None), "probability", steps)
 
-    def distribution(self, t: int | Iterable[int], start: Any = None) -> Any:
-        """Return P(state at step t), as a Series; for several steps, a DataFrame with a row each.
+    @overload
+    def distribution(self, t: int, start: Start = None) -> pd.Series[float]: ...
+    @overload
+    def distribution(self, t: Iterable[int], start: Start = None) -> pd.DataFrame: ...
+    def distribution(
+        self, t: int | Iterable[int], start: Start = None
+    ) -> pd.Series[float] | pd.DataFrame:
+        """Return P(state at step t).
 
-        `start` stands in for `initial`.
+        Parameters
+        ----------
+        t
+            A step, counting from 0, or several.
+        start
+            One state or a distribution, to stand in for `initial`.
+
+        Returns
+        -------
+        Series or DataFrame
+            By state; for several steps, with a row for each.
+
+        Examples
+        --------
+        >>> weather = MarkovChain([[0.9, 0.1], [0.3, 0.7]], "sun", states=["sun", "rain"])
+        >>> weather.distribution(2).round(2).to_dict()
+        {'sun': 0.84, 'rain': 0.16}
         """
         several = isinstance(t, Iterable) and not isinstance(t, str)
-        steps = [count_of("t", each) for each in (t if several else [t])]  # type: ignore[union-attr]
-        belief, now, found = self._start(start), self.order - 1, {}
+        steps = self._steps(t if isinstance(t, Iterable) and several else [t])
+        belief = self._start(start)
+        now = self.order - 1
+        found = {}
         for step in sorted(set(steps)):
             if step > now:
-                belief, now = advance(self.histories.moves, belief, step - now), step
+                belief = advance(self.histories.moves, belief, step - now)
+                now = step
             found[step] = self.histories.marginal(belief, lag=now - step)
         if not several:
             return self._by_state(found[steps[0]], "probability")
         rows = np.reshape([found[step] for step in steps], (len(steps), len(self.domain)))
         return pd.DataFrame(rows, index=pd.Index(steps, name="step"), columns=self.domain.index)
 
+    def _steps(self, asked: Iterable[object]) -> list[int]:
+        steps = list(islice(asked, _MOST_STEPS + 1))
+        if len(steps) > _MOST_STEPS:
+            raise TooLargeError(
+                f"distribution gives a row for at most {_MOST_STEPS:,} steps. Ask for those that "
+                "matter, as in range(0, last, 1000): each can be as far ahead as you like."
+            )
+        size = 24 * len(steps) * len(self.domain)
+        require(size, "The table of distributions", "Ask for fewer steps.")
+        return [count_of("t", step) for step in steps]
+
     def n_step(self, n: int) -> pd.DataFrame:
-        """Return P(state n steps on | state now), laid out like `transition`."""
+        """Return P(state n steps on | state now), laid out like `transition`.
+
+        Parameters
+        ----------
+        n
+            The number of steps.
+
+        Returns
+        -------
+        DataFrame
+            A row for each state now, and a column for each state then.
+
+        Examples
+        --------
+        >>> weather = MarkovChain([[0.9, 0.1], [0.3, 0.7]], "sun", states=["sun", "rain"])
+        >>> weather.n_step(2).loc["rain"].round(2).to_dict()
+        {'sun': 0.48, 'rain': 0.52}
+        """
         values = self.histories.n_step(count_of("n", n))
         parents = [self.domain.renamed(name) for name in earlier(self.name, self.order)]
         return CPT.from_rows(self.domain, parents, values, checked=True).table
 
-    def probability(self, path: Any, given: Any = None) -> float:
+    def probability(self, path: Sequences, given: Sequences | None = None) -> float:
         """Return P(the chain begins with `path`), the chance of its first state included.
 
         A path, and `given`, is a sequence in which None stands for any state, or {step: state}.
+
+        Parameters
+        ----------
+        path
+            The states from step 0.
+        given
+            What is known of the path.
+
+        Returns
+        -------
+        float
+            The probability.
+
+        Examples
+        --------
+        >>> weather = MarkovChain([[0.9, 0.1], [0.3, 0.7]], "sun", states=["sun", "rain"])
+        >>> round(weather.probability(["sun", None, "rain"]), 2)
+        0.16
         """
         return math.exp(self.log_probability(path, given))
 
-    def log_probability(self, path: Any, given: Any = None) -> float:
-        """Return the logarithm of `probability`, which does not underflow."""
+    def log_probability(self, path: Sequences, given: Sequences | None = None) -> float:
+        """Return the logarithm of `probability`, which does not underflow.
+
+        Parameters
+        ----------
+        path
+            The states from step 0.
+        given
+            What is known of the path.
+
+        Returns
+        -------
+        float
+            The natural logarithm, or -inf.
+
+        Examples
+        --------
+        >>> weather = MarkovChain([[0.9, 0.1], [0.3, 0.7]], "sun", states=["sun", "rain"])
+        >>> round(weather.log_probability(["sun"] * 10_000))
+        -1053
+        """
         return log_probability_of(self, path, given)
 
-    def stationary(self, start: Any = None) -> pd.Series[float]:
+    def stationary(self, start: Start = None) -> pd.Series[float]:
         """Return the distribution that a step leaves unchanged: the long-run share of time.
+
+        Parameters
+        ----------
+        start
+            Where the chain begins: one state, or a distribution.
+
+        Returns
+        -------
+        Series
+            The probability of each state.
 
         Raises
         ------
         ModelError
             If there are several, unless `start` (a state or a distribution) says where to begin.
+
+        Examples
+        --------
+        >>> weather = MarkovChain([[0.9, 0.1], [0.3, 0.7]], "sun", states=["sun", "rain"])
+        >>> weather.stationary().round(2).tolist()
+        [0.75, 0.25]
         """
         if start is None and self.histories.classes.closed.sum() > 1:
             raise ModelError(
@@ -162,12 +274,36 @@ class MarkovChain(ChainModel):
         return self._by_state(shares, "probability")
 
     def stationary_distributions(self) -> pd.DataFrame:
-        """Return a row for each closed class. Every stationary distribution is a mix of these."""
+        """Return a row for each closed class. Every stationary distribution is a mix of these.
+
+        Returns
+        -------
+        DataFrame
+            Closed classes by states.
+
+        Examples
+        --------
+        >>> from pgm.gallery import gamblers_ruin
+        >>> gamblers_ruin(goal=2).stationary_distributions().to_numpy().tolist()
+        [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]
+        """
         rows = self.histories.stationary_distributions()
         return pd.DataFrame(rows, self._classes.endings(), self.domain.index, copy=False)
 
     def classes(self) -> list[CommunicatingClass]:
-        """Return the groups of states that lead to one another, each with `closed` and `period`."""
+        """Return the groups of states that lead to one another, each with `closed` and `period`.
+
+        Returns
+        -------
+        list
+            A tuple of states for each communicating class.
+
+        Examples
+        --------
+        >>> from pgm.gallery import gamblers_ruin
+        >>> gamblers_ruin(goal=4).classes()
+        [(0,), (1, 2, 3), (4,)]
+        """
         return self._classes.listed()
 
     @property
@@ -190,25 +326,70 @@ class MarkovChain(ChainModel):
         """Whether the distribution converges from every start."""
         return self.period == 1
 
-    def hitting_times(self, target: Any) -> pd.Series[float]:
+    def hitting_times(self, target: Hashable | Iterable[Hashable]) -> pd.Series[float]:
         """Return the expected steps from each state to `target`, which is one state or several.
 
         It is 0 at the target, and inf from where the target may never be reached.
+
+        Parameters
+        ----------
+        target
+            One state, or several.
+
+        Returns
+        -------
+        Series
+            By the state that the chain is in.
+
+        Examples
+        --------
+        >>> weather = MarkovChain([[0.9, 0.1], [0.3, 0.7]], "sun", states=["sun", "rain"])
+        >>> weather.hitting_times("rain").round(2).to_dict()
+        {'sun': 10.0, 'rain': 0.0}
         """
         times = hitting.hitting_times(
             self.histories.moves, self._targets(target), self.histories.classes
         )
         return self._by_history(times, "steps")
 
-    def hitting_probabilities(self, target: Any) -> pd.Series[float]:
-        """Return the chance, from each state, of ever being at `target`: one state or several."""
+    def hitting_probabilities(self, target: Hashable | Iterable[Hashable]) -> pd.Series[float]:
+        """Return the chance, from each state, of ever being at `target`: one state or several.
+
+        Parameters
+        ----------
+        target
+            One state, or several.
+
+        Returns
+        -------
+        Series
+            By the state that the chain is in.
+
+        Examples
+        --------
+        >>> from pgm.gallery import gamblers_ruin
+        >>> gamblers_ruin(goal=2).hitting_probabilities(2).tolist()
+        [0.0, 0.5, 1.0]
+        """
         chances = hitting.hitting_probabilities(
             self.histories.moves, self._targets(target), self.histories.classes
         )
         return self._by_history(chances, "probability")
 
     def return_times(self) -> pd.Series[float]:
-        """Return the expected steps between visits to each state; inf for a transient one."""
+        """Return the expected steps between visits to each state; inf for a transient one.
+
+        Returns
+        -------
+        Series
+            By state.
+
+        Examples
+        --------
+        >>> weather = MarkovChain([[0.9, 0.1], [0.3, 0.7]], "sun", states=["sun", "rain"])
+        >>> weather.return_times().round(2).to_dict()
+        {'sun': 1.33, 'rain': 4.0}
+        """
         if self.order > 1 and len(self.histories.membership.state) > len(self.domain):
             raise ModelError(
                 f"The return times of {self.name} depend on its start, because its histories have "
@@ -220,12 +401,35 @@ class MarkovChain(ChainModel):
         """Return the chance, from each state, of ending in each closed class.
 
         A column is labelled by its absorbing state, or by the tuple of its class's states.
+
+        Returns
+        -------
+        DataFrame
+            States by closed classes.
+
+        Examples
+        --------
+        >>> from pgm.gallery import gamblers_ruin
+        >>> gamblers_ruin(goal=4).absorption().loc[1].round(2).to_dict()
+        {0: 0.75, 4: 0.25}
         """
         chances = hitting.absorption(self.histories.moves, self.histories.classes)
         return pd.DataFrame(chances, self._history_index(), self._classes.endings(), copy=False)
 
     def summary(self) -> pd.DataFrame:
-        """Return each state's class, kind, period, share of time in its class, and return time."""
+        """Return each state's class, kind, period, share of time in its class, and return time.
+
+        Returns
+        -------
+        DataFrame
+            A row for each state.
+
+        Examples
+        --------
+        >>> from pgm.gallery import gamblers_ruin
+        >>> gamblers_ruin(goal=2).summary()["kind"].tolist()
+        ['absorbing', 'transient', 'absorbing']
+        """
         return self._classes.summary()
 
     def _scene(self, options: Options) -> Scene:
@@ -266,6 +470,11 @@ class MarkovChain(ChainModel):
         states = self.domain
         several = isinstance(target, Iterable) and not isinstance(target, str)
         listed = list(target) if several and states.find(target) is None else [target]
+        are_flags = len(listed) > 1 and all(isinstance(each, bool | np.bool_) for each in listed)
+        if isinstance(target, Mapping) or (are_flags and not isinstance(states[0], bool)):
+            raise EvidenceError(
+                "Give the target as a state or a list of states, and not as flags or weights."
+            )
         if not listed:
             raise EvidenceError(
                 f"The target is empty. Give one or more of {listing(states.labels)}."

@@ -147,3 +147,14 @@ def test_tables_over_the_memory_limit_are_refused(limit_memory):
     for call in (chain.absorption, chain.stationary_distributions, lambda: chain.n_step(2)):
         with pytest.raises(TooLargeError, match="Ask for"):
             call()
+
+
+def test_too_many_steps_are_refused_at_once():
+    with pytest.raises(pgm.TooLargeError, match="at most 2,000,000 steps"):
+        pgm.gallery.weather().distribution(range(10**10))
+
+
+@pytest.mark.parametrize("target", [np.arange(5) == 4, {4: 1, 0: 0}])
+def test_flags_are_not_taken_for_the_states_zero_and_one(target):
+    with pytest.raises(pgm.EvidenceError, match="not as flags or weights"):
+        pgm.gallery.gamblers_ruin(goal=4).hitting_times(target)

@@ -146,3 +146,21 @@ def test_replaced_nodes_may_list_their_parents_in_any_order():
 def test_a_chain_prints_its_table():
     assert repr(cola()).startswith("MarkovChain of 2 states")
     assert repr(cola()).split()[-3:] == ["Pepsi", "0.2", "0.8"]
+
+
+@pytest.mark.parametrize("names", [("To", "From"), ("next", "previous"), ("X", "before")])
+def test_the_columns_of_a_long_table_go_by_their_names(names):
+    moves = pd.DataFrame([("b", "a", 1), ("c", "b", 1), ("a", "c", 1)])
+    chain = pgm.MarkovChain(moves.set_axis([*names, "probability"], axis=1))
+    assert chain.transition.loc["a", "b"] == 1
+
+
+def test_a_table_whose_rows_are_named_to_is_refused():
+    table = pd.DataFrame(np.roll(np.eye(3), 1, 0)).rename_axis(index="to", columns="from")
+    with pytest.raises(pgm.ModelError, match="transposed"):
+        pgm.MarkovChain(table)
+
+
+def test_a_masked_probability_is_not_a_number():
+    with pytest.raises(pgm.ModelError, match="not a number"):
+        pgm.MarkovChain(np.ma.masked_equal([[0.9, 0.1], [0.5, 0.5]], 0.1))

@@ -15,8 +15,8 @@ from pgm.errors import ModelError, listing, nearest, repair
 from pgm.kernels.chains.links import Links
 from pgm.solvers.chains.classes import as_sparse
 
-_FROM = {"from", "source", "src", "origin"}
-_TO = {"to", "target", "dst", "dest", "destination"}
+_FROM = {"from", "source", "src", "origin", "previous", "prev"}
+_TO = {"to", "target", "dst", "dest", "destination", "next"}
 _WEIGHTS = {"weight", "weights", "w", "count", "counts", "n", "freq", "frequency", "clicks"}
 """The words that mark a column as a link's start, its end and its weight."""
 _VALUES = methodcaller("values")
@@ -172,7 +172,7 @@ def _adjacency(frame: pd.DataFrame) -> pd.DataFrame | None:
     size = len(frame)
     if size and frame.shape[1] == size + 1 and _places(frame.iloc[:, 0], frame.columns[1:]):
         frame = frame.set_index(frame.columns[0])  # As read from a CSV file.
-    elif not size or frame.shape[1] != size or _named_ends(frame.columns):
+    elif not size or frame.shape[1] != size or named_ends(frame.columns):
         return None
     elif not all(map(pd.api.types.is_numeric_dtype, frame.dtypes)):
         return frame.iloc[:, places] if (places := _places(frame.index, frame.columns)) else None
@@ -214,7 +214,7 @@ def _marked(names: Iterable[Any], words: set[str]) -> list[int]:
     return [at for at, each in enumerate(parts) if words.intersection(map(str.lower, each))]
 
 
-def _named_ends(names: Any) -> list[int]:
+def named_ends(names: Any) -> list[int]:
     """Return where the from and to columns are, or nothing if their names do not say."""
     spelt = [str(name).casefold() for name in names]
     exact = [[at for at, name in enumerate(spelt) if name in words] for words in (_FROM, _TO)]
@@ -232,7 +232,7 @@ def _columns(names: list[Any], weight: Any) -> tuple[int, int, int | None]:
     if weights is None and weight not in (None, "weight"):
         raise ModelError(f"The links have no column {weight!r}. {repair(weight, names)}")
     others = [at for at in range(len(names)) if at != weights]
-    named = _named_ends(names)
+    named = named_ends(names)
     if len(others) < 2 or (len(names) > 3 and not named):
         raise ModelError(
             "A DataFrame of links has the columns from, to and optionally weight, by those names "

@@ -1,8 +1,8 @@
 """A Markov chain's two tables, as users write them, turned into nodes."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,10 @@ from pgm.graph.steps import at_step
 from pgm.graph.variables import Name
 from pgm.nodes.cpt import CPT
 from pgm.solvers.chains.histories import step_by_step
+from pgm.templates.chains.links import named_ends
+
+Start: TypeAlias = Mapping[Any, float] | pd.Series | Sequence[float] | Floats | Hashable
+"""Where a chain begins: one state or history, a distribution over them, or None."""
 
 
 def earlier(name: Hashable, steps: int) -> list[str]:
@@ -33,6 +37,8 @@ def transition_node(name: Name, table: Any, order: int, states: Iterable[Any] | 
     elif isinstance(table, pd.DataFrame | pd.Series | Mapping):
         keys = list(table) if isinstance(table, Mapping) else table.index.tolist()
         _check_keys(name, keys, order)
+        if isinstance(table, pd.DataFrame):
+            _check_axes(name, table)
         if not isinstance(table, Mapping) and set(table.index.names) != set(parents):
             if order > 1:
                 table = table.set_axis(pd.MultiIndex.from_tuples(keys, names=parents))
@@ -59,14 +65,24 @@ def _long(name: Name, frame: pd.DataFrame, parents: list[str]) -> pd.DataFrame:
     given = [column for column in frame.columns if column != "probability"]
     if set(wanted) <= set(given):
         return frame
-    if len(parents) == 1 and {"from", "to"} <= set(given):
-        given = ["from", "to"]
+    if len(parents) == 1 and (ends := named_ends(given)):
+        given = [given[at] for at in ends]
+    elif named := [column for column in given[:-1] if column == name]:
+        given = [column for column in given if column != name] + named
     if len(given) != len(wanted):
         raise ModelError(
             f"A long transition table of order {len(parents)} has {len(wanted)} columns of states, "
             f"oldest first, beside `probability`. This one has {listing(given)}."
         )
     return frame[[*given, "probability"]].set_axis([*wanted, "probability"], axis=1)
+
+
+def _check_axes(name: Name, table: pd.DataFrame) -> None:
+    if named_ends([table.index.name, table.columns.name]) == [1, 0]:
+        raise ModelError(
+            f"The transition table of {name} looks transposed: its rows are named "
+            f'{table.index.name!r}, but rows are "from". Pass table.T.'
+        )
 
 
 def _check_keys(name: Name, keys: list[Any], order: int) -> None:
