@@ -1,32 +1,35 @@
 """Cubic Bézier curves and the outlines of nodes. Points are complex numbers."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-HEADINGS = {"LR": 1, "RL": -1, "TB": -1j, "BT": 1j}
+DIAMOND = 1
+OVAL = 2
+BOX = 12
 
 
 class Outline(NamedTuple):
-    """The points where |x / a| ** power + |y / b| ** power = 1, about `centre`.
-
-    A power of 1 is a diamond, 2 an oval, and a high one a box. Fields may be arrays.
-    """
+    """The superellipse |x / a| ** power + |y / b| ** power = 1. Fields may be arrays."""
 
     centre: Any
     a: Any
     b: Any
-    power: Any
+    power: Any = BOX
 
     @classmethod
-    def stacked(cls, outlines: Iterable["Outline"]) -> "Outline":
+    def stacked(cls, outlines: Iterable[Self]) -> Self:
         """Return several outlines as one whose fields are arrays."""
         return cls(*map(np.array, zip(*outlines, strict=True)))
 
-    def grown(self, margin: float) -> "Outline":
+    def only(self, chosen: Any) -> Self:
+        """Return some of the outlines that are stacked in this one."""
+        return self._make(field[chosen] for field in self)
+
+    def grown(self, margin: float) -> Self:
         """Return the outline that is `margin` further out."""
-        return Outline(self.centre, self.a + margin, self.b + margin, self.power)
+        return self._replace(a=self.a + margin, b=self.b + margin)
 
     def holds(self, point: Any) -> Any:
         """Return whether `point` is inside."""
@@ -36,7 +39,7 @@ class Outline(NamedTuple):
         """Return the point of the outline that lies toward `heading` from the centre."""
         return complex(self.centre + heading / self._level(heading) ** (1 / self.power))
 
-    def touches(self, other: "Outline") -> Any:
+    def touches(self, other: Self) -> Any:
         """Return whether the upright boxes around the two outlines overlap."""
         away = other.centre - self.centre
         return (abs(away.real) < self.a + other.a) & (abs(away.imag) < self.b + other.b)
@@ -53,23 +56,6 @@ class Curve(NamedTuple):
     r: complex
     s: complex
 
-    @classmethod
-    def bowed(cls, start: complex, end: complex, bend: float) -> "Curve":
-        """Return the line from `start` to `end`, pulled `bend` to its left."""
-        span = end - start
-        pull = 1j * span / abs(span) * bend
-        # A deep bow is squarer, to get round a large node.
-        inward = span * max(0.25 - abs(bend) / 600, 0)
-        return cls(start, start + inward + pull, end - inward + pull, end)
-
-    @classmethod
-    def loop(cls, outline: Outline, heading: complex, reach: float) -> "Curve":
-        """Return a clockwise loop that leaves `outline` toward `heading`, and comes back."""
-        rim = outline.rim(complex(heading.real * outline.a, heading.imag * outline.b))
-        start, end = (outline.rim(rim + side * 8j * heading - outline.centre) for side in (1, -1))
-        lean = 0.45j * heading * reach
-        return cls(start, start + heading * reach + lean, end + heading * reach - lean, end)
-
     def at(self, t: Any) -> Any:
         """Return the point at `t`."""
         u = 1 - t
@@ -77,28 +63,20 @@ class Curve(NamedTuple):
 
     def velocity(self, t: float) -> complex:
         """Return the derivative at `t`."""
+        p, q, r, s = self
         u = 1 - t
-        return 3 * (u * u * (self.q - self.p) + t * t * (self.s - self.r)) + 6 * u * t * (
-            self.r - self.q
-        )
+        return 3 * u * u * (q - p) + 6 * u * t * (r - q) + 3 * t * t * (s - r)
 
-    def part(self, start: float, end: float) -> "Curve":
+    def part(self, start: float, end: float) -> Self:
         """Return the piece between two values of t."""
-        first, last, third = self.at(start), self.at(end), (end - start) / 3
-        return Curve(
-            first, first + third * self.velocity(start), last - third * self.velocity(end), last
-        )
+        first = self.at(start)
+        last = self.at(end)
+        third = (end - start) / 3
+        pulls = first + third * self.velocity(start), last - third * self.velocity(end)
+        return self._make([first, *pulls, last])
 
-    def shortened(self, length: float) -> "Curve":
-        """Return the curve up to where it is `length` from its end."""
-        t = 1.0
-        while t > 0.1 and (left := length - abs(self.at(t) - self.s)) > 0.1:
-            t -= left / abs(self.velocity(t))
-        return self.part(0, t)
-
-    def meets(self, outline: Outline, inside: float) -> float:
-        """Return the t at which the curve crosses an `outline` that holds its end t = `inside`."""
-        outside = 1 - inside
+    def meets(self, outline: Outline, inside: float, outside: float) -> float:
+        """Return the t at which the curve crosses `outline`, by bisection between two others."""
         for _ in range(14):
             middle = (inside + outside) / 2
             if outline.holds(self.at(middle)):
@@ -106,15 +84,3 @@ class Curve(NamedTuple):
             else:
                 outside = middle
         return outside
-
-
-def crossings(line: Any, others: Any) -> int:
-    """Return how often the broken `line` crosses those in the rows of `others`."""
-
-    def straddles(p: Any, q: Any, r: Any, s: Any) -> Any:
-        along = (q - p).conjugate()
-        return (along * (r - p)).imag * (along * (s - p)).imag < 0
-
-    mine = line[:-1, None], line[1:, None]
-    theirs = others[:, :-1].ravel(), others[:, 1:].ravel()
-    return int((straddles(*mine, *theirs) & straddles(*theirs, *mine)).sum())

@@ -6,14 +6,11 @@ from typing import Any
 
 from pgm.drawing import theme
 from pgm.drawing.diagram import Diagram
-from pgm.drawing.effort import check_size, free_layout, suits_springs
-from pgm.drawing.geometry import Geometry
-from pgm.drawing.grid import grid_outlines
+from pgm.drawing.effort import check_size, free_layout
 from pgm.drawing.labels import arc_label, node_label, page_label
 from pgm.drawing.options import Options
+from pgm.drawing.pins import Pins, pin
 from pgm.drawing.scene import Arc, Node, Scene
-from pgm.drawing.shapes import shapes_of
-from pgm.drawing.springs import spring_geometry
 from pgm.drawing.text import literal
 
 _AS_PLACED = {"layout": "nop2", "outputorder": "edgesfirst", "splines": "true"}
@@ -23,41 +20,24 @@ _HARMLESS = re.compile(r"[\w(-][\w \[\]().,+-]*")
 def to_diagram(scene: Scene, options: Options) -> Diagram:
     """Return the diagram of `scene`."""
     check_size(options.quick, nodes=len(scene.nodes), arcs=len(scene.arcs))
-    geometry = _geometry(scene, options)
-    layout = _AS_PLACED if geometry else free_layout(scene, options.rankdir, options.quick)
+    layout = _AS_PLACED if scene.places else free_layout(scene, options.rankdir, options.quick)
     diagram = Diagram(
         graph_attr=theme.GRAPH | layout | _page(scene, options) | _plain(options.graph_attr),
         node_attr=theme.NODE | _plain(options.node_attr),
         edge_attr=theme.EDGE | _plain(options.edge_attr),
     )
     ids = _identifiers(scene.nodes)
+    pins = pin(scene, options) if scene.places else Pins()
     for key, node in scene.nodes.items():
-        placed = geometry.node_attributes(key) if geometry else {}
-        diagram.node(ids[key], **(_node_attributes(node, options) | placed))
+        diagram.node(ids[key], **_node_attributes(node, options) | pins.nodes.get(key, {}))
     for at, frame in enumerate(scene.frames):
         with diagram.subgraph(name=f"cluster_{at}") as cluster:
-            placed = geometry.frame_attributes(frame) if geometry else {}
-            cluster.attr(label=literal(frame.title), **theme.FRAME, **placed)
+            cluster.attr(label=literal(frame.title), **theme.FRAME | pins.frames.get(at, {}))
             for member in frame.members:
                 cluster.node(ids[member])
-    # Only Graphviz knows where a line meets a shape of the user's choosing.
-    routes = None if "shape" in options.node_attr else geometry
     for at, arc in enumerate(scene.arcs):
-        placed = routes.arc_attributes(at) if routes else {}
-        diagram.edge(ids[arc.tail], ids[arc.head], **(_arc_attributes(arc) | placed))
+        diagram.edge(ids[arc.tail], ids[arc.head], **_arc_attributes(arc) | pins.arcs.get(at, {}))
     return diagram
-
-
-def _geometry(scene: Scene, options: Options) -> Geometry | None:
-    """Return where everything goes, or None for a scene that Graphviz lays out better."""
-    if not scene.on_grid and ("shape" in options.node_attr or not suits_springs(scene)):
-        return None
-    zoom = max(float(options.node_attr.get("fontsize", 0)) / theme.NAME_SIZE, 1)
-    shapes = shapes_of(scene, zoom)
-    if scene.on_grid:
-        return Geometry(scene, grid_outlines(scene, shapes, options.rankdir or "LR"))
-    geometry = spring_geometry(scene, shapes, options.rankdir or "LR")
-    return geometry if geometry.frames_are_clear() else None
 
 
 def _page(scene: Scene, options: Options) -> theme.Attributes:

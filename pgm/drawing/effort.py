@@ -1,7 +1,7 @@
 """Which of Graphviz's layouts suits a scene, and whether it would finish soon enough."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from itertools import chain
 
 from pgm.drawing.labels import label_size
@@ -22,6 +22,8 @@ _SPRINGS: Attributes = {
     "splines": "line",
     "outputorder": "edgesfirst",
 }
+_TIDY_SPRINGS: Attributes = {"mode": "KK", "epsilon": "1e-6", "splines": "true"}
+_MOST_TIDY = 40
 
 # The time of a layered layout grows faster than the number of layers that its arcs pass through.
 # Beyond each of these counts, some polish is given up.
@@ -42,17 +44,13 @@ def check_size(quick: bool, **sizes: int) -> None:
         )
 
 
-def suits_springs(scene: Scene) -> bool:
-    """Return whether `scene` has no flow, and is small enough for the tidy layout in `springs`."""
-    return not scene.direction and 0 < len(scene.nodes) <= 64 and len(scene.arcs) <= 250
-
-
 def free_layout(scene: Scene, direction: str | None, quick: bool) -> Attributes:
     """Return the graph attributes that lay out `scene`, in `direction` if one was asked for."""
     sizes = {"nodes": len(scene.nodes), "arcs": len(scene.arcs)}
-    if not (direction or scene.direction or any(arc.arrow for arc in scene.arcs)):
+    if not (direction or scene.direction):
         check_size(quick, **sizes, springs=len(scene.nodes))
-        return _SPRINGS
+        # Curves that avoid the nodes take a time that grows with the cube of their number.
+        return _SPRINGS | (_TIDY_SPRINGS if len(scene.nodes) <= _MOST_TIDY else {})
     layers = _layers(scene)
     # Each label of an arc takes a layer of its own.
     per_layer = 2 if any(arc.label for arc in scene.arcs) else 1
@@ -86,11 +84,13 @@ def _best_direction(scene: Scene, layers: dict[Hashable, int]) -> str:
 
 def _layers(scene: Scene) -> dict[Hashable, int]:
     """Return about the layer that Graphviz will give each node, once it has broken any cycles."""
-    heads: dict[Hashable, list[Hashable]] = {key: [] for key in scene.nodes}
-    for arc in scene.arcs:
-        heads[arc.tail].append(arc.head)
-    rank = {key: at for at, key in enumerate(_finishing_order(heads))}
-    below = {key: [head for head in heads[key] if rank[head] < rank[key]] for key in rank}
+    import networkx as nx
+
+    graph: nx.DiGraph[Hashable] = nx.DiGraph()
+    graph.add_nodes_from(scene.nodes)
+    graph.add_edges_from((arc.tail, arc.head) for arc in scene.arcs)
+    rank = {key: at for at, key in enumerate(nx.dfs_postorder_nodes(graph))}
+    below = {key: [head for head in graph[key] if rank[head] < rank[key]] for key in rank}
     layers = dict.fromkeys(rank, 0)
     for key in reversed(rank):
         for head in below[key]:
@@ -100,19 +100,3 @@ def _layers(scene: Scene) -> dict[Hashable, int]:
         if len(below[key]) > above[key]:
             layers[key] = min(layers[head] for head in below[key]) - 1
     return layers
-
-
-def _finishing_order(heads: dict[Hashable, list[Hashable]]) -> Iterator[Hashable]:
-    """Yield the nodes as a depth-first search leaves them."""
-    seen = set()
-    stack: list[tuple[Hashable, Iterator[Hashable]]] = [(None, iter(heads))]
-    while stack:
-        for head in stack[-1][1]:
-            if head not in seen:
-                seen.add(head)
-                stack.append((head, iter(heads[head])))
-                break
-        else:
-            key, _ = stack.pop()
-            if stack:
-                yield key

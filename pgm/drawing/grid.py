@@ -1,47 +1,87 @@
-"""Positions for nodes that have a row and a column.
+"""Sizes and positions for nodes that have a row and a column.
 
-Graphviz's own layouts keep ranks straight but not the rows across them, and a picture of time
-needs both.
+Graphviz's own layouts keep ranks straight but not the rows across them, and a picture of time or
+a map needs both.
 """
 
-from collections import Counter
+import math
+from collections import defaultdict
 from collections.abc import Hashable
 
-from pgm.drawing.curves import HEADINGS, Outline
-from pgm.drawing.labels import arc_label_size
-from pgm.drawing.scene import Scene
+from pgm.drawing.curves import BOX, DIAMOND, OVAL, Outline
+from pgm.drawing.labels import arc_label_size, label_size
+from pgm.drawing.scene import Node, Scene
 
-_GAP = 36
+_COLUMN_GAP = 36
+_HEADINGS = {"LR": 1, "RL": -1, "TB": -1j, "BT": 1j}
 
 
-def grid_outlines(
-    scene: Scene, shapes: dict[Hashable, Outline], direction: str
-) -> dict[Hashable, Outline]:
+def grid_outlines(scene: Scene, direction: str, zoom: float) -> dict[Hashable, Outline]:
     """Space the columns evenly and the rows by their depth, further apart where arcs slant."""
-    places = {key: node.place or (0, 0) for key, node in scene.nodes.items()}
+    shapes = _shapes(scene, zoom)
     level = direction in ("LR", "RL")
     length = 2 * max(shape.a if level else shape.b for shape in shapes.values())
-    depths: dict[int, float] = {}
-    for key, (row, _) in places.items():
-        depths[row] = max(depths.get(row, 0), shapes[key].b if level else shapes[key].a)
+    depths: dict[int, float] = defaultdict(float)
+    for key, (row, _) in scene.places.items():
+        depths[row] = max(depths[row], 2 * (shapes[key].b if level else shapes[key].a))
 
-    gap, slants = float(_GAP), Counter[int]()
+    pitch = length + _COLUMN_GAP
+    row_gap = scene.row_gap
+    slants: dict[int, float] = defaultdict(float)
     for arc in scene.arcs:
-        (upper, first), (lower, second) = sorted((places[arc.tail], places[arc.head]))
+        (upper, first), (lower, second) = sorted((scene.places[arc.tail], scene.places[arc.head]))
+        along, across = arc_label_size(arc)[:: 1 if level else -1]
         if first != second:
-            gap = max(gap, arc_label_size(arc)[0] + 24)
-            gap = max(gap, min(28 * (lower - upper), 130))
+            pitch = max(pitch, length + along + 24, length + min(28 * (lower - upper), 130))
+        elif arc.label:
+            # Labels stand on both sides of the lines between rows, and beyond a loop.
+            pitch = max(pitch, length + along + 24, 2.6 * along)
+            row_gap = max(row_gap, 2 * across + 44 if upper == lower else across + 24)
         if lower == upper + 1 and abs(second - first) > 1:
             slants[upper] = max(slants[upper], round(min(abs(second - first), 12)))
-    pitch = length + gap
-    offsets, reached = {}, 0.0
+    if scene.frames:
+        # There must be room for a title across one column, and for the rims of two frames.
+        pitch = max(pitch + 12, 150 if len(depths) > 1 else 0)
+        row_gap += 36
+    offsets = {}
+    reached = 0.0
     for row in sorted(depths):
-        offsets[row] = reached + depths[row]
-        reached += 2 * depths[row] + max(scene.row_gap, slants[row] * pitch / 5)
+        offsets[row] = reached + depths[row] / 2
+        reached += depths[row] + max(row_gap, slants[row] * pitch / 5)
 
-    onward = HEADINGS[direction]
+    onward = pitch * _HEADINGS[direction]
     sideways = -1j if level else 1
     return {
-        key: shapes[key]._replace(centre=column * pitch * onward + offsets[row] * sideways + 0j)
-        for key, (row, column) in places.items()
+        key: shapes[key]._replace(centre=complex(column * onward + offsets[row] * sideways))
+        for key, (row, column) in scene.places.items()
     }
+
+
+def _shapes(scene: Scene, zoom: float) -> dict[Hashable, Outline]:
+    """Return outlines about the origin. Like nodes in a row take one width, to read as one."""
+    shapes = {key: _shape(node) for key, node in scene.nodes.items()}
+    groups: dict[Hashable, list[Hashable]] = defaultdict(list)
+    for key, shape in shapes.items():
+        row = None if scene.nodes[key].role == "state" else scene.places[key][0]
+        groups[row, shape.b, shape.power].append(key)
+    for keys in groups.values():
+        widths = [shapes[key].a for key in keys]
+        # One very long name should not blow up all the others.
+        if max(widths) < 1.7 * min(widths):
+            widths = [max(widths)] * len(keys)
+        for key, width in zip(keys, widths, strict=True):
+            shapes[key] = shapes[key]._replace(a=zoom * width, b=zoom * shapes[key].b)
+    return shapes
+
+
+def _shape(node: Node) -> Outline:
+    width, height = label_size(node)
+    if node.role == "heading":
+        return Outline(0, width / 2 + 6, height / 2 + 3, BOX)
+    if node.body or node.role == "decision":
+        return Outline(0, width / 2 + 7, max(height / 2 + 5, 18), BOX)
+    if node.role == "utility":
+        return Outline(0, width + 8, height + 6, DIAMOND)
+    b = max(18, (height / 2 + 3) * math.sqrt(2))
+    a = (width / 2 + 6) / math.sqrt(1 - ((height / 2 + 3) / b) ** 2)
+    return Outline(0, max(a, 18 if node.role == "state" else 24), b, OVAL)

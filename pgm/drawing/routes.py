@@ -1,117 +1,193 @@
-"""Lines for arcs between nodes whose positions are known, steered around the other nodes."""
+"""Lines and labels for the arcs of a grid, steered around the nodes.
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+Graphviz can route among pinned nodes too, but takes seconds for a hundred of them, and draws the
+two arcs between a pair of states on top of each other.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from pgm.arrays import Array
-from pgm.drawing.curves import Curve, Outline, crossings
+from pgm.drawing import theme
+from pgm.drawing.curves import OVAL, Curve, Outline
+from pgm.drawing.labels import arc_label_size
 from pgm.drawing.scene import Arc
 
-CLEARANCE = 6
-FINELY = np.linspace(0, 1, 61)
-_COARSELY = np.linspace(0, 1, 12)
+_CLEARANCE = 6
+_SAMPLES = np.linspace(0, 1, 61)
 _BENDS = (16, 28, 42, 58, 76, 98, 124, 155, 190, 230, 280, 340)
-_MOST_ARCS_UNTANGLED = 300
 _COMPASS = (1j, -1j, -1, 1, *np.exp(1j * np.pi * np.array([3, 1, 5, 7]) / 4).tolist())
 _LOOP_REACH = 30
 
 
-def route(arcs: Sequence[Arc], outlines: dict[Hashable, Outline]) -> list[Curve]:
-    """Return each arc's line from outline to outline: of two clear ways, the less tangled."""
-    ways = dict(_all_ways(arcs, outlines))
-    curves = {at: found[0] for at, found in ways.items()}
-    if len(ways) <= _MOST_ARCS_UNTANGLED:
-        lines = [found[0].at(_COARSELY) for found in ways.values() if len(found) == 1]
-        for at in (at for at, found in ways.items() if len(found) > 1):
-            others = np.reshape(lines, (-1, len(_COARSELY)))
-            curves[at] = min(ways[at], key=lambda way: crossings(way.at(_COARSELY), others))
-            lines.append(curves[at].at(_COARSELY))
-    if loops := [at for at, arc in enumerate(arcs) if arc.tail == arc.head]:
-        taken = ink(curves.values())
-        for at in loops:
-            curves[at] = _loop(outlines[arcs[at].tail], taken)
-            taken = np.append(taken, curves[at].at(FINELY))
-    return [curves[at] for at in range(len(arcs))]
+class Route(NamedTuple):
+    """The line of an arc as Graphviz writes it, and the box of its label if it has one."""
+
+    spline: str
+    label: Outline | None
 
 
-def ink(curves: Iterable[Curve]) -> Array:
-    """Return points all along `curves`, one curve after another."""
-    return np.array([curve.at(FINELY) for curve in curves]).ravel()
-
-
-def _all_ways(
-    arcs: Sequence[Arc], outlines: dict[Hashable, Outline]
-) -> Iterator[tuple[int, list[Curve]]]:
-    """Yield the position and the best ways of each arc that is not a loop."""
+def route(arcs: Sequence[Arc], outlines: Mapping[Hashable, Outline]) -> list[Route]:
+    """Return the route of each arc, from outline to outline."""
+    if not arcs:
+        return []
     nodes = Outline.stacked(outlines.values())
-    sharing = Counter(frozenset((arc.tail, arc.head)) for arc in arcs)
-    lanes: Counter[tuple[Hashable, Hashable]] = Counter()
+    curves = dict(_between_nodes(arcs, outlines, nodes))
+    ink = _points(curves.values())
+    for at, arc in enumerate(arcs):
+        if arc.tail == arc.head:
+            curves[at] = _loop(outlines[arc.tail], ink)
+            ink = np.append(ink, curves[at].at(_SAMPLES))
+
+    routes = []
+    taken = nodes
+    for at, arc in enumerate(arcs):
+        label = None
+        if arc.label:
+            label = _clearest(_label_spots(curves[at], arc), taken, ink)
+            taken = Outline(*map(np.append, taken, label))
+        routes.append(Route(_spline(curves[at], arc), label))
+    return routes
+
+
+def point(place: complex) -> str:
+    """Return a point as Graphviz writes it."""
+    return f"{place.real:z.1f},{place.imag:z.1f}"
+
+
+def _points(curves: Iterable[Curve]) -> Array:
+    return np.array([curve.at(_SAMPLES) for curve in curves])
+
+
+def _spline(curve: Curve, arc: Arc) -> str:
+    tip = ""
+    if arc.arrow:
+        length = theme.ARROW_LENGTH + (3 if "penwidth" in theme.STROKES[arc.stroke] else 1)
+        tip = f"e,{point(curve.s)} "
+        arrow = Outline(curve.s, length, length, OVAL)
+        curve = curve.part(0, curve.meets(arrow, inside=1, outside=0.1))
+    # Graphviz sizes the page by control points, and those of two halves lie nearer the line.
+    return tip + " ".join(map(point, [*curve.part(0, 0.5), *curve.part(0.5, 1)[1:]]))
+
+
+def _between_nodes(
+    arcs: Sequence[Arc], outlines: Mapping[Hashable, Outline], nodes: Outline
+) -> Iterator[tuple[int, Curve]]:
+    """Yield the position and the line of each arc that is not a loop."""
+    pairs = {(arc.tail, arc.head) for arc in arcs}
     # In a picture of time, the same arc among the same neighbours comes up at every step.
-    known: dict[Hashable, list[Curve]] = {}
+    known: dict[Hashable, Curve] = {}
     for at, arc in enumerate(arcs):
         if arc.tail == arc.head:
             continue
-        lanes[arc.tail, arc.head] += sharing[frozenset((arc.tail, arc.head))] > 1
-        tail, head, lane = outlines[arc.tail], outlines[arc.head], lanes[arc.tail, arc.head]
-        span, away = head.centre - tail.centre, nodes.centre - tail.centre
+        origin = outlines[arc.tail].centre
+        span = outlines[arc.head].centre - origin
+        away = nodes.centre - origin
         reach = abs(span) / 2 + max(_BENDS) + nodes.a + nodes.b
         near = (abs(away - span / 2) < reach) & (away != 0) & (away != span)
-        others = Outline(away[near].round(1), *(field[near] for field in nodes[1:]))
-        tail, head = tail._replace(centre=0j), head._replace(centre=complex(np.round(span, 1)))
-        case = tail, head, lane, *(field.tobytes() for field in others)
+        others = nodes._replace(centre=away.round(1)).only(near)
+        tail = outlines[arc.tail]._replace(centre=0j)
+        head = outlines[arc.head]._replace(centre=complex(np.round(span, 1)))
+        two_way = (arc.head, arc.tail) in pairs
+        side = _side(origin, span, nodes)
+        case = tail, head, two_way, side, *(field.tobytes() for field in others)
         if case not in known:
-            known[case] = [
-                way.part(way.meets(tail, inside=0), way.meets(head, inside=1))
-                for way in _ways(head.centre, lane, others)
-            ]
-        yield at, [Curve(*(p + outlines[arc.tail].centre for p in way)) for way in known[case]]
+            ways = _lanes(head.centre) if two_way else _detours(head.centre, side, others)
+            way = _shortest_clear(list(ways), others)
+            known[case] = way.part(way.meets(tail, 0, 1), way.meets(head, 1, 0))
+        yield at, Curve(*(each + origin for each in known[case]))
 
 
-def _ways(span: complex, lane: int, obstacles: Outline) -> list[Curve]:
-    """Return the usual line from 0 to `span` if it is clear, else the shortest of the clearest.
+def _side(origin: complex, span: complex, nodes: Outline) -> int:
+    """Return 1 if an arc had better bow to its left, else -1.
 
-    Arcs that share their nodes keep to the left, in lanes numbered from 1.
+    That is upward or leftward; but along a row, arcs take turns, so that they do not cross.
     """
-    girth = max(obstacles.a.max(initial=0), obstacles.b.max(initial=0))
-    curves = list(_lanes(span, lane) if lane else _detours(span, girth))
-    if not _hits(curves[0].at(FINELY)[None], obstacles)[0]:
-        return curves[:1]
-    points = np.array([curve.at(FINELY) for curve in curves])
-    hits = _hits(points, obstacles)
-    lengths = np.where(hits == hits.min(), abs(np.diff(points)).sum(axis=1).round(1), np.inf)
-    best = np.argsort(lengths, kind="stable")[: 1 if lane else 2]
-    return [curves[at] for at in best if lengths[at] < 1.1 * lengths.min()]
+    side = 1 if span.real + span.imag > 0 else -1
+    before = (nodes.centre.imag == origin.imag) & (nodes.centre.real < origin.real)
+    return -side if span.imag == 0 and before.sum() % 2 else side
+
+
+def _bow(span: complex, bend: float) -> Curve:
+    """Return the line from 0 to `span`, pulled `bend` to its left."""
+    pull = 1j * span / abs(span) * bend
+    # A deep bow is squarer, to get round a large node.
+    inward = span * max(0.25 - abs(bend) / 600, 0)
+    return Curve(0j, inward + pull, span - inward + pull, span)
+
+
+def _lanes(span: complex) -> Iterator[Curve]:
+    """Yield bows to the left, which leave room for the arc that comes back."""
+    return (_bow(span, bend + max(abs(span) - 120, 0) / 25) for bend in _BENDS)
+
+
+def _detours(span: complex, side: int, obstacles: Outline) -> Iterator[Curve]:
+    """Yield the straight line; bows, those to one `side` first; then S-bends."""
+    yield _bow(span, 0)
+    girth = float(max(obstacles.a.max(initial=0), obstacles.b.max(initial=0)))
+    bends = *_BENDS, *(girth * ratio + _CLEARANCE for ratio in (1.42, 1.5, 1.6, 1.75))
+    for sign, bend in product((side, -side), bends):
+        yield _bow(span, sign * bend)
+    if span.real and span.imag:
+        shares = 0.5, 0.75, 1
+        for axis, out, back in product((span.real, 1j * span.imag), shares, shares):
+            yield Curve(0j, out * axis, span - back * axis, span)
+
+
+def _shortest_clear(ways: Sequence[Curve], obstacles: Outline) -> Curve:
+    """Return the first of `ways` if it is clear, else the shortest of the clearest."""
+    if not _hits(_points(ways[:1]), obstacles)[0]:
+        return ways[0]
+    lines = _points(ways)
+    lengths = abs(np.diff(lines)).sum(axis=1).round(1)
+    return ways[int(np.lexsort([lengths, _hits(lines, obstacles)])[0])]
 
 
 def _hits(lines: Array, obstacles: Outline) -> Array:
     """Return how badly each row of points runs into `obstacles`, or passes too close to them."""
-    dots = Outline(lines[..., None], CLEARANCE, CLEARANCE, 1)
-    line, point, near = np.nonzero(obstacles.touches(dots))
-    points, met = lines[line, point], Outline(*(field[near] for field in obstacles))
-    badness = 20 * met.holds(points) + met.grown(CLEARANCE).holds(points)
+    dots = Outline(lines[..., None], _CLEARANCE, _CLEARANCE)
+    line, sample, near = np.nonzero(obstacles.touches(dots))
+    points = lines[line, sample]
+    met = obstacles.only(near)
+    badness = 20 * met.holds(points) + met.grown(_CLEARANCE).holds(points)
     return np.bincount(line, badness, minlength=len(lines))
 
 
-def _lanes(span: complex, lane: int) -> Iterator[Curve]:
-    wider = 28 * (lane - 1) + max(abs(span) - 120, 0) / 25
-    return (Curve.bowed(0j, span, bend + wider) for bend in _BENDS)
-
-
-def _detours(span: complex, girth: float) -> Iterator[Curve]:
-    """Yield the straight line; bows, those above or to the left first; then S-bends."""
-    yield Curve.bowed(0j, span, 0)
-    bends = *_BENDS, *(float(girth) * ratio + CLEARANCE for ratio in (1.42, 1.5, 1.6, 1.75))
-    for side in (1, -1) if span.real + span.imag > 0 else (-1, 1):
-        yield from (Curve.bowed(0j, span, side * bend) for bend in bends)
-    for axis in (span.real, 1j * span.imag) if span.real and span.imag else ():
-        for out, back in product((0.5, 0.75, 1), repeat=2):
-            yield Curve(0j, out * axis, span - back * axis, span)
-
-
-def _loop(outline: Outline, taken: Array) -> Curve:
+def _loop(node: Outline, ink: Array) -> Curve:
     """Return a loop on the emptiest side of a node: the top, other things being equal."""
-    loops = [Curve.loop(outline, way, _LOOP_REACH) for way in _COMPASS]
-    return max(loops, key=lambda loop: abs(taken - loop.at(0.5)).min(initial=_LOOP_REACH))
+    loops = []
+    for heading in _COMPASS:
+        foot = node.rim(complex(heading.real * node.a, heading.imag * node.b)) - node.centre
+        start = node.rim(foot + 8j * heading)
+        end = node.rim(foot - 8j * heading)
+        out = heading * _LOOP_REACH
+        loops.append(Curve(start, start + out * (1 + 0.45j), end + out * (1 - 0.45j), end))
+    return max(loops, key=lambda loop: abs(ink - loop.at(0.5)).min(initial=_LOOP_REACH))
+
+
+def _label_spots(curve: Curve, arc: Arc) -> list[Outline]:
+    """Return boxes for the label of `arc`, the best first: outside a bend, or above a line."""
+    width, height = arc_label_size(arc)
+    bulge = curve.at(0.5) - (curve.p + curve.s) / 2
+    outward = bulge if abs(bulge) > 0.5 else 0.1 + 1j
+    spots = []
+    for flip, t in product((1, -1), (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.12)):
+        normal = 1j * curve.velocity(t) / abs(curve.velocity(t))
+        normal *= flip if (normal * outward.conjugate()).real > 0 else -flip
+        room = (abs(normal.real) * width + abs(normal.imag) * height) / 2 + 3.5
+        spots.append(Outline(curve.at(t) + normal * room, width / 2, height / 2))
+    return spots
+
+
+def _clearest(spots: Sequence[Outline], solids: Outline, ink: Array) -> Outline:
+    """Return the first of the `spots` that cover the fewest nodes and labels, and the least ink."""
+    first = spots[0]
+    reach = max(abs(spot.centre - first.centre) for spot in spots) + first.a + first.b
+    near = ink[abs(ink - first.centre) < reach]
+    return min(
+        spots,
+        key=lambda spot: (spot.grown(3).touches(solids).sum(), spot.grown(1).holds(near).sum()),
+    )

@@ -45,7 +45,8 @@ def arrange_in_time(scene: Scene, moments: Mapping[Any, Moment]) -> None:
     order = _row_order(list(dict.fromkeys(m.variable for m in moments.values())), links)
     rows = {variable: at for at, variable in enumerate(order)}
     for key, (variable, step, subscript) in moments.items():
-        scene.change(key, name=variable, subscript=subscript, place=(rows[variable], columns[step]))
+        scene.change(key, name=variable, subscript=subscript)
+        scene.places[key] = rows[variable], columns[step]
 
     tiers: dict[int, list[Hashable]] = {}
     for key, row in _timeless_rows(scene, moments, rows).items():
@@ -54,8 +55,7 @@ def arrange_in_time(scene: Scene, moments: Mapping[Any, Moment]) -> None:
         spacing = max(1, len(columns) / len(keys))
         for at, key in enumerate(keys):
             column = (len(columns) - 1) / 2 + (at - (len(keys) - 1) / 2) * spacing
-            scene.change(key, place=(row, column))
-    scene.direction = "LR"
+            scene.places[key] = row, column
 
 
 def _row_order(order: list[str], links: Counter[tuple[str, str, bool]]) -> list[str]:

@@ -39,10 +39,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Node:
-    """A shape with a name, and perhaps a table or bars, and a note, beneath the name.
-
-    `place` is a (row, column) on a grid; either every node of a scene has one or none has.
-    """
+    """A shape with a name, and perhaps a table or bars, and a note, beneath the name."""
 
     name: str
     subscript: str = ""
@@ -50,7 +47,6 @@ class Node:
     marks: tuple[Mark, ...] = ()
     body: Table | Bars | None = None
     note: str = ""
-    place: tuple[int, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -76,22 +72,17 @@ class Frame:
 class Scene:
     """Nodes by key and the arcs between them, with the direction that suits them best.
 
-    With no `direction`, arcs are springs, and do not flow any one way; `points`, if it has every
-    node, takes the springs' place. `row_gap` is the least space between a grid's rows, in points.
+    With no `direction`, arcs are springs, and do not flow any one way. `places` has a (row, column)
+    on a grid for every node or for none. `row_gap` is the least space between rows, in points.
     """
 
     nodes: dict[Any, Node] = field(default_factory=dict)
     arcs: list[Arc] = field(default_factory=list)
     captions: list[str] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
-    points: dict[Any, complex] = field(default_factory=dict)
+    places: dict[Any, tuple[int, float]] = field(default_factory=dict)
     direction: str | None = "TB"
     row_gap: float = 36
-
-    @property
-    def on_grid(self) -> bool:
-        """Whether the nodes have their places already."""
-        return any(node.place is not None for node in self.nodes.values())
 
     def change(self, key: Hashable, **fields: Any) -> None:
         """Give new `fields` to a node, if it is in the picture."""

@@ -67,7 +67,7 @@ def number(value: float, figures: int = 4) -> str:
     ('0.7', '0.3333', '0.999999', '18,912', '2e-07')
     """
     if 1 - 0.1**figures < value < 1:
-        return f"{value:.12g}"
+        return f"{value:.15g}"
     return (
         f"{value:,.0f}"
         if 10 ** (figures - 1) <= abs(value) < 1e12

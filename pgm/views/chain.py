@@ -13,7 +13,7 @@ from pgm.solvers.chains.classes import Classes, as_sparse
 from pgm.solvers.chains.stationary import stationary
 from pgm.views.dynamic import DynamicNetwork, dynamic_scene
 from pgm.views.protocols import States
-from pgm.views.states import place_squares, state_nodes
+from pgm.views.states import arrange_states, state_nodes
 from pgm.views.static import VIEWS
 
 
@@ -46,10 +46,10 @@ def state_diagram(model: Chain, options: Options) -> Scene:
     check_size(options.quick, nodes=len(shown), arcs=among.nnz)
     entries = zip(shown[among.row].tolist(), shown[among.col].tolist(), among.data, strict=True)
     scene.arcs = [Arc(tail, head, label=number(chance, 3)) for tail, head, chance in entries]
-    place_squares(scene, states)
 
     classes = Classes(transition)
     _frame_classes(scene, classes)
+    arrange_states(scene, states, options)
     if options.show == "stationary":
         shares = stationary(transition, classes)
         for at in scene.nodes:

@@ -16,15 +16,13 @@ def listed(asked: Any) -> list[Any]:
     """Return None, one name or several as a list. Of evidence, these are the observed names."""
     if asked is None:
         return []
-    if isinstance(asked, Mapping | pd.Series) and not _is_column(asked):
+    # A Series with numbered rows is a column of names, and any other is one case.
+    is_case = isinstance(asked, pd.Series) and asked.index.dtype.kind != "i"
+    if is_case or isinstance(asked, Mapping):
         return [name for name, value in asked.items() if pd.isna(value) is not True]
     if isinstance(asked, str) or not isinstance(asked, Iterable):
         return [asked]
     return sorted(asked, key=str) if isinstance(asked, set | frozenset) else list(asked)
-
-
-def _is_column(asked: Any) -> bool:
-    return isinstance(asked, pd.Series) and pd.api.types.is_integer_dtype(asked.index)
 
 
 def pick(variables: Collection[Key], asked: Any) -> list[Key]:

@@ -56,11 +56,13 @@ def _trellis(model: HMM, options: Options) -> Scene:
     for step, seen in enumerate(evidence):
         phrases = [f"{name} {finding.phrase}" for name, finding in model._findings(seen).items()]
         note = joined(phrases, most=2) or " "
-        scene.nodes[step] = Node(f"t = {step}", role="heading", note=note, place=(0, step))
+        scene.nodes[step] = Node(f"t = {step}", role="heading", note=note)
+        scene.places[step] = 0, step
         for row, state in enumerate(rows.tolist(), start=1):
             name = state_name(states[state])
             share = percent(beliefs[step, state])
-            scene.nodes[step, state] = Node(name, role="state", note=share, place=(row, step))
+            scene.nodes[step, state] = Node(name, role="state", note=share)
+            scene.places[step, state] = row, step
         scene.mark([(step, state) for state in highlighted], "highlighted")
     path = list(enumerate(best))
     scene.mark(path, "lit")

@@ -15,7 +15,7 @@ from pgm.drawing.text import count, joined, number, with_chance
 from pgm.errors import ModelError
 from pgm.views.dynamic import Timeline, timeline_scene
 from pgm.views.protocols import States
-from pgm.views.states import place_squares, state_name, state_nodes
+from pgm.views.states import arrange_states, state_name, state_nodes
 from pgm.views.static import VIEWS
 
 _END = "END"
@@ -24,16 +24,6 @@ _MOST_BOXES = 16
 """With more pairs of a state and an action than this, actions are written on the arcs."""
 _MOST_ENDINGS = 6
 """With more arcs to the end than this, each state has its chance of ending written in it."""
-_HEADINGS = {
-    word: heading
-    for heading, words in {
-        1: "right east r e →",
-        -1: "left west l w ←",
-        1j: "up north u n ↑",
-        -1j: "down south d s ↓",
-    }.items()
-    for word in words.split()
-}
 
 
 class MDP(Protocol):
@@ -85,8 +75,12 @@ def mdp_scene(model: MDP, states: States, network: Timeline, options: Options) -
     if any(arc.head == _END for arc in scene.arcs):
         scene.nodes[_END] = Node(_END, role="state", marks=("final",))
     scene.arcs = [arc for arc in scene.arcs if arc.head in scene.nodes]
-    place_squares(scene, states)
-    _orient(scene, choices)
+    moves = [
+        (*choice, outcome.arrival, chance)
+        for choice, outcomes in choices.items()
+        for outcome, chance in outcomes.items()
+    ]
+    arrange_states(scene, states, options, moves)
     return scene
 
 
@@ -191,18 +185,3 @@ def _add_policy(scene: Scene, choices: Choices, model: MDP, policy: Any) -> None
             scene.change(state, note=f"ends: {label}")
         else:
             scene.arcs.append(Arc(state, arrival, "chosen" if chance >= 0.5 else "plain", label))
-
-
-def _orient(scene: Scene, choices: Choices) -> None:
-    """Turn a map so that actions such as "up" and "right" go that way, as for (row, column)."""
-    points = scene.points
-    drifts: dict[complex, complex] = {1: 0, 1j: 0}
-    for (state, action), outcomes in choices.items():
-        heading = _HEADINGS.get(str(action).lower())
-        for (arrival, _), chance in outcomes.items():
-            if heading and arrival in points:
-                axis = 1j if heading.imag else 1
-                drifts[axis] += chance * (points[arrival] - points[state]) * axis / heading
-    right, up = (max((1, 1j, -1, -1j), key=lambda way: (drifts[a] / way).real) for a in drifts)
-    if all(drifts.values()) and (right / up).imag:
-        scene.points = {at: complex((p / right).real, (p / up).real) for at, p in points.items()}

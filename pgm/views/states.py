@@ -1,7 +1,9 @@
 """State diagrams, in which a node is a state and is keyed by its position."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from pgm.arrays import Sparse
 from pgm.drawing.effort import check_size
@@ -9,6 +11,21 @@ from pgm.drawing.options import Options
 from pgm.drawing.scene import Node, Scene
 from pgm.views.focus import neighbourhood, part_caption
 from pgm.views.protocols import States
+
+Move: TypeAlias = tuple[int, Any, Hashable, float]
+"""A state, an action, where it may lead, and the chance of that."""
+
+_MOST_SQUARES = 256
+_HEADINGS = {
+    word: heading
+    for heading, words in {
+        1: "right east r e →",
+        -1: "left west l w ←",
+        1j: "up north u n ↑",
+        -1j: "down south d s ↓",
+    }.items()
+    for word in words.split()
+}
 
 
 def pick_states(states: States, asked: Any) -> list[int]:
@@ -29,7 +46,7 @@ def state_name(state: Any) -> str:
 
 def state_nodes(states: States, moves: Sparse, options: Options) -> Scene:
     """Return the states that `options` ask to see, with no arcs yet."""
-    scene = Scene(direction=None)
+    scene = Scene(direction="LR")
     shown: Sequence[int] = range(len(states))
     if options.around is not None:
         centres = pick_states(states, options.around)
@@ -47,20 +64,53 @@ def state_nodes(states: States, moves: Sparse, options: Options) -> Scene:
     return scene
 
 
-def place_squares(scene: Scene, states: States) -> None:
-    """If the states are squares, and arcs join only neighbours, draw them as their map.
-
-    A square is a pair (x, y), or a number that counts along each row from the top.
-    """
-    if not all(isinstance(at, int) for at in scene.nodes):
+def arrange_states(
+    scene: Scene, states: States, options: Options, moves: Iterable[Move] = ()
+) -> None:
+    """Draw the states as their map, if they have one. Otherwise Graphviz places them."""
+    # The lines of a map are cut to fit our own shapes, and on its side would cross frames' titles.
+    on_its_side = bool(scene.frames) and options.rankdir in ("TB", "BT")
+    if "shape" in options.node_attr or on_its_side or not (squares := _squares(scene, states)):
         return
-    labels: dict[Any, Any] = {at: states[at] for at in scene.nodes}
-    if all(type(label) is int and 0 <= label < 2 * len(labels) for label in labels.values()):
+    for frame in scene.frames:
+        xs = {squares[at].real for at in frame.members}
+        ys = {squares[at].imag for at in frame.members}
+        if sum(xy.real in xs and xy.imag in ys for xy in squares.values()) > len(frame.members):
+            return
+    right, up = _axes(squares, moves)
+    for at, square in squares.items():
+        scene.places[at] = -round((square / up).real), (square / right).real
+
+
+def _squares(scene: Scene, states: States) -> dict[Hashable, complex]:
+    """Return the point of each state, if they are squares and arcs join only neighbours.
+
+    A square is a pair (x, y), or a number that counts along each row from the top. Other states
+    may be the squares of one row.
+    """
+    if len(scene.nodes) > _MOST_SQUARES or not all(isinstance(at, int) for at in scene.nodes):
+        return {}
+    labels = {at: states[at] for at in scene.nodes}
+    points = {at: complex(column) for column, at in enumerate(labels)}
+    if all(type(xy) is tuple and list(map(type, xy)) == [int, int] for xy in labels.values()):
+        points = {at: complex(*xy) for at, xy in labels.items()}
+    elif all(type(label) is int for label in labels.values()):
         strides = {abs(labels[arc.head] - labels[arc.tail]) for arc in scene.arcs} - {0}
         if len(strides) == 2 and 1 in strides:
             width = max(strides)
-            labels = {at: (label % width, -(label // width)) for at, label in labels.items()}
-    if all(type(xy) is tuple and list(map(type, xy)) == [int, int] for xy in labels.values()):
-        points = {at: complex(*xy) for at, xy in labels.items()}
-        if all(abs(points[arc.head] - points[arc.tail]) <= 1 for arc in scene.arcs):
-            scene.points = points
+            points = {at: complex(label % width, -(label // width)) for at, label in labels.items()}
+    local = all(abs(points[arc.head] - points[arc.tail]) <= 1 for arc in scene.arcs)
+    compact = np.ptp(np.real(list(points.values()))) < 2 * len(points)
+    return points if local and compact else {}
+
+
+def _axes(squares: Mapping[Hashable, complex], moves: Iterable[Move]) -> tuple[complex, complex]:
+    """Return the ways that actions such as "right" and "up" go, which turns (row, column)."""
+    drifts: dict[complex, complex] = {1: 0, 1j: 0}
+    for state, action, arrival, chance in moves:
+        heading = _HEADINGS.get(str(action).lower())
+        if heading and arrival in squares:
+            axis = 1j if heading.imag else 1
+            drifts[axis] += chance * (squares[arrival] - squares[state]) * axis / heading
+    right, up = (max((1, 1j, -1, -1j), key=lambda way: (drifts[a] / way).real) for a in drifts)
+    return (right, up) if all(drifts.values()) and (right / up).imag else (1, 1j)

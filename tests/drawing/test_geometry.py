@@ -1,4 +1,4 @@
-"""No overlap, clipped label or crooked row, in pictures whose positions are worked out in pgm."""
+"""No overlap, clipped label or crooked row, whoever works out the positions."""
 
 from itertools import combinations
 
@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import pgm
-from pgm.drawing.curves import crossings
 from tests.drawing.reading import Picture
 
 NAMES = ["X", "Battery", "WWWWWW", "Illi", "Температура", "a very long name indeed"]
@@ -31,6 +30,18 @@ def random_dynamic(seed):
         initial.append(pgm.CPT(name, [0.5, 0.5]))
         transition.append(pgm.CPT(name, np.full([2] * (len(parents) + 1), 0.5), parents))
     return pgm.DynamicBayesNet(initial, transition, [pgm.CPT("Season", [0.5, 0.5])])
+
+
+def crossings(line, others):
+    """Return how often the broken `line` crosses those in the rows of `others`."""
+
+    def straddles(p, q, r, s):
+        along = (q - p).conjugate()
+        return (along * (r - p)).imag * (along * (s - p)).imag < 0
+
+    mine = line[:-1, None], line[1:, None]
+    theirs = others[:, :-1].ravel(), others[:, 1:].ravel()
+    return int((straddles(*mine, *theirs) & straddles(*theirs, *mine)).sum())
 
 
 def assert_no_nodes_overlap(picture):
@@ -86,8 +97,10 @@ def test_a_lattice_of_factors_is_a_lattice():
     factors = [
         pgm.Factor(np.ones((2, 2)), {a: (0, 1), b: (0, 1)}) for a, b in pairs if b - a == 3 or b % 3
     ]
-    centres = [node.centre for node in Picture(pgm.MarkovNetwork(factors).draw()).nodes.values()]
-    assert len({round(c.real) for c in centres}) == len({round(c.imag) for c in centres}) == 3
+    nodes = Picture(pgm.MarkovNetwork(factors).draw()).nodes
+    centres = np.array([nodes[str(n)].centre for n in range(9)]).reshape(3, 3)
+    sides = np.concatenate([np.diff(centres).ravel(), np.diff(centres.T).ravel()])
+    assert ((sides / abs(sides)) ** 4).real.min() > np.cos(4 * np.radians(5))
 
 
 def test_the_long_arcs_of_a_second_order_chain_do_not_cross():

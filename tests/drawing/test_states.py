@@ -63,6 +63,21 @@ def test_classes_are_framed(options):
     }
 
 
+@pytest.mark.parametrize(("absorbing", "on_map"), [([(0, 0), (0, 1)], True), ([(0, 0)], False)])
+def test_a_map_is_kept_unless_a_frame_would_take_in_a_stranger(absorbing, on_map):
+    squares = [(x, y) for x in range(3) for y in range(2)]
+    near = np.array([[abs(x - u) + abs(y - v) == 1 for u, v in squares] for x, y in squares])
+    moves = near / near.sum(axis=1, keepdims=True)
+    moves[: len(absorbing)] = np.eye(6)[: len(absorbing)]
+    diagram = pgm.MarkovChain(moves, states=squares).draw()
+    assert ("nop2" in diagram.source) == on_map
+    picture = Picture(diagram)
+    [(left, top, right, bottom)] = [frame.box for frame in picture.frames.values()]
+    for square in squares:
+        centre = picture.nodes[str(square)].centre
+        assert (left < centre.real < right and top < centre.imag < bottom) != (square in absorbing)
+
+
 def test_a_higher_order_chain_moves_between_histories():
     chain = pgm.MarkovChain({(a, b): {a: 1} for a in "xy" for b in "xy"}, order=2)
     picture = Picture(chain.draw())
