@@ -25,7 +25,7 @@ class Outline(NamedTuple):
 
     def only(self, chosen: Any) -> Self:
         """Return some of the outlines that are stacked in this one."""
-        return self._make(field[chosen] for field in self)
+        return type(self)(*(field[chosen] for field in self))
 
     def grown(self, margin: float) -> Self:
         """Return the outline that is `margin` further out."""
@@ -73,7 +73,7 @@ class Curve(NamedTuple):
         last = self.at(end)
         third = (end - start) / 3
         pulls = first + third * self.velocity(start), last - third * self.velocity(end)
-        return self._make([first, *pulls, last])
+        return type(self)(first, *pulls, last)
 
     def meets(self, outline: Outline, inside: float, outside: float) -> float:
         """Return the t at which the curve crosses `outline`, by bisection between two others."""

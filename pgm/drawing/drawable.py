@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, Never
 
-from pgm.drawing.options import Direction, Options, View, refuse_unknown
+from pgm.drawing.options import Direction, Options, View
 from pgm.drawing.scene import Scene
 from pgm.errors import TooLargeError
 from pgm.files import FilePath
@@ -100,29 +100,10 @@ class Drawable:
         >>> "given JohnCalls = True" in diagram.source
         True
         """
+        options = Options.of(locals(), unknown)
         # Imported here, so that `import pgm` does not wait for graphviz.
         from pgm.drawing.dot import to_diagram
 
-        refuse_unknown(unknown)
-        options = Options(
-            show=show,
-            given=given,
-            do=do,
-            steps=steps,
-            policy=policy,
-            direction=direction,
-            title=title,
-            caption=caption,
-            highlight=highlight,
-            around=around,
-            radius=radius,
-            max_rows=max_rows,
-            max_states=max_states,
-            graph_attr={} if graph_attr is None else graph_attr,
-            node_attr={} if node_attr is None else node_attr,
-            edge_attr={} if edge_attr is None else edge_attr,
-            quick=quick,
-        )
         diagram = to_diagram(self._scene(options), options)
         if path is not None:
             diagram.write(path)

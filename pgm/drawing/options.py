@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from pgm.errors import ModelError, count_of, listing, nearest, repair
 
@@ -14,6 +14,7 @@ View: TypeAlias = Literal[
 Direction: TypeAlias = Literal["down", "right", "up", "left", "TB", "LR", "BT", "RL"]
 
 _RANKDIRS = {"down": "TB", "right": "LR", "up": "BT", "left": "RL"}
+_ATTRIBUTES = ("graph_attr", "node_attr", "edge_attr")
 _FONT_SIZE = re.compile(r"[1-9]\d{0,2}(\.\d*)?")
 
 
@@ -39,6 +40,19 @@ class Options:
     edge_attr: Mapping[str, Any]
     quick: bool
 
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any], unknown: Collection[str]) -> Self:
+        """Return the options among the `arguments` of `draw`, having refused any `unknown` ones."""
+        valid = [each.name for each in fields(cls)]
+        for name in unknown:
+            advice = "A Graphviz attribute goes in graph_attr, node_attr or edge_attr."
+            if guess := nearest(name, valid, cutoff=0.75):
+                advice = f"Did you mean {guess!r}?"
+            choices = listing(valid, most=len(valid))
+            raise ModelError(f"draw has no option {name!r}. {advice} The options are {choices}.")
+        unset: dict[str, Any] = {name: {} for name in _ATTRIBUTES if arguments[name] is None}
+        return cls(**{name: arguments[name] for name in valid} | unset)
+
     def __post_init__(self) -> None:
         for name, least in {"steps": 1, "radius": 0, "max_rows": 1, "max_states": 1}.items():
             if (value := getattr(self, name)) is not None:
@@ -49,7 +63,7 @@ class Options:
             value = getattr(self, name)
             if isinstance(value, bool) or not isinstance(value, str | Real | None):
                 raise ModelError(f'{name} is text, or "" for none, not {value!r}.')
-        for name in ("graph_attr", "node_attr", "edge_attr"):
+        for name in _ATTRIBUTES:
             if not isinstance(value := getattr(self, name), Mapping):
                 raise ModelError(f"{name} is a dict such as {{'fontsize': 14}}, not {value!r}.")
         if self.quick not in (True, False):
@@ -75,18 +89,6 @@ class Options:
         for name in names:
             if getattr(self, name) is not None:
                 raise ModelError(f"A picture of {of} takes no {name}=. {advice}")
-
-
-def refuse_unknown(names: Collection[str]) -> None:
-    """Raise `ModelError` for the first of some `names` that are no options."""
-    valid = [each.name for each in fields(Options)]
-    for name in names:
-        advice = "A Graphviz attribute goes in graph_attr, node_attr or edge_attr."
-        if guess := nearest(name, valid, cutoff=0.75):
-            advice = f"Did you mean {guess!r}?"
-        raise ModelError(
-            f"draw has no option {name!r}. {advice} The options are {listing(valid, len(valid))}."
-        )
 
 
 def _check_choice(option: str, value: object, choices: Collection[str]) -> None:

@@ -18,7 +18,7 @@ from pgm.drawing.scene import Arc
 
 _CLEARANCE = 6
 _SAMPLES = np.linspace(0, 1, 61)
-_BENDS = (16, 28, 42, 58, 76, 98, 124, 155, 190, 230, 280, 340)
+_BENDS = (14, 28, 42, 58, 76, 98, 124, 155, 190, 230, 280, 340)
 _COMPASS = (1j, -1j, -1, 1, *np.exp(1j * np.pi * np.array([3, 1, 5, 7]) / 4).tolist())
 _LOOP_REACH = 30
 
@@ -95,7 +95,9 @@ def _between_nodes(
         side = _side(origin, span, nodes)
         case = tail, head, two_way, side, *(field.tobytes() for field in others)
         if case not in known:
-            ways = _lanes(head.centre) if two_way else _detours(head.centre, side, others)
+            # Arcs that run both ways each keep to their left.
+            lanes = (_bow(head.centre, bend + abs(span) / 50) for bend in _BENDS)
+            ways = lanes if two_way else _detours(head.centre, side, others)
             way = _shortest_clear(list(ways), others)
             known[case] = way.part(way.meets(tail, 0, 1), way.meets(head, 1, 0))
         yield at, Curve(*(each + origin for each in known[case]))
@@ -117,11 +119,6 @@ def _bow(span: complex, bend: float) -> Curve:
     # A deep bow is squarer, to get round a large node.
     inward = span * max(0.25 - abs(bend) / 600, 0)
     return Curve(0j, inward + pull, span - inward + pull, span)
-
-
-def _lanes(span: complex) -> Iterator[Curve]:
-    """Yield bows to the left, which leave room for the arc that comes back."""
-    return (_bow(span, bend + max(abs(span) - 120, 0) / 25) for bend in _BENDS)
 
 
 def _detours(span: complex, side: int, obstacles: Outline) -> Iterator[Curve]:
@@ -187,7 +184,6 @@ def _clearest(spots: Sequence[Outline], solids: Outline, ink: Array) -> Outline:
     first = spots[0]
     reach = max(abs(spot.centre - first.centre) for spot in spots) + first.a + first.b
     near = ink[abs(ink - first.centre) < reach]
-    return min(
-        spots,
-        key=lambda spot: (spot.grown(3).touches(solids).sum(), spot.grown(1).holds(near).sum()),
-    )
+    covered = [spot.grown(3).touches(solids).sum() for spot in spots]
+    crossed = [spot.grown(1).holds(near).sum() for spot in spots]
+    return spots[int(np.lexsort([crossed, covered])[0])]

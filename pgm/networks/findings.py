@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pgm.arrays import MISSING, Floats, is_sparse
-from pgm.data.evidence import Data, Likelihood, evidence_items, log_likelihood_of
-from pgm.data.states import States, is_missing
+from pgm.arrays import MISSING, Floats, dense
+from pgm.data.evidence import Data, Likelihood, evidence_items, read_case
+from pgm.data.states import States
 from pgm.drawing.text import joined
 from pgm.errors import EvidenceError
 from pgm.graph.variables import Name, Variables
@@ -19,38 +19,29 @@ from pgm.views.protocols import Finding
 def findings(names: Variables, observables: Sequence[Any], given: Any) -> dict[Name, Finding]:
     """Return what `given` observes, in declared order, or raise `EvidenceError`."""
     values = {names.position(name): value for name, value in evidence_items(given)}
-    return {
-        names.names[at]: Finding(values[at], _phrase(observables[at], values[at]))
-        for at in sorted(values)
-        if not is_missing(values[at])
-    }
-
-
-def _phrase(observable: Any, value: Any) -> str:
-    """Return a phrase such as "= True" or "in {low, high}"."""
-    if not getattr(observable, "is_chance", True):
-        raise EvidenceError(f"{observable.name} is a utility, which cannot be observed.")
-    log_weights = log_likelihood_of(observable, value)
-    if not isinstance(observable, States):
-        return "seen" if hasattr(value, "keys") else f"= {cell(value)}"
-    if (at := observable.find(value)) is not None:
-        return f"= {observable[at]}"
-    if isinstance(value, Likelihood):
-        return "by likelihood"
-    return f"in {{{joined(compress(observable, log_weights == 0))}}}"
+    for at in values:
+        if not getattr(observables[at], "is_chance", True):
+            raise EvidenceError(f"{names.names[at]} is a utility, which cannot be observed.")
+    case = read_case(given, names, observables)
+    phrases = {at: f"= {observables[at][state]}" for at, state in case.states.items()}
+    phrases |= {at: f"= {cell(dense(column)[0])}" for at, column in case.values.items()}
+    for at, log_weights in case.uncertain.items():
+        allowed = f"in {{{joined(compress(observables[at], log_weights == 0))}}}"
+        phrases[at] = "by likelihood" if isinstance(values[at], Likelihood) else allowed
+    return {names.names[at]: Finding(values[at], phrases[at]) for at in sorted(phrases)}
 
 
 def by_step(data: Data, names: Sequence[Name], observables: Sequence[Any]) -> list[dict[Name, Any]]:
     """Return what each row of `data` observes, as `given` would say it."""
     rows: list[dict[Name, Any]] = [{} for _ in range(data.count)]
     for variable, codes in data.codes.items():
-        for step in np.flatnonzero(codes != MISSING):
+        for step in np.flatnonzero(codes != MISSING).tolist():
             rows[step][names[variable]] = observables[variable][codes[step]]
     for variable, logs in data.uncertain.items():
-        for step in np.flatnonzero(logs.any(axis=1)):
+        for step in np.flatnonzero(logs.any(axis=1)).tolist():
             rows[step][names[variable]] = _as_evidence(observables[variable], np.exp(logs[step]))
     for variable, values in data.values.items():
-        for step, value in enumerate(values.toarray() if is_sparse(values) else values):
+        for step, value in enumerate(dense(values)):
             if not np.isnan(value).all():
                 rows[step][names[variable]] = value
     return rows

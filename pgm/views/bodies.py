@@ -1,12 +1,13 @@
 """What goes inside a node of a picture: its table, or a distribution as bars."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice, product
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from pgm.arrays import Floats, is_sparse
+from pgm.arrays import Floats, dense
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Bar, Bars, Table
 from pgm.drawing.text import count, joined, number, percent
@@ -15,9 +16,9 @@ from pgm.drawing.text import count, joined, number, percent
 def bars(states: Sequence[Any], shares: Floats, options: Options) -> Bars:
     """Return a bar for each state, or for the likeliest if there are many, in declared order."""
     ranked = np.argsort(-shares, kind="stable")
-    room = _how_many(len(shares), options.max_states)
-    if room < len(shares):
-        room = min(room, int(np.count_nonzero(shares)))
+    room = len(shares)
+    if options.max_states is not None and options.max_states < room:
+        room = min(options.max_states, int(np.count_nonzero(shares)))
     kept, rest = np.split(ranked, [room])
     omitted = f"… {count(len(rest), 'more state')}: {percent(shares[rest].sum())}"
     shown = [Bar(str(states[at]), float(shares[at])) for at in sorted(kept.tolist())]
@@ -28,49 +29,31 @@ def table(
     keys: Sequence[Any],
     levels: Sequence[Sequence[Any]],
     columns: Sequence[Any],
-    values: Any,
+    values: Iterable[Sequence[Any]],
     options: Options,
 ) -> Table:
-    """Return the top left of a matrix that has a row for each combination of `levels`."""
-    shape = list(map(len, levels))
-    height = _how_many(prod(shape), options.max_rows)
-    width = _how_many(len(columns), options.max_states)
-    corner = values[:height, :width]
+    """Return the top left of the `values`, which have a row for each combination of `levels`."""
+    shown = columns[: options.max_states]
+    cases = islice(product(*levels), options.max_rows)
     rows = [
-        [
-            *(str(level[at]) for level, at in zip(levels, _case(row, shape), strict=True)),
-            *map(cell, entries),
-        ]
-        for row, entries in enumerate(corner.toarray() if is_sparse(corner) else corner)
+        [*map(str, case), *map(cell, entries[: len(shown)])]
+        for case, entries in zip(cases, values, strict=False)
     ]
-    left_out = {"more row": prod(shape) - height, "more column": len(columns) - width}
+    height = prod(map(len, levels))
+    left_out = {"more row": height - len(rows), "more column": len(columns) - len(shown)}
     omitted = ", ".join(count(many, noun) for noun, many in left_out.items() if many)
-    header = list(map(str, [*keys, *columns[:width]]))
-    return Table(header, rows, len(keys), omitted and f"… {omitted}")
+    return Table(list(map(str, [*keys, *shown])), rows, len(keys), omitted and f"… {omitted}")
 
 
-def node_table(node: Any, options: Options) -> Table | None:
+def node_table(node: Any, options: Options) -> Table:
     """Return the probabilities, or other parameters, of a node, by its parents' states."""
-    if not node.tables:
-        return None
-    first, *others = node.tables.values()
-    states = getattr(node, "components", None) if node.domain is None else node.domain
-    if not others and states is not None:
-        return table(node.parents, first.levels, states.labels, first.values, options)
-    height = _how_many(len(first.values), options.max_rows)
-    cells = np.empty((height, len(node.tables)), dtype=object)
-    for column, each in enumerate(node.tables.values()):
-        for row in range(height):
-            cells[row, column] = each.values[row]
-    return table(node.parents, first.levels, list(node.tables), cells, options)
-
-
-def _how_many(total: int, most: int | None) -> int:
-    return total if most is None else min(total, most)
-
-
-def _case(row: int, shape: Sequence[int]) -> list[int]:
-    return [row // prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
+    first, *others = tables = node.tables.values()
+    states = node.domain or getattr(node, "components", None)
+    if others or states is None:
+        entries = zip(*(each.values for each in tables), strict=True)
+        return table(node.parents, first.levels, list(node.tables), entries, options)
+    corner: Any = dense(first.values[: options.max_rows, : options.max_states])
+    return table(node.parents, first.levels, states.labels, corner, options)
 
 
 def cell(entry: Any) -> str:

@@ -49,7 +49,7 @@ def state_diagram(model: Chain, options: Options) -> Scene:
 
     classes = Classes(transition)
     _frame_classes(scene, classes)
-    arrange_states(scene, states, options)
+    arrange_states(scene, states, options, choices={})
     if options.show == "stationary":
         shares = stationary(transition, classes)
         for at in scene.nodes:

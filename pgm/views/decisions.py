@@ -76,10 +76,10 @@ def _rule(net: BayesNet, decision: Name, options: Options) -> Table:
     actions = net.states(decision)
     parents = net.parents(decision)
     choices = [
-        [joined(with_chance(actions[at], chances[at]) for at in np.flatnonzero(chances))]
+        [joined(with_chance(*pair) for pair in zip(actions, chances, strict=True) if pair[1])]
         for chances in net.node(decision).values[: options.max_rows]
     ]
     if not parents:
         return Table([], [["do", *choices[0]]], keys=1)
     levels = [net.states(parent) for parent in parents]
-    return table(parents, levels, ["do"], np.array(choices, dtype=object), options)
+    return table(parents, levels, ["do"], choices, options)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.drawing.effort import check_size
-from pgm.drawing.options import Options
+from pgm.drawing.options import Options, View
 from pgm.drawing.rows import Moment, arrange_in_time
 from pgm.drawing.scene import Scene
 from pgm.errors import EvidenceError, ModelError
@@ -46,7 +46,8 @@ class DynamicNetwork(Timeline, Protocol):
 
 def dynamic_scene(model: DynamicNetwork, options: Options, shaded: Collection[Name] = ()) -> Scene:
     """Return the scene of `model`. With no evidence, the variables `shaded` look observed."""
-    options.check_view(*VIEWS, *(["policy"] if roles_of(model.nodes) else []))
+    views: tuple[View, ...] = (*VIEWS, "policy") if roles_of(model.nodes) else VIEWS
+    options.check_view(*views)
     if _is_by_step(options.given):
         rows = rows_of(model, options)
         if options.steps is not None and options.steps < len(rows):

@@ -31,15 +31,13 @@ def pick(variables: Collection[Key], asked: Any) -> list[Key]:
     >>> pick(["Rain", 7], ["7", "Rain"])
     [7, 'Rain']
     """
-    names = listed(asked)
-    if not names:
-        return []
-    spelt: dict[Any, Key] = {str(variable): variable for variable in variables}
-    spelt |= {variable: variable for variable in variables if isinstance(variable, str)}
-    for name in names:
+    spelt = {str(variable): variable for variable in variables}
+    picked = []
+    for name in listed(asked):
         if str(name) not in spelt:
             raise EvidenceError(f"There is no variable {name!r}. {repair(name, variables)}")
-    return [name if type(name) is int and name in variables else spelt[str(name)] for name in names]
+        picked.append(name if type(name) in (str, int) and name in variables else spelt[str(name)])
+    return picked
 
 
 def neighbourhood(

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ from pgm.drawing.text import count, joined, number, with_chance
 from pgm.errors import ModelError
 from pgm.views.dynamic import Timeline, timeline_scene
 from pgm.views.protocols import States
-from pgm.views.states import arrange_states, state_name, state_nodes
+from pgm.views.states import Choices, Outcome, arrange_states, state_name, state_nodes
 from pgm.views.static import VIEWS
 
 _END = "END"
@@ -38,17 +38,6 @@ class MDP(Protocol):
     def solve(self) -> Any: ...
     def evaluate(self, policy: Any, /) -> Any: ...
     def _action_probabilities(self, policy: Any, /) -> Floats: ...
-
-
-class Outcome(NamedTuple):
-    """Where an action may lead, and what it pays on the way."""
-
-    arrival: Hashable
-    reward: float
-
-
-Choices: TypeAlias = dict[tuple[int, Any], dict[Outcome, float]]
-"""For the position of a state, and an action, the chance of each outcome."""
 
 
 def mdp_scene(model: MDP, states: States, network: Timeline, options: Options) -> Scene:
@@ -75,12 +64,7 @@ def mdp_scene(model: MDP, states: States, network: Timeline, options: Options) -
     if any(arc.head == _END for arc in scene.arcs):
         scene.nodes[_END] = Node(_END, role="state", marks=("final",))
     scene.arcs = [arc for arc in scene.arcs if arc.head in scene.nodes]
-    moves = [
-        (*choice, outcome.arrival, chance)
-        for choice, outcomes in choices.items()
-        for outcome, chance in outcomes.items()
-    ]
-    arrange_states(scene, states, options, moves)
+    arrange_states(scene, states, options, choices)
     return scene
 
 

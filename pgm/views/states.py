@@ -1,7 +1,7 @@
 """State diagrams, in which a node is a state and is keyed by its position."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,20 +12,25 @@ from pgm.drawing.scene import Node, Scene
 from pgm.views.focus import neighbourhood, part_caption
 from pgm.views.protocols import States
 
-Move: TypeAlias = tuple[int, Any, Hashable, float]
-"""A state, an action, where it may lead, and the chance of that."""
-
 _MOST_SQUARES = 256
-_HEADINGS = {
-    word: heading
-    for heading, words in {
-        1: "right east r e →",
-        -1: "left west l w ←",
-        1j: "up north u n ↑",
-        -1j: "down south d s ↓",
-    }.items()
-    for word in words.split()
+_WORDS = {
+    1: "right east r e →",
+    -1: "left west l w ←",
+    1j: "up north u n ↑",
+    -1j: "down south d s ↓",
 }
+_HEADINGS = {word: heading for heading, words in _WORDS.items() for word in words.split()}
+
+
+class Outcome(NamedTuple):
+    """Where an action may lead, and what it pays on the way."""
+
+    arrival: Hashable
+    reward: float
+
+
+Choices: TypeAlias = dict[tuple[int, Any], dict[Outcome, float]]
+"""For the position of a state, and an action, the chance of each outcome."""
 
 
 def pick_states(states: States, asked: Any) -> list[int]:
@@ -64,9 +69,7 @@ def state_nodes(states: States, moves: Sparse, options: Options) -> Scene:
     return scene
 
 
-def arrange_states(
-    scene: Scene, states: States, options: Options, moves: Iterable[Move] = ()
-) -> None:
+def arrange_states(scene: Scene, states: States, options: Options, choices: Choices) -> None:
     """Draw the states as their map, if they have one. Otherwise Graphviz places them."""
     # The lines of a map are cut to fit our own shapes, and on its side would cross frames' titles.
     on_its_side = bool(scene.frames) and options.rankdir in ("TB", "BT")
@@ -77,7 +80,7 @@ def arrange_states(
         ys = {squares[at].imag for at in frame.members}
         if sum(xy.real in xs and xy.imag in ys for xy in squares.values()) > len(frame.members):
             return
-    right, up = _axes(squares, moves)
+    right, up = _axes(squares, choices)
     for at, square in squares.items():
         scene.places[at] = -round((square / up).real), (square / right).real
 
@@ -104,13 +107,14 @@ def _squares(scene: Scene, states: States) -> dict[Hashable, complex]:
     return points if local and compact else {}
 
 
-def _axes(squares: Mapping[Hashable, complex], moves: Iterable[Move]) -> tuple[complex, complex]:
+def _axes(squares: Mapping[Hashable, complex], choices: Choices) -> tuple[complex, complex]:
     """Return the ways that actions such as "right" and "up" go, which turns (row, column)."""
     drifts: dict[complex, complex] = {1: 0, 1j: 0}
-    for state, action, arrival, chance in moves:
+    for (state, action), outcomes in choices.items():
         heading = _HEADINGS.get(str(action).lower())
-        if heading and arrival in squares:
-            axis = 1j if heading.imag else 1
-            drifts[axis] += chance * (squares[arrival] - squares[state]) * axis / heading
+        for (arrival, _), chance in outcomes.items():
+            if heading and arrival in squares:
+                axis = 1j if heading.imag else 1
+                drifts[axis] += chance * (squares[arrival] - squares[state]) * axis / heading
     right, up = (max((1, 1j, -1, -1j), key=lambda way: (drifts[a] / way).real) for a in drifts)
     return (right, up) if all(drifts.values()) and (right / up).imag else (1, 1j)
