@@ -20,14 +20,15 @@ _HARMLESS = re.compile(r"[\w(-][\w \[\]().,+-]*")
 def to_diagram(scene: Scene, options: Options) -> Diagram:
     """Return the diagram of `scene`."""
     check_size(options.quick, nodes=len(scene.nodes), arcs=len(scene.arcs))
-    layout = _AS_PLACED if scene.places else free_layout(scene, options.rankdir, options.quick)
+    pinned = scene.places or scene.ring
+    layout = _AS_PLACED if pinned else free_layout(scene, options.rankdir, options.quick)
     diagram = Diagram(
         graph_attr=theme.GRAPH | layout | _page(scene, options) | _plain(options.graph_attr),
         node_attr=theme.NODE | _plain(options.node_attr),
         edge_attr=theme.EDGE | _plain(options.edge_attr),
     )
     ids = _identifiers(scene.nodes)
-    pins = pin(scene, options) if scene.places else Pins()
+    pins = pin(scene, options) if pinned else Pins()
     for key, node in scene.nodes.items():
         diagram.node(ids[key], **_node_attributes(node, options) | pins.nodes.get(key, {}))
     for at, frame in enumerate(scene.frames):

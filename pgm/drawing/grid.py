@@ -1,9 +1,10 @@
-"""Sizes and positions for nodes that have a row and a column.
+"""Sizes and positions for nodes that have a row and a column, or that stand in a ring.
 
 Graphviz's own layouts keep ranks straight but not the rows across them, and a picture of time or
 a map needs both.
 """
 
+import cmath
 import math
 from collections import defaultdict
 from collections.abc import Hashable
@@ -55,6 +56,18 @@ def grid_outlines(scene: Scene, direction: str, zoom: float) -> dict[Hashable, O
         key: shapes[key]._replace(centre=complex(column * onward + offsets[row] * sideways))
         for key, (row, column) in scene.places.items()
     }
+
+
+def ring_outlines(scene: Scene, direction: str, zoom: float) -> dict[Hashable, Outline]:
+    """Space the nodes clockwise around a circle, a wider one the more arcs cross it."""
+    shapes = _shapes(scene, zoom)
+    size = len(shapes)
+    chords = max(sum(arc.tail != arc.head for arc in scene.arcs) - 2 * size, 0)
+    side = max(2 * math.hypot(shape.a, shape.b) for shape in shapes.values())
+    side += 44 + max(arc_label_size(arc)[0] for arc in scene.arcs) + 14 * chords
+    turn = cmath.exp(-2j * math.pi / size)
+    first = side / (turn - 1) * _HEADINGS[direction]
+    return {key: shapes[key]._replace(centre=first * turn**at) for at, key in enumerate(shapes)}
 
 
 def _shapes(scene: Scene, zoom: float) -> dict[Hashable, Outline]:

@@ -1,4 +1,4 @@
-"""A scene on a grid, as the Graphviz attributes that pin its nodes, arcs and frames."""
+"""A scene on a grid or a ring, as the Graphviz attributes that pin its nodes, arcs and frames."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm.drawing import theme
 from pgm.drawing.curves import Outline
-from pgm.drawing.grid import grid_outlines
+from pgm.drawing.grid import grid_outlines, ring_outlines
 from pgm.drawing.options import Options
 from pgm.drawing.routes import point, route
 from pgm.drawing.scene import Scene
@@ -29,7 +29,8 @@ class Pins:
 def pin(scene: Scene, options: Options) -> Pins:
     """Return where each part of `scene` goes."""
     zoom = max(float(options.node_attr.get("fontsize", 0)) / theme.NAME_SIZE, 1)
-    outlines = grid_outlines(scene, options.rankdir or "LR", zoom)
+    arrange = ring_outlines if scene.ring else grid_outlines
+    outlines = arrange(scene, options.rankdir or "LR", zoom)
     pins = Pins()
     for key, (centre, a, b, _) in outlines.items():
         pins.nodes[key] = {

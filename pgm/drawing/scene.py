@@ -82,6 +82,8 @@ class Scene:
     frames: list[Frame] = field(default_factory=list)
     places: dict[Any, tuple[int, float]] = field(default_factory=dict)
     direction: str | None = "TB"
+    ring: bool = False
+    """Whether the nodes stand in a circle, in order."""
     row_gap: float = 36
 
     def change(self, key: Hashable, **fields: Any) -> None:

@@ -1,6 +1,7 @@
 """State diagrams, in which a node is a state and is keyed by its position."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +13,8 @@ from pgm.drawing.scene import Node, Scene
 from pgm.views.focus import neighbourhood, part_caption
 from pgm.views.protocols import States
 
-_MOST_SQUARES = 256
+_MOST_PLACED = 256
+_MOST_WITH_CHORDS = 5
 _WORDS = {
     1: "right east r e →",
     -1: "left west l w ←",
@@ -70,10 +72,15 @@ def state_nodes(states: States, moves: Sparse, options: Options) -> Scene:
 
 
 def arrange_states(scene: Scene, states: States, options: Options, choices: Choices) -> None:
-    """Draw the states as their map, if they have one. Otherwise Graphviz places them."""
+    """Draw the states as their map or ring, if they make one. Otherwise Graphviz places them."""
     # The lines of a map are cut to fit our own shapes, and on its side would cross frames' titles.
     on_its_side = bool(scene.frames) and options.rankdir in ("TB", "BT")
-    if "shape" in options.node_attr or on_its_side or not (squares := _squares(scene, states)):
+    if "shape" in options.node_attr or on_its_side:
+        return
+    if len(scene.nodes) > _MOST_PLACED or not all(isinstance(at, int) for at in scene.nodes):
+        return
+    if not (squares := _squares(scene, states)):
+        scene.ring = not scene.frames and _is_ring(scene)
         return
     for frame in scene.frames:
         xs = {squares[at].real for at in frame.members}
@@ -85,14 +92,20 @@ def arrange_states(scene: Scene, states: States, options: Options, choices: Choi
         scene.places[at] = -round((square / up).real), (square / right).real
 
 
+def _is_ring(scene: Scene) -> bool:
+    """Return whether each state is joined to the next and, unless they are few, to no other."""
+    order = list(scene.nodes)
+    sides = set(map(frozenset, pairwise([*order, order[0]])))
+    joined = {frozenset((arc.tail, arc.head)) for arc in scene.arcs if arc.tail != arc.head}
+    return sides == joined or (sides < joined and len(order) <= _MOST_WITH_CHORDS)
+
+
 def _squares(scene: Scene, states: States) -> dict[Hashable, complex]:
     """Return the point of each state, if they are squares and arcs join only neighbours.
 
     A square is a pair (x, y), or a number that counts along each row from the top. Other states
     may be the squares of one row.
     """
-    if len(scene.nodes) > _MOST_SQUARES or not all(isinstance(at, int) for at in scene.nodes):
-        return {}
     labels = {at: states[at] for at in scene.nodes}
     points = {at: complex(column) for column, at in enumerate(labels)}
     if all(type(xy) is tuple and list(map(type, xy)) == [int, int] for xy in labels.values()):

@@ -92,6 +92,15 @@ def test_a_birth_and_death_chain_is_one_row():
     assert_arcs_touch_their_nodes_and_no_others(picture)
 
 
+@pytest.mark.parametrize("moves", [np.roll(np.eye(7), 1, axis=1), np.full((5, 5), 0.2)])
+def test_a_cycle_of_states_or_a_few_that_are_all_joined_make_a_ring(moves):
+    picture = Picture(pgm.MarkovChain(moves).draw())
+    centres = np.array([node.centre for node in picture.nodes.values()])
+    assert np.ptp(abs(centres - centres.mean())) < 0.2
+    assert_no_nodes_overlap(picture)
+    assert_arcs_touch_their_nodes_and_no_others(picture)
+
+
 def test_a_lattice_of_factors_is_a_lattice():
     pairs = [(n, n + step) for n in range(9) for step in (1, 3) if n + step < 9]
     factors = [
