@@ -2,53 +2,49 @@
 
 import numpy as np
 
-from pgm.arrays import Array, Floats
-from pgm.solvers.bellman.process import Places, Rows
-
-_NEARBY = 40
-_NARROW = 12
-
-
-def _jumps(bounds: Places, targets: Places) -> Array:
-    """Return how far on each of `targets` is from its state, whose entries lie within `bounds`."""
-    owners = np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
-    return np.asarray(targets.view(np.int32) - owners)
+from pgm.arrays import Floats, Sparse, is_sparse
+from pgm.kernels.bellman.tuning import BAND, NEARBY
+from pgm.solvers.bellman.process import Process
+from pgm.solvers.chains.classes import sources
 
 
-def is_thin(first: Places, rows: Rows) -> bool:
-    """Return whether each move is sure, or nearly all are to a state nearby, as in a queue."""
-    starts, targets, _ = rows
-    if len(targets) < len(starts) and np.diff(starts).max() <= 1:
-        return True
-    some = starts.take(first[: len(first) // 20 + 2])
-    for bounds in (some, starts.take(first)):
-        if (np.abs(_jumps(bounds, targets[: bounds[-1]])) > _NEARBY).sum() > _NEARBY:
-            return False
-    return True
+def is_local(process: Process) -> bool:
+    """Return whether nearly every move of a sparse process is to a state nearby, as in a queue."""
+    if not is_sparse(process.transitions):
+        return False
+    moves = process.successors()
+
+    def far(rows: Sparse) -> int:
+        return int(np.count_nonzero(np.abs(rows.indices - sources(rows)) > NEARBY))
+
+    return far(moves[: process.size // 20]) <= NEARBY and far(moves) <= NEARBY
 
 
-def eliminate(rows: Rows, rewards: Floats, values: Floats) -> bool:
-    """Solve `values` = `rewards` + `rows` @ `values`, and return whether that could be done."""
+def is_deterministic(process: Process) -> bool:
+    """Return whether each pair has at most one next state."""
+    rows: Sparse = process.transitions
+    return is_sparse(rows) and bool(np.diff(rows.indptr).max() <= 1)
+
+
+def eliminate(chain: Process) -> Floats | None:
+    """Return the values of a sparse process with one pair a state, or None if LU breaks down."""
     from scipy.linalg import solve_banded
-    from scipy.sparse import csc_array, eye_array
+    from scipy.sparse import eye_array
     from scipy.sparse.linalg import splu
 
-    starts, targets, weights = rows
-    size, jumps = len(values), _jumps(starts, targets)
+    moves: Sparse = chain.transitions
+    size = chain.size
+    jumps = moves.indices - sources(moves)
     width = int(np.abs(jumps).max(initial=1))
     try:
-        if width <= _NARROW:
-            cells = (width - jumps.astype(np.int64)) * size + targets
-            bands = np.bincount(cells, -weights, (2 * width + 1) * size).reshape(-1, size)
-            bands[width] += 1
-            values[:] = solve_banded((width, width), bands, rewards, True, check_finite=False)
-        else:
-            turned = csc_array(
-                (weights, targets.view(np.int32), starts.view(np.int32)), (size, size)
-            )
-            factors = splu(eye_array(size, format="csc") - turned, relax=1, panel_size=1)
-            values[:] = factors.solve(rewards, trans="T")
+        if width > BAND:
+            system = eye_array(size, format="csc") - chain.discount * moves.T
+            return np.asarray(splu(system, relax=1, panel_size=1).solve(chain.rewards, trans="T"))
+        cells = (width - jumps) * size + moves.indices
+        bands = np.bincount(cells, moves.data, (2 * width + 1) * size).reshape(-1, size)
+        bands = -chain.discount * bands
+        bands[width] += 1
+        return np.asarray(solve_banded((width, width), bands, chain.rewards, check_finite=False))
     except (RuntimeError, np.linalg.LinAlgError):
         # The discount is lost in rounding, and the policy never ends.
-        return False
-    return True
+        return None

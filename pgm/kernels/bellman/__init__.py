@@ -1,0 +1,1 @@
+"""Kernels for Markov decision processes."""

@@ -1,0 +1,51 @@
+"""What chooses among the ways to solve a decision problem. None of it changes an answer."""
+
+# The NumPy tier's costs, in seconds (benchmark `scripts`).
+ENTRY_SECONDS = 2e-9
+"""One stored probability in one backup."""
+PAIR_SECONDS = 1e-8
+"""One pair, in the search for each state's best."""
+USUAL_BACKUPS = 30
+"""What a solve costs, as far as can be told at its start."""
+SWEEPS_SECONDS = 1e-8
+"""A slowly mixing process, for each stored probability times the root of the number of states."""
+
+# Exact evaluation (benchmark `mdp`, on smaller cases).
+FEW_STATES = 40
+"""Policy iteration is quickest up to this size."""
+EXACT_STATES = 2000
+"""A policy can be evaluated by a linear solve in moments, up to this size."""
+
+# Modified policy iteration (benchmark `mdp`: dense and random).
+EVALUATION_GAINS = 1e-6, 0.2
+"""The least and the most of the span that a partial evaluation aims to leave."""
+STALL = 10, 0.93
+"""After so many passes, an evaluation has stalled if each leaves this share of the span."""
+STALL_IF_FLAT = 4, 0.87
+MOST_ROUNDS = 30
+
+# Sweeps (benchmark `mdp`: grids and queue).
+SEARCHES = 4
+"""The searches that order the states, each from the best that those before did not find."""
+SWEEPS_PER_ROUND = 8
+PLAIN_ROUNDS = 12
+"""Rounds before BiCGSTAB is tried."""
+KRYLOV_STEPS = 30
+PATIENCE = 100
+"""Rounds that may pass without halving the residual."""
+LU_ROUNDS = 8
+"""Rounds that a process with only local moves is given before its states are renumbered."""
+NEARBY = 40
+"""A move is local if it changes the state's number by at most this."""
+BAND = 12
+"""The widest band for which banded LU beats sparse LU."""
+
+# Kernels (benchmark `mdp`).
+LONG_ROW = 16
+"""Rows longer than this are always worth skipping."""
+ROW_COST = 8
+"""Starting a row, in entries."""
+DENSE_SPEED = 3
+"""The entries of a dense row that take as long as one of a sparse row."""
+ENTRIES_FOR_THREADS = 400_000
+ENTRIES_PER_PIECE = 4_000_000
