@@ -1,21 +1,27 @@
 """The nodes that turn a Bayes net into a decision network."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from math import prod
-from typing import Any, Self
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from pgm.arrays import Floats
+from pgm.arrays import Floats, Ints, Sparse, dense, is_sparse
 from pgm.data.states import States
 from pgm.data.table import Table, assignment, named_parents, numbers, read_table
 from pgm.errors import ModelError, listing, repair
-from pgm.graph.variables import Name
+from pgm.graph.variables import Name, Names
 from pgm.memory import require
 from pgm.nodes.cpt_forms import widened
 from pgm.nodes.node import Node
+
+ByParents: TypeAlias = Mapping[Any, object] | pd.Series | pd.DataFrame | Callable[..., object]
+
+_ALWAYS_DENSE = 4096
 
 
 class Decision(Node):
@@ -37,15 +43,13 @@ class Decision(Node):
 
     is_chance = False
     domain: States
-    _rule: Callable[..., Any] | dict[Any, Any] | None = None
-    """Limits that wait for the states of what is observed."""
 
     def __init__(
         self,
         name: Name,
-        actions: Iterable[Any],
-        observes: Name | Iterable[Name] = (),
-        allowed: Any = None,
+        actions: Iterable[Hashable],
+        observes: Names = (),
+        allowed: ByParents | Iterable[object] | None = None,
     ) -> None:
         super().__init__(name, observes)
         self.domain = States(self.name, actions)
@@ -54,13 +58,18 @@ class Decision(Node):
             allowed = allowed.set_axis(keys.index(self.parents))
         if isinstance(allowed, Mapping | pd.Series):
             self._rule = {key: self._open(choices) for key, choices in allowed.items()}
-        elif callable(allowed):
-            self._rule = allowed
+            if len(self._rule) < len(allowed):
+                raise self._repeated()
         elif isinstance(allowed, pd.DataFrame):
             flags = widened(numbers(self.name, allowed), allowed.columns.tolist(), self.domain)
             rows = Table.indexed(self.name, self.parents, allowed.index, flags)
             self.tables = self._limits(rows if self.parents or len(flags) > 1 else Table(flags))
+        elif callable(allowed):
+            self._rule = allowed
         elif isinstance(allowed, np.ndarray):
+            is_whole = allowed.ndim == 1 and allowed.dtype.kind in "iu"
+            if is_whole and None not in map(self.domain.find, allowed):
+                raise self._two_readings(allowed)
             self.tables = self._limits(read_table(self.name, self.parents, allowed, depth=1))
         elif allowed is not None:
             self.tables = self._limits(Table(np.array([self._open(allowed)])))
@@ -78,12 +87,7 @@ class Decision(Node):
     @property
     def allowed(self) -> pd.DataFrame | None:
         """Whether each action (a column) is open at each observation; None if all always are."""
-        if self._rule is not None:
-            raise ModelError(
-                f"What {self.name} allows depends on the states of what it observes. Put it in a "
-                f"network, then ask for net.node({self.name!r}).allowed."
-            )
-        if (table := self.tables.get("allowed")) is None:
+        if (table := self._known_tables().get("allowed")) is None:
             return None
         return pd.DataFrame(table.values > 0, table.index(self.parents), self.domain.index)
 
@@ -92,10 +96,25 @@ class Decision(Node):
         single = isinstance(choices, str) or not isinstance(choices, Iterable)
         if single or (isinstance(choices, tuple) and self.domain.find(choices) is not None):
             choices = [choices]
-        flags = [0.0] * len(self.domain)
-        for action in choices:
-            flags[self.domain.position(action, ModelError)] = 1.0
-        return flags
+        listed = list(choices)
+        has_flags = any(isinstance(each, bool | np.bool_) for each in listed)
+        if has_flags and not any(isinstance(action, bool) for action in self.domain):
+            raise self._two_readings(choices)
+        places = [self.domain.position(action, ModelError) for action in listed]
+        if isinstance(choices, Mapping) or (has_flags and len(set(places)) < len(places)):
+            raise self._two_readings(choices)
+        return [float(place in places) for place in range(len(self.domain))]
+
+    def _two_readings(self, choices: object) -> ModelError:
+        return ModelError(
+            f"What {self.name} allows is given as {choices!r}, which may be actions or flags. "
+            "Give a plain list of the actions, or all of allowed= as an array of booleans."
+        )
+
+    def _repeated(self) -> ModelError:
+        return ModelError(
+            f"What {self.name} allows lists one observation twice. Give each a list of actions."
+        )
 
     def _limits(self, table: Table) -> dict[str, Table]:
         flags = table.values
@@ -110,19 +129,19 @@ class Decision(Node):
         flags.flags.writeable = False
         return {} if flags.all() else {"allowed": table}
 
-    def bound(self, domains: Sequence[States]) -> Self:
-        if self._rule is None:
-            return super().bound(domains)
+    def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
         shape = (*map(len, domains), len(self.domain))
         require(8 * prod(shape), f"The table of what {self.name} allows", "Let it observe less.")
         if isinstance(self._rule, dict):
+            rows = {self._observation(key, domains): row for key, row in self._rule.items()}
+            if len(rows) < len(self._rule):
+                raise self._repeated()
             flags = np.ones(shape)
-            for key, row in self._rule.items():
-                flags[self._observation(key, domains)] = row
+            for cell, row in rows.items():
+                flags[cell] = row
         else:
             flags = np.array([self._open(self._rule(*seen)) for seen in product(*domains)])
-        table = Table.grid(domains, flags.reshape(-1, len(self.domain)))
-        return self._changed(tables=self._limits(table), _rule=None)
+        return self._limits(Table.grid(domains, flags.reshape(-1, len(self.domain))))
 
     def _observation(self, key: Any, domains: Sequence[States]) -> tuple[int, ...]:
         labels = (key,) if len(domains) == 1 else key
@@ -132,9 +151,6 @@ class Decision(Node):
                 f"each variable in observes= ({listing(self.parents) or 'there are none'})."
             )
         return tuple(d.position(at, ModelError) for d, at in zip(domains, labels, strict=True))
-
-    def _settings(self) -> tuple[Any, ...]:
-        return (self._rule,)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()} among {listing(self.domain.labels)}"
@@ -161,9 +177,8 @@ class Utility(Node):
     """
 
     is_chance = False
-    _rule: Callable[..., Any] | None = None
 
-    def __init__(self, name: Name, table: Any, parents: Name | Iterable[Name] = ()) -> None:
+    def __init__(self, name: Name, table: ByParents | ArrayLike, parents: Names = ()) -> None:
         super().__init__(name, parents)
         if callable(table):
             self._rule = table
@@ -174,6 +189,19 @@ class Utility(Node):
             table = _flattened(table)
         super().__init__(name, self.parents or named_parents(table))
         self.tables = self._finite(read_table(self.name, self.parents, table))
+
+    @classmethod
+    def _from_rows(cls, name: Name, parents: Sequence[States], values: Sparse) -> "Utility":
+        """Return the node for finite utilities in order, with the last of `parents` fastest.
+
+        A large sparse matrix, with a column for each state of that parent, stays as it is.
+        """
+        if not is_sparse(values) or prod(values.shape) <= _ALWAYS_DENSE:
+            values = dense(values).ravel()
+        node = object.__new__(cls)
+        Node.__init__(node, name, cast(list[Name], [parent.name for parent in parents]))
+        node.tables = {"utility": Table.grid(parents, values)}
+        return node
 
     def _stacked(self, frame: pd.DataFrame) -> "pd.Series[Any]":
         """Return a long or a wide DataFrame as a Series with a level for each parent."""
@@ -206,8 +234,13 @@ class Utility(Node):
         return {"utility": table}
 
     def bound(self, domains: Sequence[States]) -> Self:
-        if self._rule is None:
-            return super().bound(domains)
+        # Only a dense table can be put in another order.
+        table = self.tables.get("utility")
+        if table and is_sparse(table.values) and table.levels != tuple(d.labels for d in domains):
+            return self._holding(self.values).bound(domains)
+        return super().bound(domains)
+
+    def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
         advice = "Split it into several utilities, which add."
         require(8 * prod(map(len, domains)), f"The table of {self.name}", advice)
         values = np.empty(prod(map(len, domains)))
@@ -220,32 +253,36 @@ class Utility(Node):
                     f"The function of {self.name} gives {worth!r} for "
                     f"{assignment(self.parents, states)}; a utility is a number."
                 ) from None
-        return self._changed(tables=self._finite(Table.grid(domains, values)), _rule=None)
+        return self._finite(Table.grid(domains, values))
 
     @property
     def _table(self) -> Table:
-        if self._rule is not None:
-            raise ModelError(
-                f"The table of {self.name} depends on the states of its parents. Put it in a "
-                f"network, then ask for net.node({self.name!r}).table."
-            )
-        return self.tables["utility"]
+        return self._known_tables()["utility"]
+
+    def _holding(self, values: Floats | Sparse) -> Self:
+        return self._changed(tables={"utility": replace(self._table, values=values)})
+
+    def _times(self, weight: float) -> Self:
+        """Return this node with every utility multiplied by `weight`."""
+        return self if weight == 1 else self._holding(weight * self._table.values)
+
+    def _at(self, rows: Ints) -> Floats:
+        """Return `values[rows]`, without writing a sparse table in full."""
+        values = self._table.values
+        return np.asarray(values[divmod(rows, values.shape[1]) if is_sparse(values) else rows])
 
     @property
     def values(self) -> Floats:
         """The read-only utilities, one for each row of `table`."""
-        return np.asarray(self._table.values)
+        return dense(self._table.values).reshape(-1)
 
     @property
     def table(self) -> "pd.Series[float]":
         """The utilities, by combination of parent states."""
         return pd.Series(self.values.copy(), self._table.index(self.parents), name=self.name)
 
-    def _settings(self) -> tuple[Any, ...]:
-        return (self._rule,)
-
     def __repr__(self) -> str:
-        if self._rule is not None:
+        if self._rule is not None or is_sparse(self._table.values):
             return super().__repr__()
         return (
             f"{super().__repr__()}\n{self.table.to_string(index=bool(self.parents), max_rows=40)}"

@@ -2,45 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import compress
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from pgm.arrays import Floats
+from pgm.arrays import Array, Floats, SparseMatrix
+from pgm.data.states import States
 from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError, count_of, listing
 from pgm.graph.dag import DAG
+from pgm.graph.variables import Names
+from pgm.graph.verdict import Verdict
+from pgm.kernels.bellman.episodes import play
+from pgm.kernels.bellman.tuning import EXACT_STATES, FEW_STATES
 from pgm.kernels.randomness import generator
 from pgm.memory import require
 from pgm.networks.decision_network import DecisionNetwork
-from pgm.networks.timeline import Timeline
-from pgm.solvers.bellman import discounted, episodic
-from pgm.solvers.bellman.horizon import backward_induction, follow_schedule
-from pgm.solvers.bellman.policies import policy_iteration
+from pgm.networks.dynamic import DynamicBayesNet
+from pgm.solvers.bellman.backward_induction import backward_induction, evaluate_by_step
+from pgm.solvers.bellman.episodic import guess_by_policies, total_reward
+from pgm.solvers.bellman.modified_policy_iteration import modified_policy_iteration
+from pgm.solvers.bellman.policy_iteration import policy_iteration
+from pgm.solvers.bellman.process import compact
+from pgm.solvers.bellman.value_iteration import undiscounted_guess, value_iteration
 from pgm.templates.chains.tables import read_start
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdps.accuracy import Solver, within
 from pgm.templates.mdps.arrays import from_arrays
-from pgm.templates.mdps.dynamics import Dynamics
-from pgm.templates.mdps.episodes import episode
-from pgm.templates.mdps.network import skeleton, unrolled
-from pgm.templates.mdps.policy import read_policy
+from pgm.templates.mdps.dynamics import Dynamics, Outcomes
+from pgm.templates.mdps.network import from_network, to_network, unrolled
+from pgm.templates.mdps.policy import Policy, read_policy
 from pgm.templates.mdps.solution import MDPSolution, labelled_values
 from pgm.templates.mdps.table import from_table
 from pgm.views.mdp import mdp_scene
 
-if TYPE_CHECKING:
-    from pgm.graph.verdict import Verdict
-
-_EXACT_STATES = 2000
+Matrix: TypeAlias = ArrayLike | SparseMatrix
+Start: TypeAlias = Hashable | Mapping[Any, float] | Sequence[float] | Array | pd.Series
 
 
 class MDP(Drawable):
@@ -52,6 +57,7 @@ class MDP(Drawable):
         A DataFrame with a row for each outcome: `state`, `action`, `next_state`, `probability`,
         `reward` and optionally `terminated`, which ends the episode on that transition. Only the
         listed actions are available, and a state with no rows is terminal. Repeated rows add.
+        Or a `DynamicBayesNet` with the shape of `network`, under any names.
     discount
         From 0 to 1. With 1, every episode must be able to end, or to go on at no reward.
     states, actions
@@ -68,230 +74,483 @@ class MDP(Drawable):
 
     def __init__(
         self,
-        table: pd.DataFrame,
+        table: pd.DataFrame | DynamicBayesNet,
         discount: float,
-        states: Iterable[Any] | None = None,
-        actions: Iterable[Any] | None = None,
+        states: Iterable[Hashable] | None = None,
+        actions: Iterable[Hashable] | None = None,
     ) -> None:
-        self.dynamics = from_table(table, _discount(discount), states, actions)
-        """The process as arrays, with its labels."""
+        if not isinstance(table, DynamicBayesNet):
+            self._dynamics = from_table(table, _discount(discount), states, actions)
+        elif states is None and actions is None:
+            self._dynamics = from_network(table, _discount(discount))
+        else:
+            raise ModelError("A network has its own states and actions, so leave those out.")
 
     @classmethod
     def from_arrays(
         cls,
-        transitions: Any,
-        rewards: Any,
+        transitions: Iterable[Matrix] | Mapping[Any, Matrix],
+        rewards: Matrix,
         discount: float,
-        states: Iterable[Any] | None = None,
-        actions: Iterable[Any] | None = None,
-    ) -> MDP:
-        """Return the MDP with a dense or sparse matrix for each action, whose rows are "from".
+        states: Iterable[Hashable] | None = None,
+        actions: Iterable[Hashable] | None = None,
+    ) -> Self:
+        """Return the MDP that has a transition matrix for each action.
 
-        `rewards` has shape (states, actions), with -inf where an action is not available.
-        States and actions are 0, 1, … unless given.
+        Parameters
+        ----------
+        transitions
+            Dense or sparse matrices, whose rows are "from", in a list or in a dict by action.
+        rewards
+            Of shape (states, actions), with -inf where an action is not available; or one for
+            each state.
+        discount
+            From 0 to 1.
+        states, actions
+            The labels. They are those of any DataFrame given, or else 0, 1, …
+
+        Returns
+        -------
+        MDP
+
+        Examples
+        --------
+        >>> stay, swap = np.eye(2), np.eye(2)[::-1]
+        >>> MDP.from_arrays([stay, swap], [[0, 0], [1, 0]], 0.5).solve().values.tolist()
+        [1.0, 2.0]
         """
         return cls._of(from_arrays(transitions, rewards, _discount(discount), states, actions))
 
     @classmethod
-    def _of(cls, dynamics: Dynamics) -> MDP:
+    def _of(cls, dynamics: Dynamics) -> Self:
         model = object.__new__(cls)
-        model.dynamics = dynamics
+        model._dynamics = dynamics
         return model
 
     @property
     def states(self) -> tuple[Any, ...]:
         """The states, in declared order."""
-        return tuple(self.dynamics.states)
+        return tuple(self._dynamics.states)
 
     @property
     def actions(self) -> tuple[Any, ...]:
         """The actions, in declared order."""
-        return tuple(self.dynamics.actions)
+        return tuple(self._dynamics.actions)
 
     @property
     def terminal(self) -> tuple[Any, ...]:
         """The states that have no action."""
-        return tuple(compress(self.dynamics.states, self.dynamics.terminal))
+        return tuple(compress(self._dynamics.states, self._dynamics.terminal))
 
     @property
     def discount(self) -> float:
         """What a reward is worth one step before it comes."""
-        return self.dynamics.process.discount
+        return self._dynamics.process.discount
 
     @property
     def table(self) -> pd.DataFrame:
         """The outcomes, one a row, in the form that `MDP` takes."""
-        everything = np.arange(len(self.dynamics.outcomes.reward))
-        return pd.DataFrame(self.dynamics.columns(everything), copy=False)
+        return self._dynamics.labelled(self._dynamics.outcomes)
 
-    def with_discount(self, discount: float) -> MDP:
-        """Return the same process under another discount."""
-        process = replace(self.dynamics.process, discount=_discount(discount))
-        return self._of(replace(self.dynamics, process=process))
+    @property
+    def network(self) -> DynamicBayesNet:
+        """The dynamic network of `State`, `Action` and `Reward`, with a uniform first state.
 
-    def solve(self, tol: float | None = None, horizon: int | None = None) -> MDPSolution:
+        Large tables stay sparse. `Reward` is not discounted, and has the parent `State[t+1]` if
+        it depends on the next state. Terminal states stay put, as does `pgm.END`.
+        """
+        return self._network
+
+    @cached_property
+    def _network(self) -> DynamicBayesNet:
+        return to_network(self._dynamics.closed)
+
+    def with_discount(self, discount: float) -> Self:
+        """Return the same process under another discount.
+
+        Parameters
+        ----------
+        discount
+            From 0 to 1.
+
+        Returns
+        -------
+        MDP
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> grid_world().with_discount(0.9).discount
+        0.9
+        """
+        return self._of(self._dynamics.with_discount(_discount(discount)))
+
+    @overload
+    def solve(self, tol: float | None = None, horizon: None = None) -> MDPSolution[pd.Series]: ...
+    @overload
+    def solve(self, tol: float | None, horizon: int) -> MDPSolution[pd.DataFrame]: ...
+    @overload
+    def solve(self, *, horizon: int) -> MDPSolution[pd.DataFrame]: ...
+    def solve(self, tol: float | None = None, horizon: int | None = None) -> MDPSolution[Any]:
         """Return the optimal values and policy, by the fastest method for this process.
 
         Parameters
         ----------
         tol
-            How far any value may be from the truth. The default is 1e-8, or the last digits of a
-            float where the values are too large for that.
+            How far any value may be from the truth. The default is 1e-8. It shrinks with rewards
+            below 1, and is the last digits of a float where the values are too large for it.
         horizon
             The number of steps, if it is limited. Values and actions then depend on the step.
+
+        Returns
+        -------
+        MDPSolution
+            With `values`, `policy`, `q_values`, `error_bound` and `iterations`.
 
         Raises
         ------
         ConvergenceError
             If the values are unbounded, or floats cannot hold them to within `tol`.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> grid_world().solve().policy[(3, 1)]
+        'left'
+        >>> grid_world().solve(horizon=4).policy.loc[0][(3, 1)]
+        'up'
         """
         if horizon is None:
-            return self._solve(tol, discounted.solve, episodic.by_sweeps)
+            return self._solve(self._fastest(exact_up_to=FEW_STATES), tol)
         steps = count_of("horizon", horizon, least=1)
-        size = 40 * steps * len(self.dynamics.states)
+        size = 40 * steps * len(self._dynamics.states)
         require(size, f"A horizon of {steps:,} steps", "Leave it out for an unlimited one.")
-        return self._solve(tol, lambda process, _: backward_induction(process, steps))
+        return self._solve(lambda process, _: backward_induction(process, steps), tol)
 
-    def value_iteration(self, tol: float | None = None, max_iter: int = 1_000_000) -> MDPSolution:
+    def value_iteration(
+        self, tol: float | None = None, max_iter: int = 1_000_000
+    ) -> MDPSolution[pd.Series]:
         """Back up every value, from zero, until all are within `tol` of the truth.
 
         With no discount, backups prove no bound, so their policy is then checked exactly.
+
+        Parameters
+        ----------
+        tol
+            As for `solve`.
+        max_iter
+            The most backups to make before raising `ConvergenceError`.
+
+        Returns
+        -------
+        MDPSolution
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> grid_world(discount=0.9).value_iteration(tol=0.01).error_bound < 0.01
+        True
         """
         limit = count_of("max_iter", max_iter, least=1)
-        solver, guess = discounted.value_iteration, episodic.by_values
-        return self._solve(tol, partial(solver, max_iter=limit), partial(guess, max_iter=limit))
+        if self.discount < 1:
+            return self._solve(partial(value_iteration, max_iter=limit), tol)
+        guess = partial(undiscounted_guess, max_iter=limit)
+        return self._solve(partial(total_reward, guess=guess), tol)
 
-    def policy_iteration(self) -> MDPSolution:
-        """Evaluate a policy exactly and improve it, until no action is better."""
-        return self._solve(None, policy_iteration, episodic.by_policies)
+    def policy_iteration(self) -> MDPSolution[pd.Series]:
+        """Evaluate a policy exactly and improve it, until no action is better.
 
-    def _solve(
-        self, tol: float | None, solver: Solver, guess: episodic.Guess | None = None
-    ) -> MDPSolution:
-        if guess is not None and self.discount == 1:
-            solver = partial(episodic.solve, guess=guess)
-        dynamics = self.dynamics
+        Returns
+        -------
+        MDPSolution
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> grid_world(discount=0.9).policy_iteration().policy[(1, 1)]
+        'up'
+        """
+        if self.discount < 1:
+            return self._solve(policy_iteration)
+        return self._solve(partial(total_reward, guess=guess_by_policies))
+
+    def _fastest(self, exact_up_to: int) -> Solver:
+        if self.discount == 1:
+            return total_reward
+        is_small = len(self._dynamics.states) <= exact_up_to
+        return policy_iteration if is_small else modified_policy_iteration
+
+    def _solve(self, solver: Solver, tol: float | None = None) -> MDPSolution[Any]:
+        dynamics = self._dynamics
         return MDPSolution(dynamics, within(tol, solver, dynamics, dynamics.process))
 
-    def evaluate(self, policy: Any) -> Any:
+    @overload
+    def evaluate(self, policy: MDPSolution[pd.DataFrame]) -> pd.DataFrame: ...
+    @overload
+    def evaluate(self, policy: pd.DataFrame) -> pd.Series | pd.DataFrame: ...
+    @overload
+    def evaluate(self, policy: Policy) -> pd.Series: ...
+    def evaluate(self, policy: Policy) -> pd.Series | pd.DataFrame:
         """Return the expected total of discounted rewards from each state, under `policy`.
 
-        A policy is one action for all states; a dict, Series or function from state to action;
-        a DataFrame of probabilities, states by actions; or the policy of a finite horizon.
+        Parameters
+        ----------
+        policy
+            One action for all states; a dict, Series or function from state to action; a
+            DataFrame of probabilities, states by actions; or the policy of a finite horizon.
+
+        Returns
+        -------
+        Series or DataFrame
+            The values by state; with a horizon, by step and state.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> round(float(grid_world().evaluate("right")[(3, 3)]), 3)
+        0.784
         """
-        dynamics = self.dynamics
+        dynamics = self._dynamics
         chances = read_policy(dynamics, policy)
         if chances.ndim == 2:
-            return labelled_values(dynamics, follow_schedule(dynamics.process, chances))
-        solver: Solver = discounted.solve
-        if self.discount == 1:
-            solver = partial(episodic.solve, guess=episodic.by_sweeps)
-        elif len(dynamics.states) <= _EXACT_STATES:
-            solver = policy_iteration
+            return labelled_values(dynamics, evaluate_by_step(dynamics.process, chances))
+        solver = self._fastest(exact_up_to=EXACT_STATES)
         found = within(None, solver, dynamics, dynamics.process.mixed(chances))
         return labelled_values(dynamics, found.values)
 
-    def _start(self, start: Any, over: Dynamics) -> Floats:
+    def _start(self, start: Start, over: Dynamics) -> Floats:
         """Return the distribution that `start` stands for, `over` states that may add END."""
-        chances = read_start(self.dynamics.states.renamed("The MDP"), start, order=1, what="start")
+        states = self._dynamics.states.renamed("The MDP")
+        chances = read_start(states, start, order=1, what="start")
         return np.pad(chances, (0, len(over.states) - len(chances)))
 
-    def chain(self, policy: Any, start: Any = None) -> MarkovChain:
-        """Return the Markov chain of states under `policy`, from `start` or from any state alike.
+    def chain(self, policy: Policy, start: Start = None) -> MarkovChain:
+        """Return the Markov chain of the states under `policy`.
 
-        Terminal states stay put, and `terminated` rows lead to an added state, `pgm.END`.
+        Parameters
+        ----------
+        policy
+            As for `evaluate`, and the same at every step.
+        start
+            A state, or a distribution over them. By default all are alike.
+
+        Returns
+        -------
+        MarkovChain
+            Terminal states stay put, and `terminated` rows lead to an added state, `pgm.END`.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> float(grid_world().chain("up", start=(1, 1)).distribution(1)[(1, 2)])
+        0.8
         """
-        chances, closed = read_policy(self.dynamics, policy), self.dynamics.closed
+        chances = read_policy(self._dynamics, policy)
         if chances.ndim == 2:
             raise ModelError("A chain needs one policy for all steps, such as policy.loc[0].")
-        added = len(closed.pair_actions) - len(chances)
-        moves = closed.process.mixed(np.append(chances, np.ones(added))).compact()
+        closed = self._dynamics.closed
+        chances = np.pad(chances, (0, len(closed.pair_actions) - len(chances)), constant_values=1)
+        moves = compact(closed.process.mixed(chances).transitions)
         initial = self._start(start, closed)
         return MarkovChain(moves, initial, name="State", states=closed.states.labels)
 
-    def simulate(self, policy: Any, start: Any, steps: int, seed: Any = None) -> pd.DataFrame:
+    def simulate(
+        self,
+        policy: Policy,
+        start: Start,
+        steps: int,
+        seed: int | np.random.Generator | None = None,
+    ) -> pd.DataFrame:
         """Return one episode: a row for each step, until it ends or has taken `steps` steps.
 
-        The columns are `state`, `action`, `next_state`, `reward` (not discounted) and
-        `terminated`, which marks the step that ends the episode. `start` is a state or a
-        distribution over them.
+        Parameters
+        ----------
+        policy
+            As for `evaluate`.
+        start
+            A state, or a distribution over them.
+        steps
+            The most steps to take.
+        seed
+            Makes the episode repeatable.
+
+        Returns
+        -------
+        DataFrame
+            `state`, `action`, `next_state`, `reward` (not discounted) and `terminated`, which
+            marks the step that ends the episode.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> grid_world(slip=0).simulate("right", (1, 3), steps=9)["reward"].tolist()
+        [-0.04, -0.04, 1.0]
         """
-        dynamics, steps = self.dynamics, count_of("steps", steps)
+        dynamics = self._dynamics
+        steps = count_of("steps", steps)
         chances = read_policy(dynamics, policy)
-        return episode(dynamics, chances, self._start(start, dynamics), steps, generator(seed))
+        if chances.ndim == 2 and steps > len(chances):
+            raise ModelError(f"The policy covers {len(chances):,} steps, not {steps:,}.")
+        require(120 * steps, f"Simulating {steps:,} steps", "Simulate fewer at a time.")
+        rng = generator(seed)
+        state = int(rng.choice(len(dynamics.states), p=self._start(start, dynamics)))
+        ways = dynamics.starts, dynamics.outcomes.probability, dynamics.arrivals
+        uniforms = rng.random((steps, 2))
+        taken = play(dynamics.process.first, np.atleast_2d(chances), ways, state, uniforms)
+        episode = dynamics.labelled(dynamics.outcomes.take(taken)).drop(columns="probability")
+        episode["terminated"] |= dynamics.terminal[dynamics.arrivals[taken]]
+        return episode.rename_axis("step")
 
-    def unroll(self, horizon: int, start: Any) -> DecisionNetwork:
-        """Return the decision network of `horizon` steps from `start`, a state or a distribution.
+    def unroll(self, horizon: int, start: Start, memory: bool = True) -> DecisionNetwork:
+        """Return `network` as a decision network of `horizon` steps.
 
-        Step t has `State[t]`, `Action[t]` and `Reward[t]`, the expected reward times discountᵗ.
+        Parameters
+        ----------
+        horizon
+            The number of actions taken.
+        start
+            A state, or a distribution over them.
+        memory
+            Whether a policy may depend on earlier steps. The best never needs to.
+
+        Returns
+        -------
+        DecisionNetwork
+            Step t has `State[t]`, `Action[t]` and `Reward[t]`, the expected reward times
+            discountᵗ. If that depends on the next state, `State[horizon]` comes last.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> round(grid_world().unroll(1, start=(3, 3)).solve().expected_utility, 3)
+        0.792
         """
         steps = count_of("horizon", horizon, least=1)
-        closed = self.dynamics.closed
-        return unrolled(closed, self._start(start, closed), steps)
-
-    @property
-    def timeline(self) -> Timeline:
-        """A dynamic network with this graph, and no more than one state and action."""
-        return skeleton()
+        chances = self._start(start, self._dynamics.closed)
+        return unrolled(self.network, chances, steps, self.discount, memory)
 
     @property
     def dag(self) -> DAG:
-        """The graph of one step, over `State`, `Action` and `Reward`."""
-        return self.timeline.dag
+        """The graph of one step of `network`."""
+        return self.network.dag
 
-    def d_separated(self, x: Any, y: Any, given: Any = ()) -> bool:
-        """Return whether `x` is independent of `y`, all named with steps as in "State[2]"."""
-        return self.timeline.d_separated(x, y, given)
+    def d_separated(self, x: Names, y: Names, given: Names | None = ()) -> bool:
+        """Return whether the graph of `network` makes `x` independent of `y`.
+
+        Parameters
+        ----------
+        x, y, given
+            One variable or several, with steps, as in "State[2]". Those `given` are observed.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> grid_world().d_separated("State[0]", "State[2]", given="State[1]")
+        True
+        """
+        return self.network.d_separated(x, y, given)
 
     def check(self, claim: str) -> Verdict:
-        """Return the verdict on a claim such as "State[0] ⊥ State[2] | State[1]"."""
-        return self.timeline.check(claim)
+        """Return the verdict on a claim of independence in `network`.
+
+        Parameters
+        ----------
+        claim
+            Such as "State[0] ⊥ State[2] | State[1]".
+
+        Returns
+        -------
+        Verdict
+            True if the claim holds. It prints its reason.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> bool(grid_world().check("Reward[0] ⊥ State[1] | State[0], Action[0]"))
+        False
+        """
+        return self.network.check(claim)
 
     def check_all(self, claims: Iterable[str]) -> pd.DataFrame:
-        """Return a row for each claim, with `claim`, `holds` and `reason`."""
-        return self.timeline.check_all(claims)
+        """Return the verdicts on many claims.
+
+        Parameters
+        ----------
+        claims
+            Each as for `check`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each, with `claim`, `holds` and `reason`.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import grid_world
+        >>> grid_world().check_all(["State[0] ⊥ State[1]"])["holds"].tolist()
+        [False]
+        """
+        return self.network.check_all(claims)
 
     def _scene(self, options: Options) -> Scene:
-        return mdp_scene(self, self.dynamics.states, self.timeline, options)
+        return mdp_scene(self, self._dynamics.states, self.network, options)
 
-    def _action_probabilities(self, policy: Any) -> Floats:
+    def _action_probabilities(self, policy: Policy) -> Floats:
         """Return P(action | state) at the first step of `policy`, shape (states, actions)."""
-        chances = np.atleast_2d(read_policy(self.dynamics, policy))[0]
-        return self.dynamics.by_state_and_action(chances, 0)
+        chances = np.atleast_2d(read_policy(self._dynamics, policy))[0]
+        return self._dynamics.by_state_and_action(chances, 0)
+
+    @classmethod
+    def _restore(
+        cls,
+        discount: float,
+        states: Iterable[Hashable],
+        actions: Iterable[Hashable],
+        columns: Sequence[Array],
+    ) -> Self:
+        """Return the MDP that has these `columns` in its `table`, with positions for labels."""
+        domains = States("state", states), States("action", actions)
+        return cls._of(Dynamics.of(*domains, Outcomes(*columns), discount))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        dynamics = self.dynamics
-        return self._of, (replace(dynamics, process=replace(dynamics.process)),)
+        dynamics = self._dynamics
+        labels = dynamics.states.labels, dynamics.actions.labels
+        if dynamics.listed is not None:
+            return self._restore, (self.discount, *labels, tuple(dynamics.listed))
+        # Matrices take a fifth of the room of their outcomes.
+        process = dynamics.process
+        pairs = dynamics.by_state_and_action(np.arange(len(process.rewards)), 0)
+        matrices = [process.transitions[column] for column in pairs.T]
+        rewards = dynamics.by_state_and_action(process.rewards, -np.inf)
+        return self.from_arrays, (matrices, rewards, self.discount, *labels)
 
     def __eq__(self, other: object) -> bool:
         """Return whether the discount, states, actions and outcomes are the same."""
         if not isinstance(other, MDP):
             return False
-        mine, theirs = self.dynamics, other.dynamics
+        mine = self._dynamics
+        theirs = other._dynamics
         return (
             self.discount == other.discount
             and (mine.states, mine.actions) == (theirs.states, theirs.actions)
-            and all(map(np.array_equal, mine.fingerprint(), theirs.fingerprint()))
+            and all(map(np.array_equal, mine.outcomes.in_order(), theirs.outcomes.in_order()))
         )
 
     def __hash__(self) -> int:
-        return hash((self.discount, len(self.dynamics.states), self.dynamics.actions))
+        return hash((self.discount, len(self._dynamics.states), self._dynamics.actions))
 
     def __repr__(self) -> str:
-        dynamics = self.dynamics
-        groups = {
-            "states": dynamics.states.labels,
-            "actions": self.actions,
-            "terminal": self.terminal,
-        }
-        lines = [
-            f"  {name}: {listing(labels, most=6)}" for name, labels in groups.items() if labels
-        ]
+        groups = {"states": self.states, "actions": self.actions, "terminal": self.terminal}
+        lines = [f"  {name}: {listing(each, most=6)}" for name, each in groups.items() if each]
         return "\n".join([f"MDP with discount {self.discount:.15g}", *lines])
 
 
-def _discount(discount: Any) -> float:
-    number = isinstance(discount, Real) and not isinstance(discount, bool)
-    if not (number and 0 <= discount <= 1):
+def _discount(discount: float) -> float:
+    is_number = isinstance(discount, Real) and not isinstance(discount, bool)
+    if not (is_number and 0 <= discount <= 1):
         raise ModelError(f"The discount must be a number from 0 to 1, not {discount!r}.")
     return float(discount)

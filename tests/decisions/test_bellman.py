@@ -13,7 +13,7 @@ from scipy import sparse
 
 from pgm import MDP, ConvergenceError
 from pgm.gallery.decisions import grid_world
-from pgm.solvers.bellman import discounted
+from pgm.kernels.bellman import tuning
 from tests.decisions.witness import arrays, every_value, random_mdp, table
 
 seeds = st.integers(0, 10**6)
@@ -198,7 +198,7 @@ def test_large_values_are_right_to_their_last_digits(solve, scale):
 
 @pytest.mark.parametrize("scale", [1e3, 1e9])
 def test_large_values_are_refined_in_a_large_process(monkeypatch, scale):
-    monkeypatch.setattr(discounted, "_MANY_STATES", 0)
+    monkeypatch.setattr(tuning, "EXACT_STATES", 0)
     moves, rewards = ring(150)
     mdp = MDP.from_arrays(moves, scale * (1 + rewards / 100), 0.999)
     best, exact = mdp.solve(), mdp.policy_iteration()

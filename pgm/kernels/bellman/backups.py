@@ -50,21 +50,18 @@ def _in_pieces(job: Callable[[int, int], T], count: int, entries: float) -> list
 
 
 @inline
-def _dot(rows: Rows, row: np.uint64, values: Floats) -> float:
-    starts, stops, targets, weights = rows
-    entry = unsigned(starts[row])
-    stop = unsigned(stops[row])
+def _dot(targets: Array, weights: Floats, start: int, end: int, values: Floats) -> float:
+    # With an `else` or a second return, numba counts references to the arrays on every row.
+    entry = unsigned(start)
+    stop = unsigned(end)
     total = 0.0
     if len(targets) < len(weights):
-        for state in range(stop - entry):
-            total += weights[entry + state] * values[state]
-        return total
-    # Two entries at a time, since most rows are too short to vectorise.
-    while (second := entry + unsigned(1)) < stop:
-        total += weights[entry] * values[targets[entry]] + weights[second] * values[targets[second]]
-        entry += unsigned(2)
-    if entry < stop:
+        for state in range(len(values)):
+            total += weights[entry + unsigned(state)] * values[state]
+        entry = stop
+    while entry < stop:
         total += weights[entry] * values[targets[entry]]
+        entry += unsigned(1)
     return total
 
 
@@ -99,7 +96,7 @@ def _improve(
     best: Floats,
     policy: Ints,
 ) -> tuple[float, float, int]:
-    first, rows, rewards, discount = model
+    first, (starts, stops, targets, weights), rewards, discount = model
     scores, rise, slack = ceilings
     low = np.inf
     high = -np.inf
@@ -108,11 +105,13 @@ def _improve(
         start = unsigned(first[state])
         held = unsigned(policy[state])
         choice = opener = held if slack < np.inf else start
-        top = rewards[opener] + discount * _dot(rows, opener, values)
+        later = _dot(targets, weights, starts[opener], stops[opener], values)
+        top = rewards[opener] + discount * later
         scores[opener] = top - rise
         for pair in range(start, unsigned(first[state + unsigned(1)])):
             if (scores[pair] + rise + slack >= top) & (pair != opener):
-                q = rewards[pair] + discount * _dot(rows, pair, values)
+                later = _dot(targets, weights, starts[pair], stops[pair], values)
+                q = rewards[pair] + discount * later
                 scores[pair] = q - rise
                 choice = pair if q > top else choice
                 top = max(top, q)
@@ -128,10 +127,12 @@ def _improve(
 def _evaluate(
     begin: int, end: int, rows: Rows, rewards: Floats, discount: float, values: Floats, out: Floats
 ) -> tuple[float, float]:
+    starts, stops, targets, weights = rows
     low = np.inf
     high = -np.inf
     for state in range(unsigned(begin), unsigned(end)):
-        value = rewards[state] + discount * _dot(rows, state, values)
+        later = _dot(targets, weights, starts[state], stops[state], values)
+        value = rewards[state] + discount * later
         low = min(low, value - values[state])
         high = max(high, value - values[state])
         out[state] = value

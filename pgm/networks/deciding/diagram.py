@@ -45,7 +45,11 @@ class Diagram:
                 values = node.values
                 self.tables[at] = values if is_sparse(values) else values.reshape(*shape, -1)
             elif isinstance(node, Utility):
-                self.add_stake(self.parents[at], node.values)
+                table, own = node.tables["utility"].values, dag.parent_positions[at]
+                if is_sparse(table) and tuple(dag.parent_positions[own[-1]]) == tuple(own[:-1]):
+                    self.add_stake(own[:-1], (table * nodes[own[-1]].values).sum(axis=1))
+                else:
+                    self.add_stake(self.parents[at], node.values)
             elif isinstance(node, Decision):
                 self.decisions.append(at)
                 if table := node.tables.get("allowed"):

@@ -58,6 +58,9 @@ def total_reward(process: Process, tol: float, guess: Guess = guess_by_sweeps) -
         If some state can gather reward for ever, or can neither end its episode nor rest.
     """
     process = process.as_sparse()
+    paying = (process.rewards > 0) & (process.ends == 0)
+    if (paying := lasting(process.transitions, process.owners, paying)).any():
+        raise EndlessError(int(process.owners[paying.argmax()]), rewarding=True)
     free = lasting(process.transitions, process.owners, process.rewards == 0)
     rests = first_best(process, free.astype(float))
     resting = free[rests]

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from pgm.errors import ConvergenceError, ModelError
-from pgm.solvers.bellman.policies import EndlessError
+from pgm.solvers.bellman.policy_iteration import EndlessError
 from pgm.solvers.bellman.process import Process, Solution
 from pgm.templates.mdps.dynamics import Dynamics
 
@@ -19,11 +19,12 @@ _LAST_DIGITS = 1e-9
 
 def within(tol: float | None, solver: Solver, dynamics: Dynamics, process: Process) -> Solution:
     """Return what `solver` finds for `process`: that of `dynamics`, or of one policy for it."""
-    if tol is not None and not (isinstance(tol, Real) and 0 < float(tol) < np.inf):
+    is_number = isinstance(tol, Real) and not isinstance(tol, bool)
+    if tol is not None and not (is_number and 0 < tol < np.inf):
         raise ModelError(f"tol must be a positive number, such as 1e-8, not {tol!r}.")
     try:
         with np.errstate(over="raise", invalid="raise"):
-            found = solver(process, TOLERANCE if tol is None else float(tol))
+            found = solver(process, _default_tolerance(process) if tol is None else float(tol))
     except FloatingPointError:
         raise _too_large() from None
     except EndlessError as endless:
@@ -43,6 +44,13 @@ def within(tol: float | None, solver: Solver, dynamics: Dynamics, process: Proce
             f"{wanted:g}. Ask for a larger tol."
         )
     return found
+
+
+def _default_tolerance(process: Process) -> float:
+    """Return a tolerance that shrinks with the rewards, since otherwise tiny ones would all tie."""
+    greediest = np.maximum.reduceat(process.rewards, process.first[:-1])
+    scale = np.abs(greediest).max() or np.abs(process.rewards).max() or 1.0
+    return TOLERANCE * min(float(scale), 1.0)
 
 
 def _too_large() -> ConvergenceError:

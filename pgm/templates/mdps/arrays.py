@@ -1,22 +1,22 @@
 """An MDP written as a matrix for each action."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Array, Floats, Ints, is_sparse
+from pgm.arrays import MISSING, Array, Floats, Ints, Sparse, is_sparse
 from pgm.data.states import States
 from pgm.data.table import numbers
 from pgm.errors import ModelError, TooLargeError
 from pgm.memory import require
 from pgm.nodes.cpt import ROUNDING
 from pgm.nodes.cpt_forms import columns_in
-from pgm.solvers.bellman.backups import row_sums
-from pgm.solvers.bellman.process import Process, Rows, offsets, places, take_rows
-from pgm.templates.mdps.dynamics import Dynamics, rescale
+from pgm.solvers.bellman.process import Process, offsets
+from pgm.solvers.chains.classes import as_sparse
+from pgm.templates.mdps.dynamics import Dynamics, pair_name, rescale
 
 _MOST_ENTRIES = 2**31 - 1
 _SPARSE_SHARE = 0.2
@@ -33,7 +33,8 @@ def from_arrays(
     elif is_sparse(transitions) or not isinstance(transitions, Iterable):
         raise ModelError("Give transitions as a list, with a square matrix for each action.")
     else:
-        keys, matrices = None, list(transitions)
+        keys = None
+        matrices = list(transitions)
     if not matrices:
         raise ModelError("An MDP needs a transition matrix for at least one action.")
     frames = [each for each in (rewards, *matrices) if isinstance(each, pd.DataFrame | pd.Series)]
@@ -41,8 +42,10 @@ def from_arrays(
         states = frames[0].index if frames else range(_array(matrices[0]).shape[0])
     if actions is None:
         actions = rewards.columns if isinstance(rewards, pd.DataFrame) else range(len(matrices))
-    state_domain, action_domain = States("state", states), States("action", actions)
-    size, width = len(state_domain), len(action_domain)
+    state_domain = States("state", states)
+    action_domain = States("action", actions)
+    size = len(state_domain)
+    width = len(action_domain)
     if len(matrices) != width:
         raise ModelError(f"There are {width} actions, but {len(matrices)} transition matrices.")
     if keys is not None:
@@ -56,26 +59,27 @@ def from_arrays(
             )
     gains = _rewards(_aligned(rewards, state_domain, action_domain), state_domain, action_domain)
 
+    # A state with no action has a pair of its own, in a first column.
     available = gains > -np.inf
-    idle = ~available.any(axis=1)
-    pairs = np.flatnonzero(available)
-    starts, targets, weights = _rows(matrices, pairs, sparse=bool(idle.any()))
-    at = np.cumsum(available.sum(axis=1))[idle]
-    rows = np.insert(starts, at, starts[at]), targets, weights
-    first = offsets(available.sum(axis=1) + idle)
-    ends = np.insert(np.zeros(len(pairs)), at, 1.0)
-    process = Process(first, rows, ends, np.insert(gains.take(pairs), at, 0.0), discount)
-    draft = Dynamics(state_domain, action_domain, process, np.insert(pairs % width, at, MISSING))
-    sums = row_sums(process) + ends
-    defect = rescale(weights, rows[0], sums, draft.where, _hint(matrices, sums))
-    return replace(draft, process=replace(process, defect=defect))
+    owners, columns = np.nonzero(np.column_stack([~available.any(axis=1), available]))
+    pair_actions = columns - 1
+    moves = _rows(matrices, owners, pair_actions)
+    ends = 1.0 * (pair_actions == MISSING)
+    sums = moves.sum(axis=1) + ends
+    where = partial(pair_name, state_domain, action_domain, owners, pair_actions)
+    weights = moves.data if is_sparse(moves) else moves.reshape(-1)
+    starts = moves.indptr if is_sparse(moves) else np.arange(len(sums) + 1) * size
+    defect = rescale(weights, starts, sums, where, _hint(matrices, sums))
+    gains = np.where(ends, 0.0, gains[owners, pair_actions])
+    process = Process(offsets(np.bincount(owners)), moves, ends, gains, discount, defect)
+    return Dynamics(state_domain, action_domain, process, pair_actions)
 
 
 def _array(matrix: Any) -> Any:
     if is_sparse(matrix):
         return matrix.tocsr()
-    ready = isinstance(matrix, np.ndarray) and matrix.dtype.kind in "fiub"
-    return np.atleast_1d(np.asarray(matrix) if ready else numbers("the MDP", matrix))
+    ready = type(matrix) is np.ndarray and matrix.dtype.kind in "fiub"
+    return np.atleast_1d(matrix if ready else numbers("the MDP", matrix))
 
 
 def _order(domain: States, labels: list[Any]) -> Array:
@@ -115,37 +119,28 @@ def _rewards(given: Any, states: States, actions: States) -> Floats:
     return rewards
 
 
-def _rows(matrices: list[Any], pairs: Ints, sparse: bool) -> Rows:
-    """Return the rows of the `pairs`, each of which is state × actions + action."""
-    size, width = matrices[0].shape[0], len(matrices)
-    sparse = sparse or any(map(is_sparse, matrices))
+def _rows(matrices: list[Any], owners: Ints, pair_actions: Ints) -> Floats | Sparse:
+    """Return a new matrix with the row of each pair, which is empty for a terminal state."""
+    from scipy.sparse import csr_array, vstack
+
+    size = matrices[0].shape[0]
+    sparse = any(map(is_sparse, matrices))
     if not sparse and size > 20:
         sample = [matrix[:: max(1, size // 32)] for matrix in matrices]
         sparse = np.mean([np.count_nonzero(each) / each.size for each in sample]) < _SPARSE_SHARE
-    if sparse:
-        parts = [_compressed(matrix) for matrix in matrices]
-    entries = sum(len(part[2]) for part in parts) if sparse else size * size * width
+    matrices = list(map(as_sparse, matrices)) if sparse else matrices
+    entries = sum(matrix.size for matrix in matrices)
     if entries > _MOST_ENTRIES:
         raise TooLargeError(f"An MDP holds up to {_MOST_ENTRIES:,} probabilities, not {entries:,}.")
     require((24 if sparse else 8) * entries, "This MDP", "Use sparse matrices, or fewer states.")
     if sparse:
-        counts, targets, weights = (np.concatenate(each) for each in zip(*parts, strict=True))
-        stacked = offsets(counts), places(targets), weights.astype(np.float64, copy=False)
-        return take_rows(stacked, places(pairs % width * size + pairs // width))
-    dense = np.stack(matrices, axis=1, out=np.empty((size, width, size))).reshape(-1, size)
-    dense = dense if len(pairs) == len(dense) else dense[pairs]
-    return places(np.arange(len(pairs) + 1) * size), np.empty(0, np.uint32), dense.ravel()
-
-
-def _compressed(matrix: Any) -> tuple[Array, Array, Array]:
-    """Return the number of entries in each row, their columns and their values, with no zero."""
-    if not is_sparse(matrix):
-        rows, columns = np.nonzero(matrix)
-        return np.bincount(rows, minlength=len(matrix)), columns, matrix[rows, columns]
-    if not matrix.data.all():
-        matrix = matrix.copy()
-        matrix.eliminate_zeros()
-    return np.diff(matrix.indptr), matrix.indices[: matrix.nnz], matrix.data[: matrix.nnz]
+        stacked = vstack([csr_array((size, size)), *matrices], format="csr")
+        return as_sparse(stacked[(pair_actions + 1) * size + owners])
+    rows = np.zeros((len(owners), size))
+    for action, matrix in enumerate(matrices):
+        pairs = np.flatnonzero(pair_actions == action)
+        rows[pairs] = matrix if len(pairs) == size else matrix[owners[pairs]]
+    return rows
 
 
 def _hint(matrices: list[Any], sums: Floats) -> str:

@@ -1,6 +1,7 @@
 """An MDP written as a table of outcomes."""
 
-from dataclasses import replace
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ from pgm.arrays import MISSING, Flags, Floats, Ints
 from pgm.data.states import States, factorize, plain
 from pgm.data.table import first_seen
 from pgm.errors import EvidenceError, ModelError, listing, nearest
-from pgm.solvers.bellman.backups import row_sums
-from pgm.solvers.bellman.process import Process, offsets, places
 from pgm.templates.end import END
-from pgm.templates.mdps.dynamics import Dynamics, Outcomes, rescale
+from pgm.templates.mdps.dynamics import Dynamics, Outcomes
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward")
+_ENDING = re.compile(r"(is_?)?(done|end(s|ed)?|final|finished|absorbing|terminal)", re.IGNORECASE)
+"""Other names that tables give to the column `terminated`."""
 
 
 def from_table(table: Any, discount: float, states: Any, actions: Any) -> Dynamics:
@@ -25,49 +26,41 @@ def from_table(table: Any, discount: float, states: Any, actions: Any) -> Dynami
     state_domain, origin = _column(table, "state", states)
     action_domain, action = _column(table, "action", actions)
     state_domain, target = _next_states(table, state_domain, terminated, closed=states is not None)
-    probability, reward = (_finite(table, column) for column in ("probability", "reward"))
-
-    # Terminal states take a pair of their own, which has no outcomes.
-    size, width = len(state_domain), len(action_domain) + 1
-    keys = origin * width + action + 1
-    order = np.argsort(keys, kind="stable")
-    idle = np.flatnonzero(np.bincount(origin, minlength=size) == 0)
-    keys = keys[order]
-    pairs = np.sort(np.append(keys[np.diff(keys, prepend=-1) > 0], idle * width), kind="stable")
-    order = order[possible := probability[order] != 0]
-    starts = places(np.append(np.searchsorted(keys[possible], pairs), len(order)))
-    listed = Outcomes(starts, target[order], probability[order], reward[order], terminated[order])
-    first = offsets(np.bincount(pairs // width, minlength=size))
-    draft = Dynamics(
-        state_domain, action_domain, _process(first, listed, discount), pairs % width - 1, listed
-    )
-    if END in state_domain.labels and not draft.terminal[state_domain.position(END)]:
+    if states is None:
+        _refuse_misspellings(state_domain, np.setxor1d(origin, target[target >= 0]))
+    if END in state_domain.labels and state_domain.position(END) in origin:
         raise ModelError("pgm.END is where episodes are over, so it cannot have rows of its own.")
-    sums = row_sums(draft.process) + draft.process.ends
-    defect = rescale(
-        listed.probability, starts, np.where(draft.pair_actions < 0, 1, sums), draft.where
-    )
-    process = draft.process if abs(sums - 1).max() <= defect else _process(first, listed, discount)
-    ends = np.where(draft.pair_actions < 0, 1, process.ends)
-    return replace(draft, process=replace(process, ends=ends, defect=defect))
+    probability = _finite(table, "probability")
+    outcomes = Outcomes(origin, action, target, probability, _finite(table, "reward"), terminated)
+    return Dynamics.of(state_domain, action_domain, outcomes, discount)
 
 
-def _process(first: Any, listed: Outcomes, discount: float) -> Process:
-    starts, target, probability, reward, terminated = listed
-    count = len(starts) - 1
-    pair = np.repeat(np.arange(count), np.diff(starts))
-    rewards = np.bincount(pair, probability * reward, count).astype(np.float64)
-    # A sure reward is kept exactly.
-    some = np.zeros(count)
-    some[pair] = reward
-    np.copyto(rewards, some, where=np.bincount(pair, reward != some[pair], count) == 0)
-    stakes = np.bincount(pair, probability * np.abs(reward), count)
-    # A fair bet must come to exactly 0, or repeating it for ever would seem to pay.
-    rewards[np.abs(rewards) <= 4 * np.finfo(float).eps * stakes] = 0
-    ends = np.bincount(pair[terminated], probability[terminated], count).astype(np.float64)
-    on = ~terminated
-    rows = offsets(np.bincount(pair[on], minlength=count)), places(target[on]), probability[on]
-    return Process(first, rows, ends, rewards, discount)
+def _refuse_misspellings(states: States, suspects: Ints) -> None:
+    """Ask about a state that is never left, or never entered, and is spelt almost like another."""
+    spellings = {
+        spelling: label
+        for label in (states[at] for at in suspects.tolist())
+        for spelling in _slips(label)
+    }
+    for other in states if spellings else ():
+        for label in (spellings.get(spelling, other) for spelling in _slips(other)):
+            if label != other:
+                raise ModelError(
+                    f"The table has both the states {label!r} and {other!r}, and {label!r} is in "
+                    "only one of the columns 'state' and 'next_state'. If they are one state, "
+                    "spell it one way. If they are two, rename one, or list all in states=."
+                )
+
+
+def _slips(label: Any) -> Iterable[str]:
+    """Return the text of a label without case or spaces, and a word without each inner letter."""
+    if not isinstance(label, str):
+        return []
+    text = "".join(label.split()).casefold()
+    # Codes such as "HHTH" and "s12" differ in one character on purpose.
+    if len(set(text)) < 4 or not text.replace("_", "").isalpha():
+        return [text]
+    return [text, *(text[:at] + text[at + 1 :] for at in range(1, len(text) - 1))]
 
 
 def _checked(table: Any) -> pd.DataFrame:
@@ -84,8 +77,8 @@ def _checked(table: Any) -> pd.DataFrame:
         if (count := list(table.columns).count(column)) > 1:
             raise ModelError(f"The table has the column {column!r} more than once.")
         guess = nearest(column, others, cutoff=0.6 if column in COLUMNS else 0.75)
-        if column == "terminated" and "done" in others:
-            guess = "done"
+        if column == "terminated":
+            guess = next((other for other in others if _ENDING.fullmatch(str(other))), guess)
         if not count and (column in COLUMNS or guess is not None):
             advice = "" if guess is None else f" Rename {guess!r} if it is meant, or drop it."
             raise ModelError(f"The table has no column {column!r}; an MDP needs {wanted}.{advice}")
@@ -114,6 +107,7 @@ def _terminated(table: pd.DataFrame) -> Flags:
 
 
 def _finite(table: pd.DataFrame, column: str) -> Floats:
+    _refuse(table, np.full(1, table[column].dtype.kind in "cmM"), column, "Give a real number.")
     values = pd.to_numeric(table[column], errors="coerce").to_numpy(np.float64, na_value=np.nan)
     _refuse(table, ~np.isfinite(values), column, "Give a finite number.")
     return values
