@@ -22,7 +22,13 @@ _SPRINGS: Attributes = {
     "splines": "line",
     "outputorder": "edgesfirst",
 }
-_TIDY_SPRINGS: Attributes = {"mode": "KK", "epsilon": "1e-6", "splines": "true"}
+_TIDY_SPRINGS: Attributes = {
+    "epsilon": "1e-7",
+    "maxiter": "1000",
+    "overlap": "scalexy",
+    "sep": "+20",
+    "splines": "true",
+}
 _MOST_TIDY = 40
 
 # The time of a layered layout grows faster than the number of layers that its arcs pass through.

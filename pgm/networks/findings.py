@@ -20,7 +20,7 @@ def findings(names: Variables, observables: Sequence[Any], given: Any) -> dict[N
     """Return what `given` observes, in declared order, or raise `EvidenceError`."""
     values = {names.position(name): value for name, value in evidence_items(given)}
     for at in values:
-        if not getattr(observables[at], "is_chance", True):
+        if getattr(observables[at], "_role", None) == "utility":
             raise EvidenceError(f"{names.names[at]} is a utility, which cannot be observed.")
     case = read_case(given, names, observables)
     phrases = {at: f"= {observables[at][state]}" for at, state in case.states.items()}

@@ -1,7 +1,7 @@
 """What every kind of node has: a name, parents, and tables by the states of those parents."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -118,6 +118,13 @@ class Node:
     def _heading(self) -> str:
         given = f" | {', '.join(map(str, self.parents))}" if self.parents else ""
         return f"{self.name}{given}"
+
+    @property
+    def _role(self) -> Literal["chance", "decision", "utility"]:
+        """The part that this node plays in a decision network."""
+        if self.is_chance:
+            return "chance"
+        return "utility" if self.domain is None else "decision"
 
     def summary(self) -> str:
         """Return the one line that stands for this node in a network's text."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any, Protocol
 
 from pgm.drawing.options import Options, View
@@ -55,8 +55,8 @@ def discrete_among(names: Iterable[Name], net: Network) -> list[Name]:
 def describe_nodes(scene: Scene, nodes: Mapping[Name, Any], options: Options) -> None:
     """Give decisions and utilities their shapes, and for "tables" give `nodes` their tables."""
     for key, node in nodes.items():
-        scene.change(key, role=_role(node))
-        if options.show == "tables" and _role(node) != "decision":
+        scene.change(key, role=node._role)
+        if options.show == "tables" and node._role != "decision":
             scene.change(key, body=node_table(node, options))
     for at, arc in enumerate(scene.arcs):
         if scene.nodes[arc.head].role == "decision":
@@ -65,11 +65,7 @@ def describe_nodes(scene: Scene, nodes: Mapping[Name, Any], options: Options) ->
 
 def roles_of(nodes: Iterable[Any]) -> dict[Name, Role]:
     """Return the role of each decision and utility among `nodes`, by name."""
-    return {node.name: _role(node) for node in nodes if _role(node) != "chance"}
-
-
-def _role(node: Any) -> Role:
-    return "chance" if node.is_chance else "utility" if node.domain is None else "decision"
+    return {node.name: node._role for node in nodes if node._role != "chance"}
 
 
 def markov_network_scene(net: MarkovNetwork, options: Options) -> Scene:
@@ -83,7 +79,9 @@ def markov_network_scene(net: MarkovNetwork, options: Options) -> Scene:
         for first, second in combinations(sorted(factor.variables, key=position), 2):
             earlier[second].add(first)
     scene = graph_scene({name: sorted(earlier[name], key=position) for name in earlier}, options)
-    scene.direction = None
+    # Springs would leave a chain of variables sagging.
+    is_chain = [(arc.tail, arc.head) for arc in scene.arcs] == list(pairwise(scene.nodes))
+    scene.direction = "LR" if is_chain and options.show != "tables" else None
     scene.arcs = [replace(arc, arrow=False) for arc in scene.arcs]
     mark_evidence(scene, net, options)
     if options.show == "beliefs":

@@ -112,6 +112,16 @@ def test_a_lattice_of_factors_is_a_lattice():
     assert ((sides / abs(sides)) ** 4).real.min() > np.cos(4 * np.radians(5))
 
 
+@pytest.mark.parametrize(
+    ("pairs", "rows"), [(["AB", "BC", "CD", "DA"], 2), (["AB", "BC", "CD"], 1)]
+)
+def test_a_cycle_of_factors_is_a_square_and_a_chain_is_a_row(pairs, rows):
+    factors = [pgm.Factor(np.ones((2, 2)), dict.fromkeys(pair, (0, 1))) for pair in pairs]
+    picture = Picture(pgm.MarkovNetwork(factors).draw(show="beliefs"))
+    assert len({round(node.centre.imag / 5) for node in picture.nodes.values()}) == rows
+    assert not any(crossings(a.line, b.line[None]) for a, b in combinations(picture.arcs, 2))
+
+
 def test_the_long_arcs_of_a_second_order_chain_do_not_cross():
     dag = pgm.DAG((f"X[{t - lag}]", f"X[{t}]") for t in range(6) for lag in (1, 2) if t >= lag)
     lines = [arc.line for arc in Picture(dag.draw()).arcs]
