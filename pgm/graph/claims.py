@@ -1,7 +1,7 @@
 """Claims of independence, such as `A ⊥ B, C | D`, and how they are read from text."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 from pgm.errors import ModelError
@@ -9,11 +9,13 @@ from pgm.graph.text import QUOTED, spell_all, unquote
 from pgm.graph.variables import Name
 
 _SIGN = r"[⊥⟂]\s*[⊥⟂]|[⊥⟂⫫]|_\|\|?_"
+# A # starts a comment if it stands alone, or if it follows a name and no digit follows it.
+_COMMENT = r"\s*(?<!\S)\#(?!\S)|(?<=[^\s,|∣⊥⟂⫫({])(?<!\|_)\s+\#(?!\d)"
 _TOKEN = re.compile(
-    rf"""\s*(?:
+    rf"""(?P<comment>(?:{_COMMENT})[^\n]*) | \s*(?:
         (?P<sign>{_SIGN}) | (?P<mark>[|∣,(){{}}∅]) | (?P<quoted>{QUOTED})
       | (?P<bare>(?!["'`\s])(?:
-            \([^()⊥⟂⫫|]*\) | \[[^\[\]⊥⟂⫫|]*\] | (?!_\|\|?_)[^⊥⟂⫫|∣,(){{}}\n]
+            \([^()⊥⟂⫫|]*\) | \[[^\[\]⊥⟂⫫|]*\] | (?!_\|\|?_|{_COMMENT})[^⊥⟂⫫|∣,(){{}}\n]
         )+)
       | (?P<stray>\S)
     )""",
@@ -61,9 +63,12 @@ def parse_claim(text: str | Claim, known: Container[object] = ()) -> Claim:
     if not isinstance(text, str):
         raise ModelError(f'A claim is text such as "A ⊥ B | C", not {text!r}.')
     start = _after_not(text, known)
-    shape, words = [], []
+    shape = []
+    words = []
     for token in _TOKEN.finditer(text.rstrip(), start):
         kind = token.lastgroup or ""
+        if kind == "comment":
+            continue
         word = token[kind].strip().replace("∣", "|") if kind == "mark" else token[kind].strip()
         shape.append({"sign": "⊥", "mark": word, "stray": "?"}.get(kind, "n"))
         words.append(unquote(word) if kind == "quoted" else word)
@@ -84,15 +89,21 @@ def list_claims(claims: str | Claim | Iterable[str | Claim]) -> list[str | Claim
     """Return several claims as a list. A single string holds one on each line."""
     if isinstance(claims, str):
         return list(claim_lines(claims).values())
+    if isinstance(claims, Mapping):
+        raise ModelError('Give the claims as a list, with "not" before those that should fail.')
     if isinstance(claims, set | frozenset):
         return sorted(claims, key=str)
     return list(claims) if isinstance(claims, Iterable) else [claims]
 
 
 def claim_lines(text: str) -> dict[int, str]:
-    """Return the lines of `text` by number, but for blank ones and those that start with #."""
-    lines = enumerate(map(str.strip, text.splitlines()), 1)
-    return {number: line for number, line in lines if line and not line.startswith("#")}
+    """Return the lines of `text` by number, without blank ones and comments."""
+    lines = {}
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if line and not line.startswith("#"):
+            comments = (token.start() for token in _TOKEN.finditer(line) if token["comment"])
+            lines[number] = line[: next(comments, None)].rstrip()
+    return lines
 
 
 def _after_not(text: str, known: Container[object]) -> int:

@@ -1,31 +1,44 @@
 """The directed acyclic graph, and the questions that it answers about independence."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import combinations, islice
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
+
+import pandas as pd
 
 from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
-from pgm.errors import ModelError, listing
-from pgm.graph.arcs import flood, parents_first, reverse
 from pgm.graph.claims import Claim, list_claims
-from pgm.graph.reading import parent_positions, read_parents
-from pgm.graph.separation import AncestorBits, PathSearch
+from pgm.graph.reading import read_parents, read_structure
+from pgm.graph.separation import open_path
 from pgm.graph.separators import minimal_adjustment, minimal_separator
-from pgm.graph.text import spell, write_path
-from pgm.graph.variables import Name, Variables, as_name
+from pgm.graph.structure import Structure
+from pgm.graph.text import quote, respellings, spell
+from pgm.graph.variables import Name, Names
 from pgm.graph.verdict import Verdict
 from pgm.memory import require
+from pgm.traversal import Links, breadth_first
 from pgm.views.graph import dag_scene
 
 if TYPE_CHECKING:
     import networkx as nx
-    import pandas as pd
 
 _MOST_PRINTED = 60
-_SEVERAL = frozenset([list, tuple, set, frozenset, dict])
+
+
+class Directed(Protocol):
+    """A model that has a graph."""
+
+    @property
+    def dag(self) -> "DAG": ...
+
+
+GraphLike: TypeAlias = (
+    "str | Iterable[Sequence[Name]] | pd.DataFrame | nx.DiGraph[Any] | DAG | Directed"
+)
+"""A graph, in any form that `DAG` takes."""
 
 
 class DAG(Drawable):
@@ -34,55 +47,48 @@ class DAG(Drawable):
     Parameters
     ----------
     graph
-        Text, a list of (parent, child) pairs, a `networkx.DiGraph` or a directed model.
+        Text, (parent, child) pairs, a table of those, a `networkx.DiGraph` or a directed model.
     variables
         Variables to declare first, which need have no arcs.
 
     Examples
     --------
     >>> dag = DAG("Burglary -> Alarm <- Earthquake; Alarm -> JohnCalls")
-    >>> dag.d_separated("Burglary", "Earthquake")
-    True
     >>> dag.check("Burglary ⊥ Earthquake | JohnCalls")
     Not independent: Burglary -> Alarm <- Earthquake is open.
       Alarm is a collider, opened by its observed descendant JohnCalls.
     """
 
-    variables: tuple[Name, ...]
-    names: Variables
-    parent_positions: tuple[tuple[int, ...], ...]
-    topological: tuple[int, ...]
-    """The positions of the variables, each after those of its parents."""
+    _structure: Structure
 
-    def __init__(self, graph: Any = (), variables: Any = ()) -> None:
-        self._build(read_parents(graph, variables))
+    def __init__(self, graph: GraphLike = (), variables: Names = ()) -> None:
+        vars(self)["_structure"] = read_structure(read_parents(graph, variables))
 
     @classmethod
-    def from_parents(cls, parents: Mapping[Name, Any]) -> "DAG":
-        """Return the graph in which each key has the listed parents. Both keep their order."""
-        dag = cls.__new__(cls)
-        dag._build(parents)
-        return dag
+    def from_parents(cls, parents: Mapping[Any, Names]) -> Self:
+        """Build a graph from the parents of each variable.
+
+        Parameters
+        ----------
+        parents
+            For every variable, its parent or parents. Both keep their order.
+
+        Returns
+        -------
+        DAG
+
+        Examples
+        --------
+        >>> DAG.from_parents({"Rain": [], "Wet": ["Rain"]})
+        DAG('Rain -> Wet')
+        """
+        return cls._of(read_structure(parents))
 
     @classmethod
-    def from_positions(cls, names: Variables, positions: tuple[tuple[int, ...], ...]) -> "DAG":
-        """Return the graph in which each variable has the distinct parents at `positions`."""
+    def _of(cls, structure: Structure) -> Self:
         dag = cls.__new__(cls)
-        dag._link(names, positions)
+        vars(dag)["_structure"] = structure
         return dag
-
-    def _build(self, parents: Mapping[Name, Any]) -> None:
-        names = Variables(map(as_name, parents))
-        self._link(names, parent_positions(names, parents))
-
-    def _link(self, names: Variables, positions: tuple[tuple[int, ...], ...]) -> None:
-        order, cycle = parents_first(positions)
-        if cycle:
-            shown = write_path([names.names[node] for node in cycle])
-            raise ModelError(f"The graph has a cycle: {shown}. Remove one of its arcs.")
-        vars(self).update(
-            variables=names.names, names=names, parent_positions=positions, topological=tuple(order)
-        )
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A DAG never changes. Build another, as in DAG([*dag.edges, arc]).")
@@ -103,23 +109,22 @@ class DAG(Drawable):
     def __repr__(self) -> str:
         statements = list(islice(self._statements(), _MOST_PRINTED + 1))
         if len(statements) > _MOST_PRINTED:
-            arcs = sum(map(len, self.parent_positions))
-            sizes = f"{len(self.variables):,} variables and {arcs:,} arcs"
+            sizes = f"{len(self.variables):,} variables and {len(self.edges):,} arcs"
             return f"<DAG of {sizes}: {'; '.join(statements[:5])}; …>"
         if all(isinstance(name, str) for name in self.variables):
             return f"DAG({str(self)!r})"
         return f"DAG.from_parents({self._parents_by_name()})"
 
     @property
+    def variables(self) -> tuple[Name, ...]:
+        """The names of the variables, in declared order."""
+        return self._structure.names.names
+
+    @property
     def edges(self) -> list[tuple[Name, Name]]:
         """The arcs, as (parent, child)."""
-        links = zip(self.variables, self.parent_positions, strict=True)
-        return [(self.variables[parent], child) for child, parents in links for parent in parents]
-
-    @cached_property
-    def child_positions(self) -> tuple[tuple[int, ...], ...]:
-        """For each variable, the positions of its children."""
-        return tuple(map(tuple, reverse(self.parent_positions)))
+        families = self._parents_by_name().items()
+        return [(parent, child) for child, parents in families for parent in parents]
 
     @cached_property
     def graph(self) -> "nx.DiGraph[Name]":
@@ -132,156 +137,285 @@ class DAG(Drawable):
         nx.freeze(graph)
         return graph
 
-    def named(self, positions: Iterable[int]) -> tuple[Name, ...]:
-        """Return the variables at `positions`."""
-        return tuple([self.variables[position] for position in positions])
-
     def parents(self, variable: Name) -> tuple[Name, ...]:
-        """Return the parents of `variable`, in declared order."""
-        return self.named(self.parent_positions[self.names.position(variable)])
+        """Find the variables with an arc into one.
+
+        Parameters
+        ----------
+        variable
+            A variable of the graph.
+
+        Returns
+        -------
+        tuple of names
+            Its parents, in the order in which they were given.
+
+        Examples
+        --------
+        >>> DAG("A -> C <- B").parents("C")
+        ('A', 'B')
+        """
+        graph = self._structure
+        return graph.named(graph.parents[graph.names.position(variable)])
 
     def children(self, variable: Name) -> tuple[Name, ...]:
-        """Return the children of `variable`, in declared order."""
-        return self.named(self.child_positions[self.names.position(variable)])
+        """Find the variables with an arc from one.
+
+        Parameters
+        ----------
+        variable
+            A variable of the graph.
+
+        Returns
+        -------
+        tuple of names
+            Its children, in declared order.
+
+        Examples
+        --------
+        >>> DAG("A <- C -> B").children("C")
+        ('A', 'B')
+        """
+        graph = self._structure
+        return graph.named(graph.children[graph.names.position(variable)])
 
     def ancestors(self, variable: Name) -> tuple[Name, ...]:
-        """Return the variables from which a directed path leads to `variable`."""
-        node = self.names.position(variable)
-        return self.named(sorted(flood(self.parent_positions, [node]).keys() - {node}))
+        """Find the variables from which a directed path leads to one.
+
+        Parameters
+        ----------
+        variable
+            A variable of the graph.
+
+        Returns
+        -------
+        tuple of names
+            Its ancestors, in declared order and without itself.
+
+        Examples
+        --------
+        >>> DAG("A -> B -> C").ancestors("C")
+        ('A', 'B')
+        """
+        return self._reached(self._structure.parents, variable)
 
     def descendants(self, variable: Name) -> tuple[Name, ...]:
-        """Return the variables to which a directed path leads from `variable`."""
-        node = self.names.position(variable)
-        return self.named(sorted(flood(self.child_positions, [node]).keys() - {node}))
+        """Find the variables to which a directed path leads from one.
 
-    def markov_blanket(self, variable: Any) -> tuple[Name, ...]:
-        """Return the parents, children and children's other parents of a variable, or of several.
+        Parameters
+        ----------
+        variable
+            A variable of the graph.
 
-        Given these, it is independent of all the rest.
+        Returns
+        -------
+        tuple of names
+            Its descendants, in declared order and without itself.
+
+        Examples
+        --------
+        >>> DAG("A -> B -> C").descendants("A")
+        ('B', 'C')
         """
-        nodes = set(self.names.select(variable))
-        families = nodes.union(*(self.child_positions[node] for node in nodes))
-        members = families.union(*(self.parent_positions[child] for child in families))
-        return self.named(sorted(members - nodes))
+        return self._reached(self._structure.children, variable)
 
-    def d_separated(self, x: Any, y: Any, given: Any = ()) -> bool:
-        """Return whether `given` blocks every path between `x` and `y`.
+    def markov_blanket(self, variable: Names) -> tuple[Name, ...]:
+        """Find the variables given which one is independent of all the rest.
 
-        Each is a variable or several, and none may be in two of them.
+        Parameters
+        ----------
+        variable
+            A variable, or several.
+
+        Returns
+        -------
+        tuple of names
+            The parents, children and children's other parents.
+
+        Examples
+        --------
+        >>> DAG("A -> B <- C <- D").markov_blanket("A")
+        ('B', 'C')
         """
-        if (bits := self._bits) is not None:
-            answer = bits.separated(
-                x if type(x) in _SEVERAL else (x,),
-                y if type(y) in _SEVERAL else (y,),
-                given if type(given) in _SEVERAL else () if given is None else (given,),
-            )
-            if answer is not None:
-                return answer
-        return not len(self.paths.open_path(*self.disjoint(x=x, y=y, given=given)))
+        graph = self._structure
+        nodes = set(graph.names.select(variable))
+        families = nodes.union(*(graph.children[node] for node in nodes))
+        members = families.union(*(graph.parents[child] for child in families))
+        return graph.named(sorted(members - nodes))
 
-    def check(self, claim: str | Claim) -> Verdict:
-        """Return whether a claim such as "A ⊥ B, C | D" follows from the graph, and why."""
+    def d_separated(self, x: Names, y: Names, given: Names | None = ()) -> bool:
+        """Decide whether the graph makes two sets of variables independent.
+
+        Parameters
+        ----------
+        x, y
+            A variable, or several.
+        given
+            The observed variables. No variable may be in two of the three sets.
+
+        Returns
+        -------
+        bool
+            Whether `given` blocks every path between `x` and `y`.
+
+        Examples
+        --------
+        >>> DAG("A -> B -> C").d_separated("A", "C", given="B")
+        True
+        """
+        graph = self._structure
+        return not open_path(graph, *graph.disjoint(x=x, y=y, given=given))
+
+    def check(self, claim: str) -> Verdict:
+        """Decide whether a claim of independence follows from the graph, and say why.
+
+        Parameters
+        ----------
+        claim
+            Text such as "A ⊥ B, C | D", "A _|_ B" or "not A ⊥ B | C".
+
+        Returns
+        -------
+        Verdict
+            Truthy if the claim holds. It prints and draws the paths that decide it.
+
+        Examples
+        --------
+        >>> DAG("A -> B <- C").check("A ⊥ C | B").path
+        ['A', 'B', 'C']
+        """
         return Verdict(self, claim)
 
-    def check_all(self, claims: str | Iterable[str | Claim]) -> "pd.DataFrame":
-        """Return a table of each `claim`, whether it `holds`, and the `reason`.
+    def check_all(self, claims: str | Iterable[str]) -> pd.DataFrame:
+        """Check several claims of independence.
 
-        A single string holds a claim on each line.
+        Parameters
+        ----------
+        claims
+            A list of claims, or text with one on each line and `#` before comments.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `claim`, with whether it `holds` and the `reason`.
+
+        Examples
+        --------
+        >>> DAG("A -> B <- C").check_all(["A ⊥ C", "A ⊥ C | B"])["holds"].tolist()
+        [True, False]
         """
-        import pandas as pd
-
         rows = []
         for claim in list_claims(claims):
-            verdict = self.check(claim)
+            verdict = Verdict(self, claim)
             rows.append((str(claim), verdict.holds, str(verdict)))
         return pd.DataFrame(rows, columns=["claim", "holds", "reason"]).astype({"holds": bool})
 
     def independencies(self) -> list[str]:
-        """Return claims from which every other independence in the graph follows.
+        """List claims from which every other independence in the graph follows.
 
-        They say that each variable is independent of its non-descendants, given its parents.
+        Returns
+        -------
+        list of str
+            That each variable is independent of its non-descendants, given its parents.
 
+        Examples
+        --------
         >>> DAG("A -> C <- B; C -> D").independencies()
         ['A ⊥ B', 'D ⊥ A, B | C']
         """
+        graph = self._structure
         count = len(self.variables)
         advice = "Ask about the variables that matter, with check or markov_blanket."
         require(10.0 * count**2, f"Listing the independences of {count:,} variables", advice)
-        claims: dict[tuple[frozenset[tuple[Name, ...]], frozenset[int]], str] = {}
-        for node, parents in enumerate(self.parent_positions):
-            related = {*parents, *flood(self.child_positions, [node])}
-            x, y = self.named([node]), self.named(v for v in range(count) if v not in related)
-            if y:
-                claim = str(Claim(x, y, self.named(parents)))
+        claims: dict[object, str] = {}
+        for node, parents in enumerate(graph.parents):
+            related = {*parents, *breadth_first(graph.children, [node])}
+            x = graph.named([node])
+            if y := graph.named(other for other in range(count) if other not in related):
+                claim = str(Claim(x, y, graph.named(parents)))
                 claims.setdefault((frozenset([x, y]), frozenset(parents)), claim)
         return list(claims.values())
 
-    def separator(self, x: Any, y: Any, hidden: Any = ()) -> tuple[Name, ...] | None:
-        """Return variables that separate `x` from `y`, of which none can be spared or is `hidden`.
+    def separator(self, x: Names, y: Names, hidden: Names | None = ()) -> tuple[Name, ...] | None:
+        """Find variables that make two sets independent, of which none can be spared.
 
-        The answer is empty if they are independent already, and None if nothing separates them.
+        Parameters
+        ----------
+        x, y
+            A variable, or several.
+        hidden
+            Variables that cannot be observed.
+
+        Returns
+        -------
+        tuple of names, or None
+            Empty if the sets are independent already, and None if nothing separates them.
+
+        Examples
+        --------
+        >>> DAG("A -> B -> C -> D").separator("A", "D", hidden="B")
+        ('C',)
         """
-        xs, ys, barred = self.disjoint(x=x, y=y, hidden=hidden)
-        found = minimal_separator(self.parent_positions, self.child_positions, xs, ys, set(barred))
-        return None if found is None else self.named(found)
+        graph = self._structure
+        xs, ys, barred = graph.disjoint(x=x, y=y, hidden=hidden)
+        found = minimal_separator(graph.parents, graph.children, xs, ys, set(barred))
+        return None if found is None else graph.named(found)
 
     def adjustment_set(
-        self, treatment: Any, outcome: Any, hidden: Any = ()
+        self, treatment: Names, outcome: Names, hidden: Names | None = ()
     ) -> tuple[Name, ...] | None:
-        """Return a minimal Z with P(outcome | do(treatment)) = Σ P(outcome | treatment, Z) P(Z).
+        """Find a minimal Z with P(outcome | do(treatment)) = Σ P(outcome | treatment, Z) P(Z).
 
-        Z has nothing `hidden`. It is empty if nothing confounds the two, and None if no set works.
+        Parameters
+        ----------
+        treatment, outcome
+            A variable, or several.
+        hidden
+            Variables that cannot be observed.
 
+        Returns
+        -------
+        tuple of names, or None
+            Empty if nothing confounds the two, and None if no set works.
+
+        Examples
+        --------
         >>> DAG("Age -> Drug -> Recovery <- Age").adjustment_set("Drug", "Recovery")
         ('Age',)
         """
-        sets = self.disjoint(treatment=treatment, outcome=outcome, hidden=hidden)
-        found = minimal_adjustment(self.parent_positions, self.child_positions, *sets)
-        return None if found is None else self.named(found)
+        graph = self._structure
+        sets = graph.disjoint(treatment=treatment, outcome=outcome, hidden=hidden)
+        found = minimal_adjustment(graph.parents, graph.children, *sets)
+        return None if found is None else graph.named(found)
 
-    def equivalent(self, other: Any) -> bool:
-        """Return whether `other`, in any form that `DAG` takes, implies the same independences.
+    def equivalent(self, other: GraphLike) -> bool:
+        """Decide whether another graph implies the same independences.
 
-        It does if it has the same variables, adjacent pairs and colliders of unjoined parents.
+        Parameters
+        ----------
+        other
+            A graph, in any form that `DAG` takes.
+
+        Returns
+        -------
+        bool
+            Whether both have the same variables, adjacent pairs and colliders of unjoined parents.
+
+        Examples
+        --------
+        >>> DAG("A -> B -> C").equivalent("A <- B -> C")
+        True
         """
-        other = as_dag(other)
-        same = self._value[0] == other._value[0]
-        return same and self._turns_into(other) and other._turns_into(self)
+        dag = as_dag(other)
+        same = set(self.variables) == set(dag.variables)
+        return same and self._turns_into(dag) and dag._turns_into(self)
 
     def _scene(self, options: Options) -> Scene:
         return dag_scene(self, options)
 
-    def disjoint(self, **sets: Any) -> list[list[int]]:
-        """Return the positions in each set of variables, or raise if two sets share one."""
-        found = [self._select(names) for names in sets.values()]
-        if len(set().union(*found)) == sum(map(len, found)):
-            return found
-        for (first, some), (second, others) in combinations(zip(sets, found, strict=True), 2):
-            if shared := self.named(sorted(set(some).intersection(others))):
-                raise ModelError(
-                    f"{listing(shared)} cannot be in two sets at once, here {first} and {second}. "
-                    "Remove it from one of them."
-                )
-        return [list(dict.fromkeys(nodes)) for nodes in found]
-
-    def _select(self, names: Any) -> list[int]:
-        positions = self.names.positions
-        try:
-            return [positions[v] for v in names] if type(names) is list else [positions[names]]
-        except (KeyError, TypeError):
-            return self.names.select(() if names is None else names)
-
-    @cached_property
-    def paths(self) -> PathSearch:
-        """The search for open paths, over positions."""
-        return PathSearch(self.parent_positions, self.child_positions)
-
-    @cached_property
-    def _bits(self) -> AncestorBits | None:
-        if len(self.variables) > AncestorBits.MOST_NODES:
-            return None
-        parents = self._parents_by_name()
-        return AncestorBits({name: parents[name] for name in self.named(self.topological)})
+    def _reached(self, links: Links, variable: Name) -> tuple[Name, ...]:
+        node = self._structure.names.position(variable)
+        return self._structure.named(sorted(breadth_first(links, links[node])))
 
     @cached_property
     def _value(self) -> tuple[frozenset[Name], frozenset[tuple[Name, Name]]]:
@@ -289,7 +423,8 @@ class DAG(Drawable):
 
     def _turns_into(self, other: "DAG") -> bool:
         """Return whether each arc that `other` lacks is reversed there, and in no collider here."""
-        mine, theirs = self._value[1], other._value[1]
+        _, mine = self._value
+        _, theirs = other._value
         return all(
             (child, parent) in theirs
             and all(
@@ -300,17 +435,28 @@ class DAG(Drawable):
         )
 
     def _parents_by_name(self) -> dict[Name, tuple[Name, ...]]:
-        return dict(zip(self.variables, map(self.named, self.parent_positions), strict=True))
+        graph = self._structure
+        return dict(zip(self.variables, map(graph.named, graph.parents), strict=True))
 
     def _statements(self) -> Iterator[str]:
-        spelt = list(map(spell, self.variables))
-        for child, parents in zip(spelt, self.parent_positions, strict=True):
+        graph = self._structure
+        alike = respellings(self.variables)
+        spelt = [quote(name) if name in alike else spell(name) for name in self.variables]
+        for child, parents in zip(spelt, graph.parents, strict=True):
             yield from (f"{spelt[parent]} -> {child}" for parent in parents)
-        links = zip(spelt, self.parent_positions, self.child_positions, strict=True)
+        links = zip(spelt, graph.parents, graph.children, strict=True)
         yield from (name for name, parents, children in links if not (parents or children))
 
+    names = property(lambda self: self._structure.names)
+    parent_positions = property(lambda self: self._structure.parents)
+    child_positions = property(lambda self: self._structure.children)
+    topological = property(lambda self: self._structure.order)
+    named = property(lambda self: self._structure.named)
+    disjoint = property(lambda self: self._structure.disjoint)
+    from_positions = classmethod(lambda cls, *parts: cls._of(Structure(*parts)))
 
-def as_dag(graph: Any) -> DAG:
+
+def as_dag(graph: GraphLike) -> DAG:
     """Return the `DAG` of a model, or of anything else that `DAG` takes."""
-    graph = getattr(graph, "dag", graph)
-    return graph if isinstance(graph, DAG) else DAG(graph)
+    dag = getattr(graph, "dag", graph)
+    return dag if isinstance(dag, DAG) else DAG(graph)

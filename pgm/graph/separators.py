@@ -5,6 +5,7 @@ Both take linear time, by the methods of van der Zander, Liśkiewicz and Textor.
 
 from collections.abc import Collection, Container, Sequence
 
+from pgm.graph.separation import BayesBall
 from pgm.traversal import Links, breadth_first
 
 
@@ -18,34 +19,14 @@ def minimal_separator(
     """
     ancestors = breadth_first(parents, [*xs, *ys]).keys()
     walls = {node for node in ancestors if node not in barred}.difference(xs, ys)
-    reached = _moral_reach(parents, children, ancestors, xs, walls)
+    # Among these ancestors, opening every collider is the same as searching the moral graph.
+    inside = ancestors.__contains__
+    ball = BayesBall(parents, children, walls.__contains__, inside, inside)
+    reached = {visit // 2 for visit in ball.visits(xs)}
     if not reached.isdisjoint(ys):
         return None
     walls &= reached
-    return sorted(walls & _moral_reach(parents, children, ancestors, ys, walls))
-
-
-def _moral_reach(
-    parents: Links,
-    children: Links,
-    within: Container[int],
-    sources: Sequence[int],
-    walls: Container[int],
-) -> set[int]:
-    """Return what `sources` reach in the moral graph of `within`, up to and including `walls`.
-
-    The moral graph joins all the members of each family: a node and its parents. Visiting each
-    family once avoids listing its pairs.
-    """
-    reached, families, queue = set(sources), set(), list(sources)
-    for node in queue:
-        for child in (node, *children[node]):
-            if child in within and child not in families:
-                families.add(child)
-                met = [member for member in (child, *parents[child]) if member not in reached]
-                reached.update(met)
-                queue += [member for member in met if member not in walls]
-    return reached
+    return sorted(walls.intersection(visit // 2 for visit in ball.visits(ys)))
 
 
 def minimal_adjustment(
@@ -65,7 +46,8 @@ def minimal_adjustment(
     carriers = {
         node for node in breadth_first(parents, outcomes, avoid=treated) if node in affected
     }
-    up, down = list(parents), list(children)
+    up = list(parents)
+    down = list(children)
     for node in treated:
         down[node] = [child for child in children[node] if child not in carriers]
     for node in carriers.intersection(child for each in treated for child in children[each]):

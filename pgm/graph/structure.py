@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
+import numpy as np
+
+from pgm.arrays import Ints
 from pgm.errors import ModelError, listing
 from pgm.graph.text import write_path
-from pgm.graph.variables import Name, Names, Variables
+from pgm.graph.variables import Name, Names, Variables, listed
 from pgm.traversal import reverse, topological_sort
 
 
@@ -28,6 +31,13 @@ class Structure:
         """For each node, its children."""
         return tuple(map(tuple, reverse(self.parents)))
 
+    @cached_property
+    def table(self) -> tuple[Ints, Ints]:
+        """The links as kernels take them: where each row starts, and the rows end to end."""
+        rows = list(chain.from_iterable(zip(self.parents, self.children, strict=True)))
+        starts = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+        return starts, np.fromiter(chain.from_iterable(rows), np.int64)
+
     def named(self, nodes: Iterable[int]) -> tuple[Name, ...]:
         """Return the names of `nodes`."""
         names = self.names.names
@@ -35,8 +45,17 @@ class Structure:
 
     def disjoint(self, **sets: Names | None) -> list[list[int]]:
         """Return the nodes in each set of variables, or raise if two sets share one."""
-        found = [self.names.select(() if names is None else names) for names in sets.values()]
-        if len(set().union(*found)) == sum(map(len, found)):
+        texts = self.names.texts
+        found = []
+        every = []
+        for role, names in sets.items():
+            try:  # Most questions are a few exact names, and cost less to answer than to read.
+                nodes = [texts[name] for name in names] if type(names) is list else [texts[names]]
+            except (KeyError, TypeError):
+                nodes = self.names.select(listed(names, role))
+            found.append(nodes)
+            every += nodes
+        if len(set(every)) == len(every):
             return found
         for (first, some), (second, others) in combinations(zip(sets, found, strict=True), 2):
             if shared := self.named(sorted(set(some).intersection(others))):

@@ -1,6 +1,7 @@
 """Names in text, and graphs written as text, such as `Rain -> Wet <- Sprinkler`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import product
 
@@ -16,29 +17,46 @@ _ENDS = 6
 
 _PLAIN = re.compile(r"(?!not\b)\w+(?:[ .\-]\w+)*'*(?:\[[\w\-]+\])?", re.IGNORECASE)
 _TOKEN = re.compile(
-    rf"""[^\S\n]*(?:
-        (?P<end>[;\n]|\#(?!\S)[^\n]*|\Z)
-      | (?P<undirected><-+>|↔|--+(?![->])|(?<=\s)-(?=\s))
+    rf"""[^\S\r\n]*(?:
+        (?P<end>[;\r\n]|\#(?!\S)[^\r\n]*|\Z)
+      | (?P<undirected><-+(?:>|o\s)|↔|--+(?![->])|(?<=\s)(?:-\s|o-[->o]))
       | (?P<right>-+>|→) | (?P<left><-+|←) | (?P<open>\{{) | (?P<close>\}}) | (?P<comma>,)
       | (?P<quoted>{QUOTED})
-      | (?P<bare>(?!["'`])(?:\[[^\[\]<>;\n]*\]|(?!--|->|[^\S\n][-\#]\s)[^<>→←↔{{}},;\n])+)
+      | (?P<bare>(?!["'`])(?:\[[^\[\]<>;\n]*\]|(?!--|->|\s(?:[-\#]\s|o-[->o]))[^<>→←↔{{}},;\r\n])+)
       | (?P<stray>.)
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_ADVICE = {
-    "undirected": "Every arc has one direction: write -> or <-.",
-    "open": "Braces only group names, as in {A, B} -> C. Leave out a wrapper such as dag { }.",
-    "comma": "Put ; between statements, and braces around a group, as in {A, B} -> C.",
-}
-_USUAL_ADVICE = (
-    "Write arcs as in A -> B <- C, with ; between statements and quotes around an unusual name."
+_USUAL_ADVICE = "Write arcs as in {A, B} -> C <- D, with ; between statements."
+_ADVICE = {"undirected": "Every arc has one direction: write -> or <-."}
+
+_WRAPPER = re.compile(r"\s*(?:strict\s+)?(?:p?dag|[mp]ag|(?:di)?graph)\b[^{;<>\n]*\s*\{", re.I)
+_MARKS = "exposure|outcome|latent|unobserved|adjusted|selected|source|target|[eolusa]"
+_FOREIGN = re.compile(
+    rf"""(?P<attributes>\[\s*(?:(?:{_MARKS})\s*[\],]|[^\[\]]*=))
+      | (?P<list>^\[[^\]]*(?:[,|]|\]\s*\[))
+      | (?P<file>^\S+\.(?:dag|dagitty|dot|txt|json|csv|bif|xdsl|gz)$)
+      | (?P<symbols>[~@|=\t\u200b\ufeff\u2190-\u21ff\u2794-\u27ff\u2900-\u297f] | \s\s | :\s | //
+          | ^[“”‘’] | (?<!\S)(?:\#\D|[-+&*.–—]+(?!\S)))""",
+    re.VERBOSE | re.IGNORECASE,
 )
+"""What a bare name may not hold, since it means something else in another notation."""
+_MEANINGS = {
+    "attributes": "dagitty's attributes, which cannot be read yet",
+    "list": "a list, or a model string of bnlearn's, which cannot be read yet",
+    "file": "a file, which pgm.load opens",
+    "symbols": "another notation for arcs or comments",
+}
 
 
 def unquote(quoted: str) -> str:
     """Return the name within a match of `QUOTED`."""
     return re.sub(r"""\\(["'`\\])""", r"\1", quoted[1:-1])
+
+
+def quote(name: Name) -> str:
+    """Return `name` in quotes."""
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", str(name)) + '"'
 
 
 def spell(name: Name) -> str:
@@ -47,9 +65,9 @@ def spell(name: Name) -> str:
     >>> print(spell("Wet grass"), spell("X[1]"), spell("A|B"))
     Wet grass X[1] "A|B"
     """
-    if not isinstance(name, str) or _PLAIN.fullmatch(name):
+    if not isinstance(name, str) or (_PLAIN.fullmatch(name) and not _FOREIGN.search(name)):
         return str(name)
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", name) + '"'
+    return quote(name)
 
 
 def spell_all(names: Iterable[Name]) -> str:
@@ -57,18 +75,32 @@ def spell_all(names: Iterable[Name]) -> str:
     return ", ".join(map(spell, names))
 
 
-def write_path(path: Sequence[Name], forward: Sequence[bool] | None = None) -> str:
-    """Return `path` with arrows, which point ahead where `forward` says so, or else all do.
+def write_path(path: Sequence[Name], arrows: Sequence[str] | None = None) -> str:
+    """Return `path` with these `arrows`, or else with all pointing ahead.
 
-    >>> write_path(["A", "B", "C"], [True, False])
+    >>> write_path(["A", "B", "C"], ["->", "<-"])
     'A -> B <- C'
     """
     words = [spell(path[0])]
     for step, name in enumerate(path[1:]):
-        words += ["->" if forward is None or forward[step] else "<-", spell(name)]
+        words += [arrows[step] if arrows else "->", spell(name)]
     if len(path) > LONGEST_PATH:
         words[2 * _ENDS : -2 * _ENDS] = [f"({len(path) - 2 * _ENDS:,} more)"]
     return " ".join(words)
+
+
+def respellings(names: Iterable[Name]) -> dict[Name, Name]:
+    """Map each name to an earlier one that differs from it only in case, spaces or type.
+
+    Symbols such as X and x are commonly distinct, so case counts in one or two letters.
+    """
+    first: dict[str, Name] = {}
+    found = {}
+    for name in names:
+        key = str(name).strip()
+        if (earlier := first.setdefault(key.casefold() if key[2:] else key, name)) != name:
+            found[name] = earlier
+    return found
 
 
 def parse_graph(text: str) -> tuple[list[str], list[tuple[str, str]]]:
@@ -77,28 +109,67 @@ def parse_graph(text: str) -> tuple[list[str], list[tuple[str, str]]]:
     >>> parse_graph("{Rain, Hose} -> Wet grass; Owl")
     (['Rain', 'Hose', 'Wet grass', 'Owl'], [('Rain', 'Wet grass'), ('Hose', 'Wet grass')])
     """
+    if _WRAPPER.match(text):
+        raise ModelError(f"Text in dagitty's or DOT's syntax cannot be read yet. {_USUAL_ADVICE}")
     names: list[str] = []
     arcs: list[tuple[str, str]] = []
-    before: list[str] = []
-    group: list[str] = []
-    arrow, braced, wanting = "", False, True
+    quoted: set[str] = set()
+    statement: list[list[str]] = [[]]
+    arrow = ""
+    braced = False
+    wanting = True
     for token in _TOKEN.finditer(text):
         kind = token.lastgroup
-        if kind in ("bare", "quoted") and wanting:
-            group.append(token[kind].strip() if kind == "bare" else unquote(token[kind]))
+        group = statement[-1]
+        if kind == "quoted" and wanting:
+            group.append(unquote(token[kind]))
+            quoted.add(group[-1])
+            wanting = False
+        elif kind == "bare" and wanting:
+            group.append(token[kind].strip())
+            if foreign := _FOREIGN.search(group[-1]):
+                raise _ambiguous(group[-1], _MEANINGS[foreign.lastgroup or ""])
             wanting = False
         elif kind == "open" and not braced and not group:
             braced = True
         elif kind in ("comma", "close") and braced and not wanting:
             braced = wanting = kind == "comma"
+            if kind == "close" and len(group) == 1 and " " in group[0] and group[0] not in quoted:
+                raise _ambiguous(group[0], "several variables, which need commas between them")
         elif kind in ("right", "left", "end") and not braced and group:
-            arcs += product(before, group) if arrow == "right" else product(group, before)
+            if arrow:
+                tails, heads = statement[-2:] if arrow == "right" else (group, statement[-2])
+                arcs += product(tails, heads)
             names += group
-            before, arrow = ([], "") if kind == "end" else (group, kind)
-            group, wanting = [], True
+            arrow = "" if kind == "end" else kind
+            if kind == "end":
+                _refuse_run_on(statement, quoted)
+                statement.clear()
+            statement.append([])
+            wanting = True
         elif kind != "end" or braced or arrow:
             raise _unreadable(text, token)
+    for name, earlier in respellings(names).items():
+        if quoted.isdisjoint([name, earlier]):
+            raise _ambiguous(name, f"{earlier!r}, which is spelt almost alike")
     return names, arcs
+
+
+def _refuse_run_on(statement: list[list[str]], quoted: set[str]) -> None:
+    """Raise for statements with only spaces between them, as in `Z -> X Z -> Y X -> Y`."""
+    names = {name for group in statement for name in group}
+    for [name, *_] in statement[1:-1]:
+        if " " in name and name not in quoted and not names.isdisjoint(name.split()):
+            uses = Counter(word for each in names for word in each.split())
+            if all(uses[word] > 1 for word in name.split()):
+                raise _ambiguous(name, "the end of one statement and the start of another")
+
+
+def _ambiguous(name: Name, meaning: str) -> ModelError:
+    return ModelError(
+        f"In the graph, {name!r} could mean {meaning}. {_USUAL_ADVICE} "
+        f"If it is the name of one variable, put it in quotes: {quote(name)}."
+    )
 
 
 def _unreadable(text: str, token: re.Match[str]) -> ModelError:
@@ -108,5 +179,5 @@ def _unreadable(text: str, token: re.Match[str]) -> ModelError:
     found = "its end" if token.lastgroup == "end" else repr(token[0].strip())
     return ModelError(
         f"Cannot read {statement.strip()!r}, on line {line} of the graph, at {found}. "
-        f"{_ADVICE.get(token.lastgroup or '', _USUAL_ADVICE)}"
+        f"{_ADVICE.get(token.lastgroup or '', _USUAL_ADVICE)} An unusual name needs quotes."
     )

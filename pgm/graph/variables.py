@@ -1,9 +1,12 @@
 """The names of a model's variables, and how an argument picks some of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
 
 from pgm.errors import EvidenceError, ModelError, repair
 
@@ -17,13 +20,35 @@ def is_name(value: object) -> bool:
     return isinstance(value, str | Integral) and not isinstance(value, bool)
 
 
-def as_name(value: Any) -> Name:
+def as_name(value: object) -> Name:
     """Return `value` as a plain string or integer, or raise `ModelError`."""
     if type(value) is str and value:
         return value
-    if not is_name(value) or value == "":
+    if not isinstance(value, str | Integral) or isinstance(value, bool) or value == "":
         raise ModelError(f"A variable's name is a non-empty string or an integer, not {value!r}.")
     return str(value) if isinstance(value, str) else int(value)
+
+
+def listed(names: Names | None, role: str) -> Names:
+    """Return the variables meant by the argument `role`, which may also be evidence."""
+    if names is None:
+        if role in ("x", "y", "treatment", "outcome"):
+            raise EvidenceError(f"{role} is None. Give a variable, or several.")
+        return ()
+    if isinstance(names, pd.Series) and any(isinstance(label, str) for label in names.index):
+        raise EvidenceError(
+            f"{role} is a Series, whose variables could be its labels or its values. "
+            "Give series.to_dict() or series.tolist()."
+        )
+    if not isinstance(names, Mapping):
+        return names
+    for name, value in names.items():
+        if isinstance(value, Mapping | list | set | frozenset | pd.Series):
+            raise EvidenceError(
+                f"The evidence on {name} is uncertain, so it blocks no path. Leave it out, or "
+                f"give {name} a child that stands for what was seen."
+            )
+    return [name for name, value in names.items() if value is not np.ma.masked and pd.notna(value)]
 
 
 class Variables:
@@ -47,15 +72,17 @@ class Variables:
         return iter(self.names)
 
     @cached_property
-    def _spellings(self) -> dict[str, int]:
-        return {str(name): at for at, name in enumerate(self.names)}
+    def texts(self) -> dict[object, int]:
+        """Positions by spelling. A name that is text wins over a number that is spelt the same."""
+        spellings = {str(name): at for at, name in enumerate(self.names)}
+        return {text: self.positions.get(text, at) for text, at in spellings.items()}
 
     def find(self, name: object) -> int | None:
         """Return the position of the variable that equals `name` or is spelt like it."""
         if not isinstance(name, str) and not is_name(name):
             return None
         position = self.positions.get(name)
-        return self._spellings.get(str(name)) if position is None else position
+        return self.texts.get(str(name)) if position is None else position
 
     def position(self, name: object) -> int:
         """Return the position of `name`, or raise `EvidenceError` with the nearest variable."""
@@ -64,9 +91,9 @@ class Variables:
             raise EvidenceError(f"There is no variable {name!r}. {repair(name, self.names)}")
         return position
 
-    def select(self, names: Any) -> list[int]:
+    def select(self, names: object) -> list[int]:
         """Return the positions of one name or several. A set takes declared order."""
-        if isinstance(names, str) or not isinstance(names, Iterable):
+        if isinstance(names, str | bytes) or not isinstance(names, Iterable):
             return [self.position(names)]
-        positions = [self.position(name) for name in names]
+        positions = list(map(self.position, names))
         return sorted(positions) if isinstance(names, set | frozenset) else positions

@@ -1,36 +1,30 @@
 """The answer to a claim of independence, with the paths that decide it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Role, Scene
-from pgm.graph.arcs import flood, trace
 from pgm.graph.claims import Claim, parse_claim
-from pgm.graph.explanation import explain
+from pgm.graph.explanation import Path, why_open, why_separated, write_set
 from pgm.graph.paths import all_paths
+from pgm.graph.separation import open_path
+from pgm.graph.structure import Structure
 from pgm.graph.variables import Name
+from pgm.traversal import breadth_first
 from pgm.views.graph import verdict_scene
-
-if TYPE_CHECKING:
-    from pgm.graph.dag import DAG
+from pgm.views.protocols import Graph
 
 PATHS_SHOWN = 5
 
 
-@dataclass(frozen=True)
-class BlockedPath:
-    """A path, and the nodes on it that block it, in the path's order.
+class Structured(Graph, Protocol):
+    """A `DAG`, as the answers that it gives see it."""
 
-    A blocker that is observed is a chain or a fork. Any other is a collider that nothing opens.
-    """
-
-    path: list[Name]
-    blockers: list[Name]
+    _structure: Structure
 
 
 class Verdict(Drawable):
@@ -38,30 +32,34 @@ class Verdict(Drawable):
 
     Attributes
     ----------
-    dag
-        The graph.
-    x, y, given
-        The claim's three sets, as tuples of names.
     claim
         The claim as text.
+    x, y, given
+        The claim's three sets, as tuples of names.
     separated
         Whether `given` d-separates `x` from `y`.
     holds
         The same, or its opposite for a claim that starts with `not`.
-    roles
-        Which variables to draw as a "decision" or a "utility". A name stands for all its steps.
+
+    Examples
+    --------
+    >>> from pgm import DAG
+    >>> verdict = DAG("A -> B -> C").check("A ⊥ C | B")
+    >>> bool(verdict), verdict.blocked[0].blockers
+    (True, ['B'])
     """
 
     def __init__(
-        self, dag: "DAG", claim: str | Claim, roles: Mapping[Name, Role] | None = None
+        self, dag: Structured, claim: str | Claim, roles: Mapping[Name, Role] | None = None
     ) -> None:
-        self.dag, self.roles = dag, roles or {}
-        claim = parse_claim(claim, dag.names.positions)
-        sets = dag.disjoint(x=claim.x, y=claim.y, given=claim.given)
-        self._xs, self._ys, self._observed = sets
-        self.x, self.y, self.given = map(dag.named, sets)
-        self._open_path: list[int] = dag.paths.open_path(*sets).tolist()
-        self.separated = not self._open_path
+        graph = dag._structure
+        claim = parse_claim(claim, graph.names.positions)
+        self._dag = dag
+        self._roles = roles or {}
+        self._sets = graph.disjoint(x=claim.x, y=claim.y, given=claim.given)
+        self._open = open_path(graph, *self._sets)
+        self.x, self.y, self.given = map(graph.named, self._sets)
+        self.separated = not self._open
         self.holds = self.separated != claim.negated
         self.claim = str(Claim(self.x, self.y, self.given, claim.negated))
 
@@ -69,12 +67,21 @@ class Verdict(Drawable):
         return self.holds
 
     def __repr__(self) -> str:
-        return explain(self)
+        if self.separated:
+            between = f"between {write_set(self.x)} and {write_set(self.y)}"
+            lines = why_separated(between, self.blocked, self.more_blocked)
+            lines[0] = f"Independent: {lines[0]}"
+        else:
+            [path] = self._paths
+            lines = [f"Not independent: {path} is open.", *why_open(path)]
+        if self.holds != self.separated:
+            lines.append(f"So the claim {self.claim} {'holds' if self.holds else 'fails'}.")
+        return "\n".join(lines)
 
     @property
     def path(self) -> list[Name] | None:
         """A shortest open path from `x` to `y`, with no repeated node; None if there is none."""
-        return None if self.separated else self._named(self._open_path)
+        return None if self.separated else list(self._paths[0].path)
 
     @property
     def openers(self) -> dict[Name, list[Name]]:
@@ -82,57 +89,32 @@ class Verdict(Drawable):
 
         That is the collider alone if it is observed itself.
         """
-        return {
-            self.dag.variables[node]: self._named(trace(self._toward_observed, node))
-            for node in self._colliders(self._open_path)
-        }
+        return {} if self.separated else dict(self._paths[0]._openers)
 
     @property
-    def blocked(self) -> list[BlockedPath]:
-        """The first few paths between separated sets, short ones first, with what blocks each."""
-        return [
-            BlockedPath(self._named(path), self._named(self._blockers(path)))
-            for path in self._first_paths[:PATHS_SHOWN]
-        ]
+    def blocked(self) -> list[Path]:
+        """The shortest few paths between separated sets, each with its `path` and `blockers`."""
+        return self._paths[:PATHS_SHOWN] if self.separated else []
 
     @property
     def more_blocked(self) -> bool:
         """Whether there are blocked paths besides those in `blocked`."""
-        return len(self._first_paths) > PATHS_SHOWN
+        return len(self._paths) > PATHS_SHOWN
 
     def _scene(self, options: Options) -> Scene:
-        return verdict_scene(self, self.roles, options)
+        return verdict_scene(self, self._dag, self._roles, options)
 
     def _notebook_caption(self) -> str:
         return str(self)
 
-    def _named(self, nodes: Sequence[int]) -> list[Name]:
-        return list(self.dag.named(nodes))
-
     @cached_property
-    def _toward_observed(self) -> dict[int, int]:
-        return flood(self.dag.parent_positions, self._observed)
-
-    @cached_property
-    def _first_paths(self) -> list[list[int]]:
-        if not self.separated:
-            return []
-        links = zip(self.dag.parent_positions, self.dag.child_positions, strict=True)
-        paths = all_paths([up + down for up, down in links], self._xs, self._ys)
-        return sorted(islice(paths, PATHS_SHOWN + 1), key=len)
-
-    def _colliders(self, path: list[int]) -> list[int]:
-        parents = self.dag.parent_positions
-        return [
-            node
-            for before, node, after in zip(path, path[1:], path[2:], strict=False)
-            if before in parents[node] and after in parents[node]
-        ]
-
-    def _blockers(self, path: list[int]) -> list[int]:
-        colliders, observed = set(self._colliders(path)), set(self._observed)
-        return [
-            node
-            for node in path[1:-1]
-            if (node not in self._toward_observed if node in colliders else node in observed)
-        ]
+    def _paths(self) -> list[Path]:
+        """The open path, or else one more of the blocked ones than are shown."""
+        graph = self._dag._structure
+        xs, ys, given = self._sets
+        paths = [self._open]
+        if self.separated:
+            neighbours = [up + down for up, down in zip(graph.parents, graph.children, strict=True)]
+            paths = list(islice(all_paths(neighbours, xs, ys), PATHS_SHOWN + 1))
+        opened = breadth_first(graph.parents, given)
+        return [Path(graph, nodes, set(given), opened) for nodes in paths]

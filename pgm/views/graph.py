@@ -27,8 +27,6 @@ class Verdict(Protocol):
     holds: bool
 
     @property
-    def dag(self) -> Graph: ...
-    @property
     def path(self) -> list[Name] | None: ...
     @property
     def openers(self) -> dict[Name, list[Name]]: ...
@@ -78,7 +76,9 @@ def dag_scene(dag: Graph, options: Options) -> Scene:
     return scene
 
 
-def verdict_scene(verdict: Verdict, roles: Mapping[Name, Role], options: Options) -> Scene:
+def verdict_scene(
+    verdict: Verdict, dag: Graph, roles: Mapping[Name, Role], options: Options
+) -> Scene:
     """Return the graph with the open path lit, or else with the nodes that block the paths.
 
     A name in `roles` stands for all its steps.
@@ -91,7 +91,7 @@ def verdict_scene(verdict: Verdict, roles: Mapping[Name, Role], options: Options
     openers = verdict.openers
     ends = verdict.x + verdict.y
     deciding = set(chain(ends, verdict.given, open_path, *openers.values(), *blocked_paths))
-    parents = parents_of(verdict.dag)
+    parents = parents_of(dag)
     scene = graph_scene(parents, options, deciding if len(parents) > _WHOLE_GRAPH else None)
 
     marks: dict[Mark, Collection[Name]] = {

@@ -1,6 +1,7 @@
 """d-separation of random sets."""
 
 import random
+from dataclasses import replace
 
 import networkx as nx
 
@@ -52,8 +53,8 @@ def pyagrum_call(dag, asked):
         graph = pyagrum.DAG()
         graph.addNodes(len(dag.variables))
         for parent, child in dag.edges:
-            graph.addArc(*dag.names.select([parent, child]))
-        numbered = [[set(dag.names.select(names)) for names in sets] for sets in asked]
+            graph.addArc(*dag._structure.names.select([parent, child]))
+        numbered = [[set(dag._structure.names.select(names)) for names in sets] for sets in asked]
         return lambda: [graph.dSeparation(*sets) for sets in numbered]
     net = pyagrum.BayesNet()
     for name in dag.variables:
@@ -69,10 +70,12 @@ def race_on(case, dag):
     if len(dag.variables) <= LARGE:
         graph, as_sets = dag.graph, [tuple(map(as_set, sets)) for sets in asked]
         peers["networkx"] = lambda: [nx.is_d_separator(graph, *sets) for sets in as_sets]
-    return race(case, lambda: [dag.d_separated(*sets) for sets in asked], peers)
+    result = race(case, lambda: [dag.d_separated(*sets) for sets in asked], peers)
+    # A user waits for one question, so that is the time to report.
+    return replace(result, ours=result.ours / len(asked), theirs=result.theirs / len(asked))
 
 
-@row("d-separation", "d-separation of random sets", mean=2, worst=1)
+@row("d-separation", "d-separation of random sets", mean=2, worst=2)
 def d_separation(options):
     for case, dag in graphs(options):
         yield race_on(case, dag)

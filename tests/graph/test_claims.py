@@ -2,7 +2,7 @@ import pytest
 
 import pgm
 from pgm import DAG
-from pgm.graph.claims import Claim, parse_claim
+from pgm.graph.claims import Claim, claim_lines, parse_claim
 
 
 @pytest.mark.parametrize(
@@ -46,6 +46,23 @@ def test_a_variable_that_starts_with_not_is_no_negation():
     assert not dag.check("not not ⊥ Late")
     with pytest.raises(pgm.ModelError, match="two ways"):
         DAG("not ready -> Late <- ready").check("not ready ⊥ Late")
+
+
+@pytest.mark.parametrize("comment", ["  # it's a fork, A ⊥ B | C", " #why", "\t#"])
+@pytest.mark.parametrize("claim", ["A ⊥ B", "A ⊥ B | Item #3", "A _|_ #kids | 'a # b', C#"])
+def test_a_comment_is_no_part_of_a_name(claim, comment):
+    assert parse_claim(claim + comment) == parse_claim(claim)
+    assert claim_lines(f"# first\n{claim}{comment}") == {2: claim}
+
+
+def test_a_name_may_hold_a_hash():
+    names = parse_claim("Item #3 _|_ #kids | 'a # b', C#, #pets").names
+    assert names == ("Item #3", "#kids", "a # b", "C#", "#pets")
+
+
+def test_claims_with_expected_answers_are_refused():
+    with pytest.raises(pgm.ModelError, match="as a list"):
+        DAG("A; B").check_all({"A ⊥ B": False})
 
 
 def test_integer_names_keep_their_type():

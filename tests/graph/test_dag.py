@@ -27,6 +27,9 @@ ARCS = [("A", "C"), ("B", "C"), ("C", "D")]
         iter(ARCS),
         np.array(ARCS),
         pd.DataFrame(ARCS),
+        pd.DataFrame(ARCS, columns=["From", "To"])[["To", "From"]],
+        pd.DataFrame(ARCS, columns=["parent", "node"])[["node", "parent"]],
+        "A -> C\rB -> C\rC -> D",
         nx.DiGraph(ARCS),
         nx.DiGraph(ARCS).edges,
         nx.MultiDiGraph(ARCS * 2),
@@ -58,9 +61,9 @@ def test_bare_names_may_hold_spaces_brackets_and_apostrophes():
         ("A -- B", "one direction"),
         ("A - B", "one direction"),
         ("A <-> B", "one direction"),
-        ("A => B", "Cannot read"),
+        ("A => B", "another notation"),
         ("A - > B", "Cannot read"),
-        ("A -> B, C -> D", "Put ; between"),
+        ("A -> B, C -> D", "with ; between"),
         ("A -> 'B", "Cannot read"),
         ("{A, B -> C", "Cannot read"),
         ("'' -> B", "non-empty"),
@@ -69,6 +72,19 @@ def test_bare_names_may_hold_spaces_brackets_and_apostrophes():
         ([("A", 1.5)], "string or an integer"),
         ({"A": ["B"]}, "from_parents"),
         (nx.Graph(ARCS), "undirected"),
+        (nx.Graph(ARCS).edges, "undirected"),
+        (nx.MultiGraph(ARCS), "undirected"),
+        ("A o-> B", "one direction"),
+        ("A o-o B", "one direction"),
+        ("A <-o B", "one direction"),
+        ([{"from": "A", "to": "B"}], "pair"),
+        (pd.Series({"C": ["A", "B"]}), "from_parents"),
+        (nx.to_pandas_adjacency(nx.DiGraph(ARCS)), "adjacency matrix"),
+        (nx.to_numpy_array(nx.DiGraph(ARCS), dtype=int), "adjacency matrix"),
+        (nx.to_scipy_sparse_array(nx.DiGraph(ARCS)), "adjacency matrix"),
+        ([("Rain", "Wet"), ("rain", "Mud")], "both 'Rain' and 'rain'"),
+        ([("A", "B"), ("B ", "C")], "both 'B' and 'B '"),
+        ([(1, 2), ("2", 3)], "both 2 and '2'"),
         (None, "A graph is"),
         ("A -> A", "cycle: A -> A"),
         ("Z -> A -> B -> C -> A", "cycle: A -> B -> C -> A"),
@@ -77,6 +93,54 @@ def test_bare_names_may_hold_spaces_brackets_and_apostrophes():
 def test_a_bad_graph_is_refused(form, message):
     with pytest.raises(pgm.ModelError, match=message):
         DAG(form)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("W -> {E Y}; E -> Y", "E Y"),
+        ("W -> E [beta=0.3]", "E [beta=0.3]"),
+        ("E [Exposure]; W -> E", "E [Exposure]"),
+        ("x[e] -> y", "x[e]"),
+        ("[A][B|A]; C", "[A][B|A]"),
+        ("A -> [B, C]", "[B, C]"),
+        ("Z -> X Z -> Y X -> Y", "X Z"),
+        ("A -> B   C -> D", "B   C"),
+        ("Y ~ X + Z", "Y ~ X + Z"),
+        ("A + B -> C", "A + B"),
+        ("A ⇒ B", "A ⇒ B"),
+        ("A ⟶ B", "A ⟶ B"),
+        ("A – B", "A – B"),
+        ("A @-> B", "A @"),
+        ("A -->|why| B", "|why| B"),
+        ("B: A", "B: A"),
+        ("A -> B // why", "B // why"),
+        ("A -> B #why", "B #why"),
+        ("“A” -> B", "“A”"),
+        ("study.dag", "study.dag"),
+        ("Rain -> Wet; rain -> Mud", "rain"),
+    ],
+)
+def test_text_with_two_readings_asks_and_quotes_settle_it(text, name):
+    with pytest.raises(pgm.ModelError, match="put it in quotes") as caught:
+        DAG(text)
+    assert f'"{name}"' in str(caught.value)
+    dag = DAG(f'"{name}"'.join(text.split(name, 1)).replace("Y X", "W"))
+    assert name in dag.variables
+    assert DAG(str(dag)) == dag
+
+
+@pytest.mark.parametrize("text", ["dag { A -> B }", "dag{\nA B\n}", "digraph G { A -> B }"])
+def test_no_message_advises_removing_a_wrapper(text):
+    with pytest.raises(pgm.ModelError, match="dagitty") as caught:
+        DAG(text)
+    assert "wrapper" not in str(caught.value)
+
+
+def test_names_with_one_reading_need_no_quotes():
+    text = "{Wet grass, Age} -> Age group -> Weight [kg]; [Ca2+] -> Fat %; X -> x; C# -> A/B"
+    assert len(DAG(text).variables) == 10
+    assert len(DAG([("Rain", "rain")], variables=["Rain", "rain"]).variables) == 2
 
 
 def test_a_long_cycle_is_shown_by_its_ends():
@@ -94,14 +158,14 @@ def test_parents_must_be_defined_and_distinct():
 def test_declared_order_is_kept():
     dag = DAG.from_parents({"Wet": ["Rain", "Hose"], "Hose": [], "Rain": [], "Slip": "Wet"})
     assert dag.variables == ("Wet", "Hose", "Rain", "Slip")
-    assert dag.parent_positions == ((2, 1), (), (), (0,))
-    assert DAG(dag.graph).parent_positions == dag.parent_positions
+    assert dag.edges == [("Rain", "Wet"), ("Hose", "Wet"), ("Wet", "Slip")]
+    assert DAG(dag.graph).edges == dag.edges
 
 
 @for_any(seeds)
 def test_parents_come_first_in_topological_order(seed):
     dag = random_dag(random.Random(seed))
-    order = dag.named(dag.topological)
+    order = dag._structure.named(dag._structure.order)
     assert sorted(order) == sorted(dag.variables)
     assert all(order.index(parent) < order.index(child) for parent, child in dag.edges)
 

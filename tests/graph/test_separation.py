@@ -3,13 +3,17 @@ import random
 from itertools import pairwise
 
 import networkx as nx
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given as for_any
 
 import pgm
 from pgm import DAG
+from pgm.graph import separation
 from pgm.graph.claims import Claim
 from pgm.graph.paths import all_paths
+from pgm.kernels.jit import compilation
 from tests.graph.witness import blockers, colliders, questions, random_dag, seeds, simple_paths
 
 PIPES = DAG("Frost -> Crack <- Truck; Crack -> Drip -> Bill; Frost -> Ice; Owl")
@@ -24,6 +28,10 @@ PIPES = DAG("Frost -> Crack <- Truck; Crack -> Drip -> Bill; Frost -> Ice; Owl")
         ("Ice", "Truck", ["Bill"], False),
         ("Ice", "Truck", {"Bill", "Frost"}, True),
         ("Ice", "Bill", {"Drip": True}, True),
+        ("Ice", "Bill", {"Drip": None}, False),
+        ("Ice", "Bill", {"Drip": float("nan")}, False),
+        ("Ice", "Bill", {"Drip": np.ma.masked}, False),
+        ("Ice", "Bill", pd.Series(["Drip"]), True),
         ("Frost", "Crack", ("Truck", "Ice"), False),
         ("Owl", "Bill", (), True),
         (["Owl", "Ice", "Ice"], {"Truck"}, (), True),
@@ -32,6 +40,38 @@ PIPES = DAG("Frost -> Crack <- Truck; Crack -> Drip -> Bill; Frost -> Ice; Owl")
 )
 def test_an_observed_descendant_opens_a_collider(x, y, given, separated):
     assert PIPES.d_separated(x, y, given=given) is separated
+
+
+@pytest.mark.parametrize(
+    ("sets", "message"),
+    [
+        (("Ice", "Bill", {"Drip": [True, False]}), "uncertain"),
+        (("Ice", "Bill", {"Drip": pgm.Likelihood({True: 0.8, False: 0.2})}), "uncertain"),
+        (("Ice", "Bill", pd.Series({"Drip": "Owl"})), "labels or its values"),
+        ((None, "Bill"), "x is None"),
+        (("Ice", "Bill", "Drip, Owl"), "no variable"),
+        (("ice", "Bill"), "Did you mean 'Ice'"),
+    ],
+)
+def test_sets_with_no_sure_reading_are_refused(sets, message):
+    with pytest.raises(pgm.EvidenceError, match=message):
+        PIPES.d_separated(*sets)
+
+
+@pytest.mark.parametrize("name", [True, 1.0, b"\x01"])
+def test_only_an_integer_names_a_numbered_variable(name):
+    with pytest.raises(pgm.EvidenceError, match="no variable"):
+        DAG([(0, 1), (1, 2)]).d_separated(0, 2, name)
+
+
+@for_any(seeds)
+def test_both_tiers_find_the_same_path(seed):
+    for dag, xs, ys, given in questions(seed, most=25):
+        sets = dag._structure.disjoint(x=xs, y=ys, given=given)
+        with compilation("always"):
+            compiled = separation.open_path(dag._structure, *sets)
+        assert "table" in vars(dag._structure)
+        assert compiled == separation._open_path(dag._structure, *sets)
 
 
 def test_a_misspelt_variable_is_never_separated():
@@ -87,12 +127,13 @@ def test_blocked_paths_come_with_all_their_blockers(seed):
 
 
 @for_any(seeds)
-def test_every_path_is_listed_once_and_a_shortest_first(seed):
+def test_every_path_is_listed_once_and_shortest_first(seed):
     for dag, xs, ys, _ in questions(seed, most=7):
-        links = [a + b for a, b in zip(dag.parent_positions, dag.child_positions, strict=True)]
-        listed = [list(dag.named(path)) for path in all_paths(links, *dag.disjoint(x=xs, y=ys))]
+        graph = dag._structure
+        links = [a + b for a, b in zip(graph.parents, graph.children, strict=True)]
+        listed = [list(graph.named(path)) for path in all_paths(links, *graph.disjoint(x=xs, y=ys))]
         assert sorted(listed) == sorted(simple_paths(dag, xs, ys))
-        assert all(len(listed[0]) <= len(path) for path in listed)
+        assert listed == sorted(listed, key=len)
 
 
 def test_a_dense_dead_end_is_not_searched_path_by_path():

@@ -36,12 +36,12 @@ def adjusts_in_a_linear_model(dag, treatments, outcomes):
     weights = nx.to_numpy_array(dag.graph) * rng.uniform(0.5, 1.5, (size, size))
     reach = np.linalg.inv(np.eye(size) - weights)
     covariance = reach.T @ np.diag(rng.uniform(0.5, 1.5, size)) @ reach
-    xs, ys = dag.disjoint(x=treatments, y=outcomes)
+    xs, ys = dag._structure.disjoint(x=treatments, y=outcomes)
     weights[:, xs] = 0
     effect = np.linalg.inv(np.eye(size) - weights)[np.ix_(xs, ys)]
 
     def works(given):
-        known = xs + dag.names.select(given)
+        known = xs + dag._structure.names.select(given)
         slopes = np.linalg.solve(covariance[np.ix_(known, known)], covariance[np.ix_(known, ys)])
         return np.allclose(slopes[: len(xs)], effect, rtol=0, atol=1e-9)
 
