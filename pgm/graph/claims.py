@@ -85,7 +85,7 @@ def parse_claim(text: str | Claim, known: Container[object] = ()) -> Claim:
     return Claim(x, y, given, negated=start > 0)
 
 
-def list_claims(claims: str | Claim | Iterable[str | Claim]) -> list[str | Claim]:
+def list_claims(claims: str | Iterable[str]) -> list[str]:
     """Return several claims as a list. A single string holds one on each line."""
     if isinstance(claims, str):
         return list(claim_lines(claims).values())
