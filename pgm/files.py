@@ -15,6 +15,10 @@ class MissingFileError(FormatError, FileNotFoundError):
     """There is no file, or no folder, at the path given."""
 
 
+class ForbiddenFileError(FormatError, PermissionError):
+    """The file at the path given may not be read, or may not be replaced."""
+
+
 def path_text(path: object) -> str:
     """Return `path` as text, with a leading ~ spelt out, or raise `FormatError`."""
     if not isinstance(path, str | os.PathLike):
@@ -36,6 +40,7 @@ def write_atomically(path: FilePath, content: bytes) -> None:
     """
     check_folder(path)
     target = Path(os.path.realpath(path_text(path)))
+    _check_replaceable(target, path)
     draft = target.with_name(f".{os.urandom(8).hex()}.part")
     try:
         with draft.open("xb") as file:
@@ -51,3 +56,15 @@ def write_atomically(path: FilePath, content: bytes) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _check_replaceable(target: Path, path: FilePath) -> None:
+    """Refuse what a rename would replace although it is not a file that may be written."""
+    if not target.exists():
+        return
+    if not target.is_file():
+        raise ForbiddenFileError(f"{path}: This is a folder or a device. Name a file.")
+    if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise ForbiddenFileError(
+            f"{path}: The file is read-only. Make it writable, or name another."
+        )

@@ -22,7 +22,7 @@ from pgm.errors import EvidenceError, ModelError, PGMError, listing
 from pgm.formats import uai
 from pgm.formats.models import format_of, save
 from pgm.formats.native.nodes import write_node
-from pgm.formats.source import extension, located
+from pgm.formats.source import extension, located, within
 from pgm.graph.dag import DAG
 from pgm.learning.fitting import fit
 from pgm.networks.bayes_net import BayesNet
@@ -213,7 +213,8 @@ def run_fit(options: Namespace) -> Report:
     """Fit the tables of a model or graph to data."""
     model, output = read_model(options), read_output(options)
     if output:
-        format_of(output)  # Before the work, and not after.
+        with within(output):
+            format_of(output)  # Before the work, and not after.
     # Outside time, a blank line changes no estimate, whatever it stands for.
     defaults = {} if isinstance(model, Timeline) else {"empty_rows": "skip"}
     rows = read_rows(options.data, options, **defaults)

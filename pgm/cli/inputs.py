@@ -32,7 +32,7 @@ def read_model(options: Namespace) -> Any:
     """Return the model or graph that a command is about."""
     source, encoding = options.model, None if options.data else options.encoding
     suffix = extension(source)
-    if os.path.exists(source) and suffix in _GRAPH_FILES:
+    if os.path.isfile(source) and suffix in _GRAPH_FILES:
         return DAG(_text(source, encoding))
     if os.path.exists(source) or suffix in FORMATS or not any(m in source for m in _GRAPH_MARKS):
         return load(source, encoding)

@@ -1,6 +1,7 @@
 """What files may hold in place of exact distributions: rounding, raw counts and rows of zeros."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from pgm.networks.bayes_net import BayesNet
 from pgm.nodes.cpt import CPT, EXACT, ROUNDING
 from pgm.nodes.node import Node
 
+_BELOW_ZERO = -1e-5
+"""A last entry that a program worked out as 1 less the rounded others may be this low."""
+
 
 def as_distributions(tables: Sequence[Floats]) -> list[Floats] | None:
     """Return the tables, read-only and with rounding scaled away; None if some row is not sound.
@@ -20,8 +24,9 @@ def as_distributions(tables: Sequence[Floats]) -> list[Floats] | None:
     if not tables:
         return []
     entries = np.concatenate(tables, axis=None)
-    if not 0 <= entries.min() <= entries.max() <= 1 + ROUNDING:
+    if not _BELOW_ZERO <= entries.min() <= entries.max() <= 1 + ROUNDING:
         return None
+    entries[entries < 0] = 0
     widths = np.array([t.shape[1] for t in tables]).repeat([len(t) for t in tables])
     sums = np.add.reduceat(entries, widths.cumsum() - widths)
     errors = abs(sums - 1)
@@ -30,11 +35,10 @@ def as_distributions(tables: Sequence[Floats]) -> list[Floats] | None:
     if worst > EXACT:
         entries /= np.where(errors > EXACT, sums, 1).repeat(widths)
     entries.flags.writeable = False
-    sound, end = [], 0
-    for table in tables:
-        start, end = end, end + table.size
-        sound.append(entries[start:end].reshape(table.shape))
-    return sound
+    ends = accumulate([table.size for table in tables])
+    return [
+        entries[end - t.size : end].reshape(t.shape) for t, end in zip(tables, ends, strict=True)
+    ]
 
 
 def from_counts(table: Floats) -> Floats:
@@ -58,10 +62,10 @@ def check_unreachable(nodes: Sequence[Node], empty: Sequence[tuple[Family, Flags
             # Only what is possible matters, and a tiny chance must not underflow to none.
             support = node.values > 0 if isinstance(node, CPT) else True
             weights = np.broadcast_to(support, (family.rows, family.width)).astype(np.float64)
-            possible.append(CPT.from_rows(node.domain, family.parents, from_counts(weights)))
+            possible.append(family.cpt(from_counts(weights)))
     network = BayesNet(possible)
     for family, zeros in empty:
-        parents = [parent.name for parent in family.parents]
+        parents = family.parent_names
         reached = zeros & (network.query(parents).to_numpy() > 0) if parents else zeros
         if reached.any():
             raise FormatError(

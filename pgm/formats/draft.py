@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from pgm.data.states import States
 from pgm.errors import FormatError, PGMError, repair
 from pgm.formats import limits
 from pgm.formats.distributions import as_distributions, check_unreachable, from_counts
-from pgm.formats.source import at_line, check_decoded
+from pgm.formats.source import at_line, check_decoded, within
 from pgm.formats.tables import Family
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.decision_network import DecisionNetwork
@@ -64,40 +64,47 @@ class Draft:
         if (first := self.definitions.setdefault(name, definition)) is not definition:
             raise at_line(definition.line, f"{name} already has a table, at line {first.line}.")
 
-    def network(self) -> Any:
-        """Return the `BayesNet` or `DecisionNetwork`."""
-        nodes: list[Any] = self.nodes(zero_rows=True)
-        chance = all(node.is_chance for node in nodes)
-        model = BayesNet.from_bound(nodes) if chance else DecisionNetwork(nodes)
+    def network(self, memory: bool = True) -> BayesNet | DecisionNetwork:
+        """Return the network. Any decisions in it have `memory`."""
+        nodes = self.nodes(zero_rows=True)
+        tables = [node for node in nodes if isinstance(node, CPT)]
+        chance = len(tables) == len(nodes)
+        model = BayesNet.from_bound(tables) if chance else DecisionNetwork(nodes, memory)
         if self._zero_rows:
             check_unreachable(model.nodes, self._zero_rows)
         return model
 
     def nodes(self, zero_rows: bool = False) -> list[Node]:
         """Return the nodes in declared order; with `zero_rows`, such rows become uniform."""
-        families = self._families()
-        nodes: list[Any] = []
-        chance: list[tuple[int, Family]] = []
-        tables: list[Floats] = []
-        name = ""
-        try:
-            for family, (kind, _) in zip(families, self._declared.values(), strict=True):
-                name = family.name
-                if kind == "chance":
-                    chance.append((len(nodes), family))
+        nodes: dict[str, Node] = {}
+        chance, tables = [], []
+        for family in self._families():
+            try:
+                if self._declared[family.name][0] == "chance":
+                    chance.append(family)
                     tables.append(self._table(family))
-                nodes.append(None if kind == "chance" else self._not_chance(family))
-            if (sound := as_distributions(tables)) is None and self._counts:
-                sound = as_distributions(tables := list(map(from_counts, tables)))
-            for (place, family), table in zip(chance, sound or tables, strict=True):
-                name = family.name
-                if sound is None and zero_rows:
-                    table = self._filled(family, table)
-                domain: Any = family.domain
-                nodes[place] = CPT.from_rows(domain, family.parents, table, checked=bool(sound))
-        except PGMError as error:
-            raise at_line(self.definitions[name].line, error) from None
-        return nodes
+                else:
+                    nodes[family.name] = self._not_chance(family)
+            except PGMError as error:
+                raise at_line(self.definitions[family.name].line, error) from None
+        sound = as_distributions(tables) or [
+            self._mended(family, table, zero_rows)
+            for family, table in zip(chance, tables, strict=True)
+        ]
+        for family, table in zip(chance, sound, strict=True):
+            nodes[family.name] = family.cpt(table, checked=True)
+        return [nodes[name] for name in self._declared]
+
+    def _mended(self, family: Family, table: Floats, zero_rows: bool) -> Floats:
+        """Return counts and rows of zeros as distributions, or say what is wrong with `table`."""
+        if self._counts:
+            table = from_counts(table)
+        zeros = np.asarray(~table.any(axis=1))
+        if zero_rows and zeros.any():
+            self._zero_rows.append((family, zeros))
+            table = np.where(zeros[:, None], 1 / family.width, table)
+        with within(f"line {self.definitions[family.name].line}"):
+            return (as_distributions([table]) or [family.cpt(table.copy()).values])[0]
 
     def _families(self) -> list[Family]:
         """Return each variable with its parents, having checked that their tables can be held."""
@@ -108,11 +115,12 @@ class Draft:
                 raise at_line(definition.line, f"There is a table for {self._unknown(name)}")
         families, size = [], 0
         for name, (kind, line) in self._declared.items():
-            definition = self.definitions.get(name) or self.definitions.setdefault(
-                name, Definition(line)
-            )
-            family = Family.of(name, self.domains[name], self._parents(name, definition))
-            size += family.rows * family.width * (kind != "decision")
+            if name not in self.definitions:
+                self.definitions[name] = Definition(line)
+            parents = self._parents(name, self.definitions[name])
+            family = Family.of(name, self.domains[name], parents)
+            if kind != "decision":
+                size += family.rows * family.width
             limits.check_numbers(size, name)
             families.append(family)
         return families
@@ -144,9 +152,3 @@ class Draft:
         limits.check_axes(len(parents), family.name)
         values = self._table(family).reshape([len(parent) for parent in family.parents])
         return Utility(family.name, values, parents)
-
-    def _filled(self, family: Family, table: Floats) -> Floats:
-        zeros = np.asarray(~table.any(axis=1))
-        if zeros.any():
-            self._zero_rows.append((family, zeros))
-        return np.ascontiguousarray(np.where(zeros[:, None], 1 / family.width, table))

@@ -31,7 +31,7 @@ class PlainNode(NamedTuple):
     """A row for each combination of parents. A utility has one column, and a decision no rows."""
 
 
-def static_nodes(model: Any, decisions: bool) -> Sequence[Node]:
+def static_nodes(model: object, decisions: bool) -> Sequence[Node]:
     """Return the nodes of a network outside time, which may have `decisions` and utilities."""
     if isinstance(model, Timeline):
         raise FormatError("It has no steps of time. Save model.unroll(steps).")
@@ -39,12 +39,14 @@ def static_nodes(model: Any, decisions: bool) -> Sequence[Node]:
         raise FormatError("It needs tables, which a DAG lacks. Fit the graph to data first.")
     if not isinstance(model, Network):
         raise FormatError(f"It cannot hold this kind of model, {type(model).__name__}.")
-    if model.settings.get("memory") is False:
-        raise FormatError("It cannot say that decisions forget (memory=False).")
     for node in model.nodes:
         if not (decisions or node.is_chance):
-            raise FormatError(f"It has no {type(node).__name__} nodes, such as {node.name}.")
+            raise _unsupported(node)
     return model.nodes
+
+
+def _unsupported(node: Node) -> FormatError:
+    return FormatError(f"It has no {type(node).__name__} nodes, such as {node.name}.")
 
 
 def dense_tables(nodes: Sequence[Node]) -> list[Floats]:
@@ -63,7 +65,7 @@ def dense_tables(nodes: Sequence[Node]) -> list[Floats]:
                 values.toarray() if is_sparse(values) else values.reshape(len(values), -1)
             )
         else:
-            raise FormatError(f"It has no {type(node).__name__} nodes, such as {node.name}.")
+            raise _unsupported(node)
     return tables
 
 

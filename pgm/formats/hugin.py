@@ -2,9 +2,7 @@
 
 import re
 from functools import partial
-from itertools import pairwise
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -19,9 +17,12 @@ from pgm.formats.export import (
     positions,
     static_nodes,
 )
-from pgm.formats.numbers import read_numbers, shaped, spell_rows
-from pgm.formats.source import at_line, decode, excerpt
+from pgm.formats.memory import NOTE, drawn_out, restored
+from pgm.formats.numbers import intervals, read_numbers, shaped, spell_rows
+from pgm.formats.source import Source, at_line, excerpt
 from pgm.formats.tables import Family
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
 
 # The language has no escapes, yet some programs write \". It is one unless a value ends there.
 _STRING = r'"(?:[^"\\]++|\\"(?!\s*+[;)]|\s++")|\\)*+"'
@@ -40,8 +41,14 @@ _ATTRIBUTE = re.compile(rf'([^\s=;{{}}"]++)\s*+=((?:[^;"={{}}]++|{_STRING})*+);\
 _EXPRESSION = re.compile(r"model_data\s*+=(?!\s*+\(\s*+\))")
 _UNSUPPORTED = re.compile(r"(?:discrete\s+)?(continuous|function|instance|temporal|class)\b")
 _KINDS: dict[str, Kind] = {"node": "chance", "decision": "decision", "utility": "utility"}
+_KEYWORDS = (
+    "net|node|potential|data|experience|class|instance|discrete|continuous|decision|utility|"
+    "function|temporal"
+)
 _NAME = Spelling(
-    re.compile(r"[A-Za-z_][A-Za-z0-9_]*"), "a name is ASCII letters, digits and _, digits not first"
+    re.compile(rf"(?!(?:{_KEYWORDS})\Z)[A-Za-z_][A-Za-z0-9_]*"),
+    "a name is ASCII letters, digits and _, digits not first, and no keyword of the language. "
+    "Rename it, or save as .xml or .xdsl",
 )
 _STATE = Spelling(
     re.compile(r'[^"\n\r\0]+(?<!\\)'),
@@ -49,11 +56,15 @@ _STATE = Spelling(
 )
 
 
-def read(content: bytes, encoding: str | None = None) -> Any:
-    """Return the `BayesNet` or `DecisionNetwork` in a NET file."""
-    text = decode(content, encoding)
+def read(source: Source) -> BayesNet | DecisionNetwork:
+    """Return the network in a NET file."""
+    text = source.text()
     reader = _Reader(_STRING_OR_COMMENT.sub(_uncommented, text) if "%" in text else text)
-    return reader.blocks().network()
+    draft = reader.blocks()
+    said = reader.attributes
+    as_drawn = "aGrUM" in said.get("software", "") or any(key.startswith("HR_") for key in said)
+    note = said[NOTE].strip().strip('"') if NOTE in said else None
+    return restored(draft, note, as_drawn, source.memory)
 
 
 def _uncommented(found: re.Match[str]) -> str:
@@ -62,7 +73,10 @@ def _uncommented(found: re.Match[str]) -> str:
 
 class _Reader:
     def __init__(self, text: str) -> None:
-        self._text, self._at, self._line = text, 0, 1
+        self._text = text
+        self._at, self._line = 0, 1
+        self.attributes: dict[str, str] = {}
+        """The last value of every attribute, among which programs leave their marks."""
         self._take(_SPACE)
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
@@ -92,7 +106,9 @@ class _Reader:
             line = self._line
             if heading := self._take(_HEADING):
                 self._add(draft, heading, line)
-            elif not (in_class and self._take(_ATTRIBUTE)):
+            elif in_class and (found := self._take(_ATTRIBUTE)):
+                self.attributes[found[1]] = found[2]
+            else:
                 raise self._fault("a net, node, decision, utility or potential block")
         if self._at < len(self._text):
             raise self._fault("the end of the file")
@@ -112,6 +128,7 @@ class _Reader:
             if found[1] in ("states", "data") and found[1] in attributes:
                 raise at_line(self._line, f"{owner} has {found[1]} twice.")
             attributes[found[1]] = found[2]
+        self.attributes |= attributes
         return attributes
 
     def _add(self, draft: Draft, heading: re.Match[str], line: int) -> None:
@@ -145,7 +162,7 @@ def _states(attributes: dict[str, str], line: int) -> list[str]:
     subtype = attributes.get("subtype", "").strip()
     values = attributes.get("state_values", "").strip().strip("()").split()
     if subtype == "interval":
-        values = [f"{low} - {high}" for low, high in pairwise(values)]
+        values = intervals(values)
     elif subtype == "boolean":
         values = ["false", "true"]
     return values if len(values) == len(labels) else list(map(str, range(len(labels))))
@@ -168,14 +185,16 @@ def _table(data: str | None, family: Family) -> Floats:
     return table
 
 
-def write(model: Any) -> str:
+def write(model: object) -> str:
     """Return the text of a NET file."""
+    model, note = drawn_out(model)
     nodes = plain_nodes(static_nodes(model, decisions=True))
     check_spelling(nodes, _NAME, _STATE)
     sizes = {node.name: len(node.states) for node in nodes}
     places = positions(nodes)
     top = max(layer for _, layer in places)
-    lines = ["net", "{", "  node_size = (100 40);", "}"]
+    lines = ["net", "{", "  node_size = (100 40);"]
+    lines += [f'  {NOTE} = "{note}";', "}"] if note else ["}"]
     for node, (column, layer) in zip(nodes, places, strict=True):
         lines += [f"{'node' if node.kind == 'chance' else node.kind} {node.name}", "{"]
         if node.states:

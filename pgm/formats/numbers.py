@@ -1,7 +1,7 @@
 """Numbers as text, in both directions."""
 
 import re
-from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,32 +15,25 @@ _LONG = 10_000_000
 """The characters above which a Python string for every word would take too much memory."""
 
 
-def read_rows(texts: Sequence[str]) -> Floats:
-    """Return a row for each text, or raise `ValueError` unless all are numbers, equally many."""
-    if len(texts) * len(texts[0]) < _SHORT or texts[0].isspace():
-        return np.array([text.split() for text in texts], dtype=np.float64)
-    return np.loadtxt([text.replace("\n", " ") for text in texts], comments=None, ndmin=2)
-
-
 def read_numbers(text: str, owner: object) -> Floats:
     """Return the numbers, separated by white space, in the table of `owner`."""
     try:
-        numbers = _read_repeating(text) if _SHORT < len(text) < _LONG else None
-        numbers = read_rows([text])[0] if numbers is None else numbers
+        return _converted(text)
     except ValueError:
         word = next((each[0] for each in re.finditer(r"\S+", text) if not _is_number(each[0])), "")
         advice = " Write decimals with a point, and spaces between numbers." * ("," in word)
         raise FormatError(
             f"The table of {owner} has {excerpt(word or text)}, which is not a number.{advice}"
         ) from None
-    return numbers
 
 
-def _read_repeating(text: str) -> Floats | None:
-    """Convert each distinct word once, if the start of `text` shows that they repeat."""
+def _converted(text: str) -> Floats:
+    if len(text) < _SHORT or text.isspace():
+        return np.array(text.split(), dtype=np.float64)
     sample = text[:_SHORT].split()
-    if 3 * len(set(sample)) > len(sample):
-        return None
+    if len(text) > _LONG or 3 * len(set(sample)) > len(sample):
+        return np.loadtxt([text.replace("\n", " ")], comments=None, ndmin=1)
+    # Where a few numbers fill the table, each is converted once.
     words = text.split()
     values = {word: float(word) for word in set(words)}
     return np.fromiter(map(values.__getitem__, words), np.float64, len(words))
@@ -62,6 +55,11 @@ def shaped(numbers: Floats, rows: int, width: int, owner: object) -> Floats:
             + (f": {rows:,} rows of {width:,}." if rows > 1 and width > 1 else ".")
         )
     return numbers.reshape(rows, width)
+
+
+def intervals(bounds: list[str]) -> list[str]:
+    """Return a label for each interval between `bounds`, for states that a file leaves blank."""
+    return [f"{low} - {high}" for low, high in pairwise(bounds)]
 
 
 def spell_rows(values: Floats, separator: str = " ") -> list[str]:

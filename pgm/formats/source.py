@@ -5,17 +5,38 @@ import io
 import os
 import re
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from pgm.errors import FormatError, PGMError, TooLargeError, nearest
-from pgm.files import MissingFileError
-from pgm.formats.limits import FileTooLargeError
+from pgm.files import ForbiddenFileError, MissingFileError
+from pgm.formats.limits import MODEL_BYTES, FileTooLargeError
 from pgm.memory import in_bytes
 
 _BEST_PACKING = 1032
 """The most bytes that gzip can unpack from one."""
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _ENCODING_ADVICE = 'Save it as UTF-8, or name its encoding, as in encoding="{}".'
+_BINARY = {
+    b"PAR1": "a Parquet file. Read it with pandas.read_parquet, or save it as CSV",
+    b"ARROW1": "a Feather file. Read it with pandas.read_feather, or save it as CSV",
+    b"PK\x03\x04": "a workbook or a zip archive. Save its sheet as CSV in UTF-8, or unpack it",
+    b"\xd0\xcf\x11\xe0": "a workbook. Save its sheet as CSV, in UTF-8",
+}
+"""How the files start that are most often mistaken for text."""
+
+
+class Source(NamedTuple):
+    """The content of a model file, and what the caller of `load` said about it."""
+
+    content: bytes
+    encoding: str | None = None
+    memory: bool | None = None
+
+    def text(self) -> str:
+        """Return the content as `decode` gives it."""
+        return decode(self.content, self.encoding)
 
 
 def extension(path: str) -> str:
@@ -37,10 +58,12 @@ def read_bytes(path: str, limit: int) -> bytes:
             content = file.read(size + 1)
             if len(content) != size:  # A pipe has no size to check beforehand.
                 content += io.BufferedReader(file).read(limit)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         raise MissingFileError(f"There is no such file.{_similar(path)}") from None
     except IsADirectoryError:
         raise FormatError("This is a folder. Name a file in it.") from None
+    except PermissionError:
+        raise ForbiddenFileError("There is no permission to read the file.") from None
     check_size(len(content), limit)
     return _unpacked(content, limit) if content.startswith(b"\x1f\x8b") else content
 
@@ -79,14 +102,28 @@ def decode(content: bytes, encoding: str | None) -> str:
     """
     try:
         text = content.decode(encoding or "utf-8", "surrogateescape").removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
+    except (LookupError, TypeError, UnicodeError) as error:
         raise FormatError(f"The file cannot be read as {encoding}: {error}.") from None
     if "\0" in text:
-        raise FormatError(
-            f"The file has NUL bytes, so it is not {encoding or 'UTF-8'} text. "
-            + _ENCODING_ADVICE.format("utf-16")
-        )
+        raise _not_text(content, encoding)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _not_text(content: bytes, encoding: str | None) -> FormatError:
+    for start, kind in _BINARY.items():
+        if content.startswith(start):
+            return FormatError(f"This is not text, but {kind}.")
+    cause = f"The file has NUL bytes, so it is not {encoding or 'UTF-8'} text."
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return FormatError(f"{cause} {_ENCODING_ADVICE.format('utf-16')}")
+    return FormatError(f"{cause} Save it as text, in UTF-8.")
+
+
+def read_text(path: str, encoding: str | None = None) -> str:
+    """Return the text of a file, all of which must be valid."""
+    text = decode(read_bytes(path, MODEL_BYTES), encoding)
+    check_decoded(text)
+    return text
 
 
 def check_decoded(text: str, line: int = 1) -> None:
@@ -99,10 +136,19 @@ def check_decoded(text: str, line: int = 1) -> None:
         )
 
 
-def located(place: str, cause: PGMError | str) -> FormatError:
+def located(place: str, cause: PGMError | str, advice: str = "") -> FormatError:
     """Return the error that reports `cause` at `place`."""
     kind = FileTooLargeError if isinstance(cause, TooLargeError) else FormatError
-    return (MissingFileError if isinstance(cause, MissingFileError) else kind)(f"{place}: {cause}")
+    return (type(cause) if isinstance(cause, FormatError) else kind)(f"{place}: {cause}{advice}")
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Report any `PGMError` from the block as a `FormatError` at `place`."""
+    try:
+        yield
+    except PGMError as error:
+        raise located(place, error) from None
 
 
 def at_line(line: int, cause: PGMError | str) -> FormatError:

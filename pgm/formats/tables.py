@@ -3,12 +3,11 @@
 Each function returns a matrix with a row for each combination of parents, the last parent fastest.
 """
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import product
 from math import prod
-from typing import NamedTuple
+from struct import Struct, error
+from typing import cast
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from pgm.arrays import Floats
 from pgm.data.states import States
 from pgm.data.table import assignment
 from pgm.errors import FormatError, listing
-from pgm.formats.numbers import read_numbers, read_rows, shaped
+from pgm.formats.numbers import read_numbers, shaped, spell_rows
+from pgm.nodes.cpt import CPT
 
 
 @dataclass(slots=True)
@@ -36,19 +36,21 @@ class Family:
         rows = prod([len(parent.labels) for parent in parents])
         return cls(name, domain, parents, rows, 1 if domain is None else len(domain.labels))
 
+    def cpt(self, table: Floats, checked: bool = False) -> CPT:
+        """Return the chance node with this `table`, whose rows may have been `checked` already."""
+        return CPT.from_rows(cast(States, self.domain), self.parents, table, checked=checked)
+
     def where(self, row: int) -> str:
         """Return a phrase such as " for Load = heavy" that names a row."""
         labels = []
         for parent in reversed(self.parents):
             row, position = divmod(row, len(parent))
             labels.append(parent[position])
-        return self.given(labels[::-1])
+        return f" for {assignment(self.parent_names, labels[::-1])}" if labels else ""
 
-    def given(self, key: Sequence[str]) -> str:
-        """Return the same phrase for the row with the parents' states in `key`."""
-        return f" for {assignment(self._parent_names(), key)}" if key else ""
-
-    def _parent_names(self) -> list[str]:
+    @property
+    def parent_names(self) -> list[str]:
+        """The names of the parents, in order."""
         return [str(parent.name) for parent in self.parents]
 
     def row_of(self, key: Sequence[str]) -> int:
@@ -56,7 +58,7 @@ class Family:
         if len(key) != len(self.parents):
             raise FormatError(
                 f"The table of {self.name} has the row ({listing(key)}), but a row names one "
-                f"state for each of its parents ({listing(self._parent_names()) or 'it has none'})."
+                f"state for each of its parents ({listing(self.parent_names) or 'it has none'})."
             )
         row = 0
         for parent, label in zip(self.parents, key, strict=True):
@@ -76,46 +78,57 @@ def child_slowest(text: str, family: Family) -> Floats:
     return child_fastest(text, family).reshape(family.width, family.rows).T
 
 
-class Entries(NamedTuple):
-    """Rows labelled by their parents' states, over a `table` or a `default` for all the rest."""
-
-    keys: list[tuple[str, ...]]
-    texts: list[str]
-    table: str | None = None
-    default: str | None = None
+def first_parent_fastest(values: Floats, family: Family) -> Floats:
+    """Reorder a table that was read from a list in which the first parent changes fastest."""
+    sizes = [len(parent) for parent in family.parents if len(parent) > 1]
+    rows = np.arange(family.rows).reshape(sizes, order="F")
+    return values[rows.ravel()]
 
 
-def labelled(entries: Entries, family: Family) -> Floats:
-    """Read rows that are labelled, in any order."""
-    if len(entries.keys) == family.rows:
-        texts = dict(zip(entries.keys, entries.texts, strict=True))
-        with suppress(KeyError, ValueError):
-            keys = product(*[parent.labels for parent in family.parents])
-            values = read_rows([texts[key] for key in keys])
-            if values.shape == (family.rows, family.width):
-                return values
-    elif entries.table is not None and not entries.keys:
-        return child_slowest(entries.table, family)
-    return _row_by_row(entries, family)
-
-
-def _row_by_row(entries: Entries, family: Family) -> Floats:
-    """Read a table that is patched together, or find what is wrong with one."""
-
-    def one_row(text: str, owner: str) -> Floats:
-        return shaped(read_numbers(text, owner), 1, family.width, owner)
-
-    values = np.empty((family.rows, family.width))
-    if entries.table is not None:
-        values[:] = child_slowest(entries.table, family)
-    elif entries.default is not None:
-        values[:] = one_row(entries.default, f"{family.name} (its default row)")
-    given = np.zeros(family.rows, dtype=bool)
-    for key, text in zip(entries.keys, entries.texts, strict=True):
-        if given[row := family.row_of(key)]:
+def in_order(
+    rows: Iterable[tuple[Sequence[str], str]],
+    table: str | None,
+    default: str | None,
+    family: Family,
+) -> list[str]:
+    """Return the text of every row, given some by their labels and a `table` or `default`."""
+    given: dict[int, str] = {}
+    for key, text in rows:
+        row = family.row_of(key)
+        if row in given:
             raise FormatError(f"The table of {family.name} has a repeated row{family.where(row)}.")
-        values[row], given[row] = one_row(text, family.name + family.given(key)), True
-    if entries.table is None and entries.default is None and not given.all():
-        row = int(given.argmin())
+        given[row] = text
+    if table is not None and family.rows == 1:
+        texts = [table]
+    elif table is not None:
+        texts = spell_rows(child_slowest(table, family))
+    elif default is not None or len(given) == family.rows:
+        texts = [default or ""] * family.rows
+    else:
+        row = next(row for row in range(family.rows) if row not in given)
         raise FormatError(f"The table of {family.name} is missing the row{family.where(row)}.")
-    return values
+    for row, text in given.items():
+        texts[row] = text
+    return texts
+
+
+class RowReader(dict[str, bytes]):
+    """The packed numbers of each row of `width` seen so far. Real tables repeat most rows."""
+
+    def __init__(self, width: int) -> None:
+        self._pack = Struct(f"{width}d").pack
+
+    def __missing__(self, text: str) -> bytes:
+        packed = self[text] = self._pack(*map(float, text.replace(",", " ").split()))
+        return packed
+
+    def read(self, texts: Sequence[str], family: Family) -> Floats:
+        """Read a table from the text of each of its rows."""
+        try:
+            packed = b"".join(map(self.__getitem__, texts))
+        except (ValueError, error):
+            row = next(row for row, text in enumerate(texts) if text not in self)
+            owner = family.name + family.where(row)
+            shaped(read_numbers(texts[row].replace(",", " "), owner), 1, family.width, owner)
+            raise
+        return np.ndarray((family.rows, family.width), buffer=packed)

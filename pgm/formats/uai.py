@@ -4,25 +4,24 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from pgm.arrays import Floats
 from pgm.data.factor import Factor
 from pgm.data.states import States
-from pgm.errors import FormatError, ModelError, PGMError
+from pgm.errors import FormatError, ModelError
 from pgm.files import FilePath, path_text
 from pgm.formats import limits
 from pgm.formats.distributions import as_distributions
 from pgm.formats.export import dense_tables, static_nodes
 from pgm.formats.numbers import read_numbers, spell_rows
-from pgm.formats.source import decode, excerpt, located, read_bytes
+from pgm.formats.source import Source, excerpt, read_text, within
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.markov_network import MarkovNetwork
 from pgm.nodes.cpt import CPT
 
-_COMMENT = re.compile(r"#[^\n]*+")
+_COMMENT = re.compile(r"#[^\n]*+|\n[ \t]*+c\b[^\n]*+")
 _KIND = re.compile(r"\s*+(BAYES|MARKOV)\b", re.IGNORECASE)
 
 
@@ -54,9 +53,14 @@ class _Numbers:
         return self.whole(self.whole(1, what)[0], what, least)
 
 
-def read(content: bytes, encoding: str | None = None) -> BayesNet | MarkovNetwork:
+def _uncommented(text: str) -> str:
+    """Drop what follows #, and lines that start with the word c."""
+    return _COMMENT.sub("", f"\n{text}") if "#" in text or "c" in text else text
+
+
+def read(source: Source) -> BayesNet | MarkovNetwork:
     """Return the network in a UAI file: a `BayesNet` only if it is marked as one, and is one."""
-    text = _COMMENT.sub("", decode(content, encoding))
+    text = _uncommented(source.text())
     if (kind := _KIND.match(text)) is None:
         raise FormatError(f"A UAI file starts with BAYES or MARKOV, not {excerpt(text, 20)}.")
     numbers = _Numbers(text[kind.end() :])
@@ -119,13 +123,31 @@ def _bayes_net(
 
 
 def read_evidence(path: FilePath) -> dict[int, int]:
-    """Return the observed state of each variable in a UAI evidence file, to pass as `given`.
+    """Return the observations in a UAI evidence file, to pass as `given`.
 
-    The file is a count and that many pairs. One that starts with a count of samples may hold one.
+    Parameters
+    ----------
+    path
+        A file that holds a count and that many pairs of a variable and its state. One that starts
+        with a count of samples may hold one.
+
+    Returns
+    -------
+    dict
+        The observed state of each variable.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "case.evid")
+    ...     _ = path.write_text("2  4 1  0 3")
+    ...     read_evidence(path)
+    {4: 1, 0: 3}
     """
     name = path_text(path)
-    try:
-        numbers = _Numbers(_COMMENT.sub("", decode(read_bytes(name, limits.MODEL_BYTES), None)))
+    with within(name):
+        numbers = _Numbers(_uncommented(read_text(name)))
         values = numbers.whole(numbers.left, "the evidence")
         if len(values) % 2 == 0 and values[:1] == [1]:
             values = values[1:]
@@ -134,26 +156,28 @@ def read_evidence(path: FilePath) -> dict[int, int]:
             raise FormatError(
                 "Evidence is a count, then that many distinct variables, each with its state."
             )
-    except PGMError as error:
-        raise located(name, error) from None
     return given
 
 
-def write(model: Any) -> str:
+def write(model: object) -> str:
     """Return the text of a UAI file, in which variables and states keep only their order."""
     if isinstance(model, MarkovNetwork):
-        kind, sizes = "MARKOV", [len(domain) for domain in model.domains]
+        kind = "MARKOV"
+        sizes = {domain.name: len(domain) for domain in model.domains}
         scopes = [factor.variables for factor in model.factors]
         tables = [np.atleast_1d(factor.values) for factor in model.factors]
         limits.check_numbers(sum(table.size for table in tables), "the last factor")
     else:
         nodes = static_nodes(model, decisions=False)
-        scopes, tables = [(*node.parents, node.name) for node in nodes], dense_tables(nodes)
-        kind, sizes = "BAYES", [table.shape[1] for table in tables]
-    lines = [kind, str(len(sizes)), " ".join(map(str, sizes)), str(len(scopes))]
+        kind = "BAYES"
+        scopes = [(*node.parents, node.name) for node in nodes]
+        tables = dense_tables(nodes)
+        sizes = {node.name: len(node.states) for node in nodes}
+    places = {name: place for place, name in enumerate(sizes)}
+    lines = [kind, str(len(sizes)), " ".join(map(str, sizes.values())), str(len(scopes))]
     for scope in scopes:
         limits.check_axes(len(scope), scope[-1:])
-        lines.append(" ".join(map(str, [len(scope), *model.names.select(scope)])))
+        lines.append(" ".join(map(str, [len(scope), *[places[name] for name in scope]])))
     for table in tables:
         lines += ["", str(table.size), *spell_rows(table.reshape(-1, table.shape[-1]))]
     return "\n".join([*lines, ""])

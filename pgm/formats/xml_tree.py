@@ -9,7 +9,7 @@ from xml.parsers import expat
 from pgm.errors import FormatError, PGMError
 from pgm.formats import limits
 from pgm.formats.export import Spelling
-from pgm.formats.source import at_line, check_decoded, decode
+from pgm.formats.source import Source, at_line, check_decoded
 
 _FORBIDDEN = r"\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff"
 TRIMMED = Spelling(
@@ -24,6 +24,8 @@ _ESCAPES = str.maketrans(
 )
 # Early files start with "<?XML VERSION", and pasted ones with blank lines. XML allows neither.
 _START = re.compile(rb"(?:\xef\xbb\xbf)?(\s*+)(?:<\?XML[^>]*+>|(<\?xml[^>]*+>))")
+_AGRUM_COMMENT = re.compile(rb"<!- [^<>\n]*->")
+"""Some releases of aGrUM write comments with one hyphen too few."""
 
 
 def escaped(text: str) -> str:
@@ -45,6 +47,10 @@ class Element:
     def every(self, tag: str) -> list["Element"]:
         """Return the children with this tag."""
         return [child for child in self.children if child.tag == tag]
+
+    def inside(self, tag: str) -> list["Element"]:
+        """Return the children of all the children with this tag."""
+        return [each for child in self.every(tag) for each in child.children]
 
     def texts(self, tag: str) -> list[str]:
         """Return the text of each child with this tag."""
@@ -88,15 +94,17 @@ class Element:
         return at_line(self.line, f"<{self.tag}{name}> {cause}")
 
 
-def parse(content: bytes, encoding: str | None, root: str) -> Element:
+def parse(source: Source, root: str) -> Element:
     """Return the top element, which must be `root`. By default the file declares its encoding."""
-    if encoding is not None:
-        check_decoded(text := decode(content, encoding))
+    content = source.content
+    if source.encoding is not None:
+        check_decoded(text := source.text())
         content = text.encode(errors="replace")
+    content = _AGRUM_COMMENT.sub(b"", content)
     if (start := _START.match(content)) and (start[1] or not start[2]):
         content = (start[2] or b"") + start[1] + content[start.end() :]
     try:
-        top = _Builder(expat.ParserCreate(encoding and "utf-8")).build(content)
+        top = _Builder(expat.ParserCreate(source.encoding and "utf-8")).build(content)
     except PGMError:
         raise
     except expat.ExpatError as error:
@@ -113,7 +121,7 @@ def parse(content: bytes, encoding: str | None, root: str) -> Element:
 
 
 class _Builder:
-    """Makes the tree, without the inside of `<extensions>`, which is only about the picture."""
+    """Makes the tree, in which `<extensions>` is cut short: it is only about the picture."""
 
     def __init__(self, parser: expat.XMLParserType) -> None:
         self._parser = parser
@@ -148,7 +156,7 @@ class _Builder:
         above[-1].children.append(element)
         if len(above) > limits.NESTING:
             raise limits.too_deep()
-        if tag == "extensions":
+        if above[-1].tag == "extensions":
             self._hidden = 1
             self._listen(self._start_hidden, self._end_hidden, None)
         else:

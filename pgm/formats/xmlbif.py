@@ -1,13 +1,17 @@
 """XMLBIF: version 0.3, with decisions and utilities, and for reading also version 0.2."""
 
 from functools import partial
-from typing import Any
 
+from pgm.arrays import Floats
 from pgm.formats.draft import Definition, Draft, Kind, TableReader
 from pgm.formats.export import check_spelling, plain_nodes, static_nodes
+from pgm.formats.memory import NOTE, drawn_out, restored
 from pgm.formats.numbers import spell_rows
-from pgm.formats.tables import Entries, child_fastest, labelled
+from pgm.formats.source import Source
+from pgm.formats.tables import Family, RowReader, child_fastest, in_order
 from pgm.formats.xml_tree import DECLARATION, TRIMMED, Element, escaped, parse
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
 
 _KINDS: dict[str, Kind] = {
     "nature": "chance",
@@ -18,9 +22,9 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-def read(content: bytes, encoding: str | None = None) -> Any:
-    """Return the `BayesNet` or `DecisionNetwork` in an XMLBIF file."""
-    top = parse(content, encoding, "bif")
+def read(source: Source) -> BayesNet | DecisionNetwork:
+    """Return the network in an XMLBIF file."""
+    top = parse(source, "bif")
     if len(networks := top.every("network")) != 1:
         raise top.fault(f"holds {len(networks)} networks, and must hold one.")
     [network] = networks
@@ -37,9 +41,14 @@ def read(content: bytes, encoding: str | None = None) -> Any:
             if said.get(name) != parts or element.tag == "probability":
                 said[name] = parts
                 old = element.tag == "probability" and _attribute(top, "VERSION") != "0.3"
-                table = _old_table(element) if old else _table(element)
+                table = partial(_old_table, element) if old else _table(element)
                 draft.define(name, Definition(element.line, element.texts("given"), table))
-    return draft.network()
+    notes = [each.content for each in network.every("property")]
+    own = [note.partition("=")[2] for note in notes if note.startswith(NOTE)]
+    # In a decision network, aGrUM's only mark is a property "fast" on every variable.
+    notes += [each.content for v in network.every("variable")[:1] for each in v.every("property")]
+    as_drawn = any(note.startswith(("software aGrUM", "fast = ")) for note in notes)
+    return restored(draft, own[0] if own else None, as_drawn, source.memory)
 
 
 def _attribute(element: Element, name: str) -> str | None:
@@ -62,24 +71,24 @@ def _table(definition: Element) -> TableReader | None:
     return None if text is None else partial(child_fastest, text)
 
 
-def _old_table(probability: Element) -> TableReader:
+def _old_table(probability: Element, family: Family) -> Floats:
     """Version 0.2 is BIF in XML: it has labelled rows, and its flat tables are child slowest."""
     probability.allow({"for", "given", "table", "entry", "default", "property"})
-    rows, defaults = probability.every("entry"), probability.every("default")
-    entries = Entries(
-        [tuple(row.texts("value")) for row in rows],
-        [row.required("table") for row in rows],
-        probability.optional("table"),
-        defaults[-1].required("table") if defaults else None,
-    )
-    return partial(labelled, entries)
+    rows = [(row.texts("value"), row.required("table")) for row in probability.every("entry")]
+    defaults = probability.every("default")
+    default = defaults[-1].required("table") if defaults else None
+    texts = in_order(rows, probability.optional("table"), default, family)
+    return RowReader(family.width).read(texts, family)
 
 
-def write(model: Any) -> str:
+def write(model: object) -> str:
     """Return the text of an XMLBIF 0.3 file."""
+    model, note = drawn_out(model)
     nodes = plain_nodes(static_nodes(model, decisions=True))
     check_spelling(nodes, TRIMMED, TRIMMED)
     lines = [DECLARATION, '<BIF VERSION="0.3">', "<NETWORK>", "<NAME>unknown</NAME>"]
+    if note:
+        lines.append(f"<PROPERTY>{NOTE} = {note}</PROPERTY>")
     for node in nodes:
         lines.append(f'<VARIABLE TYPE="{"nature" if node.kind == "chance" else node.kind}">')
         # Other programs expect even a utility to have an outcome.

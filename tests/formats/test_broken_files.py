@@ -9,8 +9,6 @@ import pytest
 
 import pgm
 from pgm.formats import limits
-from pgm.formats.bif.reading import read_any
-from pgm.formats.bif.regular import read_regular
 from pgm.formats.models import FORMATS
 from tests.formats.samples import NAMED, SKI, every_kind, sailing, ski, umbrella
 
@@ -154,15 +152,6 @@ def test_mutations_give_a_valid_model_or_a_format_error(load, suffix, model):
         else:
             assert load("json", FORMATS[".json"].write(found)) == found
     assert count // 3 < refused < count
-
-
-def test_the_quick_bif_reader_accepts_nothing_that_the_general_one_reads_otherwise():
-    accepted = 0
-    for text in mutations(FORMATS[".bif"].write(ski()), 2000):
-        if "\0" not in text and (quick := read_regular(text)):
-            assert quick == read_any(text)
-            accepted += 1
-    assert accepted > 20
 
 
 def wide(suffix):

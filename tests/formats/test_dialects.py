@@ -1,6 +1,7 @@
 """Each format's own rules, beyond the usual layout."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -9,8 +10,7 @@ from hypothesis import strategies as st
 
 import pgm
 from pgm.formats import bif
-from pgm.formats.bif.reading import read_any
-from pgm.formats.bif.regular import read_regular
+from pgm.formats.numbers import read_numbers
 from pgm.formats.uai import read_evidence
 from tests.formats.samples import FLAT, NAMED, SKI, random_nodes, ski
 
@@ -49,14 +49,14 @@ def test_bif_states_between_commas_may_have_spaces(load):
 
 
 @given(st.integers(0, 2**32), st.booleans())
-def test_the_quick_bif_reader_agrees_with_the_general_one(seed, rounded):
+def test_bif_rows_read_the_same_however_their_labels_are_spaced(load, seed, rounded):
     net = pgm.BayesNet(random_nodes(np.random.default_rng(seed)))
     text = bif.write(net)
     for number in np.concatenate([node.values.ravel() for node in net.nodes]).tolist() * rounded:
         text = text.replace(f" {number!r},", f" {number:.5f},")
-    quick, general = read_regular(text), read_any(text)
-    assert (quick, quick.variables) == (general, general.variables)
-    assert not any(node.values.flags.writeable for node in quick.nodes + general.nodes)
+    usual, spaced = load("bif", text), load("bif", text.replace("(", "( "))
+    assert (usual, usual.variables) == (spaced, spaced.variables)
+    assert not any(node.values.flags.writeable for node in usual.nodes)
 
 
 def test_xmlbif_02_has_the_child_slowest_and_labelled_rows(load):
@@ -259,3 +259,44 @@ def test_another_encoding_is_named_and_never_guessed(load, suffix):
 
 def test_a_stray_byte_in_a_comment_does_no_harm(load):
     assert load("bif", b"// Kj\xe6rulff\n" + SKI["bif"].encode()) == ski()
+
+
+@pytest.mark.parametrize("suffix", SKI)
+def test_an_entry_that_rounding_took_below_zero_is_zero(load, suffix):
+    text = SKI[suffix].replace("0.9", "1.00000012")
+    net = load(suffix, re.sub(r" 0\.1\b", " -1.2e-7", text))
+    assert net.nodes[-1].values[0].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        ("bif", SKI["xml"]),
+        (
+            "xml",
+            changed("xml", "<OUTCOME>soft", "<!- OUTCOME are not used (see fast)->\n<OUTCOME>soft"),
+        ),
+        ("uai", "c made by hand\n" + changed("uai", "\n12\n", "\n c Glide, 3 of 3\nc\n12\n")),
+    ],
+)
+def test_what_other_programs_bend_is_read(load, suffix, text):
+    assert load(suffix, text) == (load("uai", SKI["uai"]) if suffix == "uai" else ski())
+
+
+def test_xdsl_states_without_ids_take_their_intervals(load):
+    flow = node("cpt", "F", ["", ""], intervals="0 2.5 inf", probabilities="0.25 0.75")
+    assert load("xdsl", xdsl(flow)).query("F").to_dict() == {"0 - 2.5": 0.25, "2.5 - inf": 0.75}
+
+
+def test_xdsl_by_agrum_has_the_first_parent_fastest(load):
+    text = changed("xdsl", FLAT, "0.9 0.1 0.2 0.8 0.6 0.4 0.7 0.3 0.15 0.85 0.45 0.55")
+    assert load("xdsl", text.replace("<genie ", '<genie app="aGrUM 3.3.1" ')) == ski()
+    assert load("xdsl", changed("xdsl", "<genie ", '<genie app="GeNIe 5.0" ')) == ski()
+
+
+@pytest.mark.parametrize("repeated", [True, False])
+@pytest.mark.parametrize("count", [3, 3000])
+def test_short_long_and_repeating_lists_give_the_same_numbers(count, repeated):
+    values = np.random.default_rng(0).random(count) ** 200
+    values = np.resize(values[:2], count) if repeated else values
+    assert read_numbers("\n".join(map(repr, values.tolist())), "X").tolist() == values.tolist()

@@ -51,7 +51,12 @@ def test_flat_tables_are_written_with_the_first_parent_slowest(tmp_path, suffix)
 def test_random_networks_lose_no_digit_and_keep_their_order(saved_and_loaded, suffix, rng):
     nodes = random_nodes(rng, decisions=not suffix.lower().startswith("bif"))
     model = (pgm.BayesNet if all(n.is_chance for n in nodes) else pgm.DecisionNetwork)(nodes)
-    again = saved_and_loaded(model, suffix)
+    try:
+        again = saved_and_loaded(model, suffix)
+    except pgm.FormatError:
+        with pytest.raises(pgm.ModelError, match="ambiguous"):
+            model.solve()
+        return
     assert (again, again.variables) == (model, model.variables)
 
 
@@ -131,7 +136,7 @@ def test_other_states_load_as_text_and_still_meet_their_evidence(saved_and_loade
         (pgm.BayesNet([pgm.Gaussian("G", 0, 1)]), "xdsl", "no Gaussian nodes, such as G"),
         (sailing(), "bif", "no Decision nodes, such as Sail"),
         (sailing(), "uai", "no Decision nodes"),
-        (sailing(memory=False), "net", "memory=False"),
+        (sailing(memory=False), "xdsl", "memory=False"),
         (sailing(allowed=["go"]), "xml", "actions that Sail allows"),
         (umbrella(), "bif", "unroll"),
         (pgm.DAG("A -> B"), "bif", r"DAG.*\.json"),
@@ -201,3 +206,46 @@ def test_pgmpy_reads_our_files_to_the_same_tables(tmp_path, suffix):
                 list(node.states),
             )
             np.testing.assert_allclose(cpd.get_values().T, node.values, rtol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("suffix", ["bif", "bifxml", "net", "xdsl"])
+def test_we_read_pyagrums_files_to_the_same_answers(tmp_path, suffix):
+    gum = pytest.importorskip("pyagrum")
+    for net in networks_for_peers():
+        pgm.save(net, ours := tmp_path / "ours.bifxml")
+        gum.saveBN(gum.loadBN(str(ours)), str(theirs := tmp_path / f"theirs.{suffix}"))
+        everything = list(net.variables)
+        found = pgm.load(theirs).query(everything)
+        np.testing.assert_allclose(found, net.query(everything), atol=1e-5)
+
+
+def test_xdsl_has_only_smiles_identifiers_and_gives_the_names_back(tmp_path):
+    clash = pgm.BayesNet([CPT("R[0]", [0.5, 0.5], states=["<5", ">5"]), CPT("R_0", 0.5)])
+    for net in umbrella(("0", "very wet")), umbrella().unroll(2), clash:
+        pgm.save(net, path := tmp_path / "net.xdsl")
+        for word in re.findall(r' id="([^"]*)"', path.read_text()):
+            assert re.fullmatch(r"[A-Za-z]\w*", word)
+        assert pgm.load(path) == net
+
+
+@pytest.mark.parametrize("state", ["very low", "(0, 18]", "table", "a//b"])
+def test_bif_quotes_all_names_or_none(tmp_path, state):
+    net = pgm.BayesNet([CPT("A", 0.5, states=[state, "b"]), CPT("C", np.eye(2), "A", ["y", "n"])])
+    pgm.save(net, path := tmp_path / "net.bif")
+    bare = set(re.findall("[A-Za-z]+", re.sub('"[^"]*"', "", path.read_text())))
+    assert bare == {"network", "variable", "type", "discrete", "probability", "table"}
+    assert pgm.load(path) == net
+
+
+def test_a_keyword_of_net_is_no_name(tmp_path):
+    with pytest.raises(pgm.FormatError, match=r"'node'.*keyword.*\.xml"):
+        pgm.save(pgm.BayesNet([CPT("node", 0.5)]), tmp_path / "net.net")
+
+
+def test_a_read_only_file_is_not_replaced(write):
+    path = write("ski.bif", "old")
+    path.chmod(0o444)
+    with pytest.raises(pgm.FormatError, match="read-only"):
+        pgm.save(ski(), path)
+    assert path.read_text() == "old"

@@ -1,15 +1,18 @@
 """Reading BIF, as bnlearn, JavaBayes, aGrUM and pgmpy write it."""
 
 import re
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from itertools import product
 
 from pgm.arrays import Floats
 from pgm.errors import FormatError
-from pgm.formats.bif.regular import read_regular
+from pgm.formats import xmlbif
 from pgm.formats.draft import Definition, Draft
-from pgm.formats.source import at_line, decode, excerpt
-from pgm.formats.tables import Entries, Family, labelled
+from pgm.formats.source import Source, at_line, excerpt
+from pgm.formats.tables import Family, RowReader, in_order
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
 
 _PROPERTIES = r"(?:property\b(?:[^;{}]++|\{[^;{}]*+\})*+;?\s*+)*+"
 _BLOCK = re.compile(
@@ -18,7 +21,7 @@ _BLOCK = re.compile(
             type \s++ discrete \s*+ \[ \s*+ (?P<count>[0-9]{{1,9}}) \s*+ \] \s*+
             \{{ (?P<states>[^{{}};]*+) \}} \s*+ ;? \s*+ {_PROPERTIES}
       | probability \s*+ \( (?P<family>[^(){{}};]*+) \) \s*+ \{{ \s*+
-            (?P<properties>{_PROPERTIES}) (?P<body>[^}}]*+)
+            {_PROPERTIES} (?P<body>[^}}]*+)
       | network\b [^{{}};]*+ \{{ \s*+ {_PROPERTIES}
     ) \}} [\s;]*+""",
     re.VERBOSE,
@@ -31,24 +34,26 @@ _SHAPES = {
     "probability": "probability ( CHILD | PARENT ) { (yes) 0.9, 0.1; … }",
 }
 _QUOTE_OR_COMMENT = re.compile(r'"[^"\n]*+"|//(?<!://)[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
-BARE = re.compile(r'(?:[^\s,|;(){}"/]++|/(?![/*]))++')
-_STATEMENT = re.compile(r"\s*+(table|default|property)\b(.*)", re.DOTALL)
+_BARE = re.compile(r'(?:[^\s,|;(){}"/]++|/(?![/*]))++')
+_STATEMENT = re.compile(r"\(([^);]*+)\)[ :]*+([^;]*+)[;\s]*+|([^;]++)[;\s]*+")
+"""A row, as its labels and its numbers; or else any other statement."""
+_OTHER = re.compile(r"(table|default|property)\b(.*)", re.DOTALL)
+_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<")
 _NOISY = re.compile(r"\bproperty\s++function\b")
 _HIDDEN = "\0"
 """Starts a quoted name that is carried through the parsing as hexadecimal digits."""
 
 
-def read(content: bytes, encoding: str | None = None) -> Any:
-    """Return the `BayesNet` in a BIF file."""
-    text = decode(content, encoding)
-    return read_regular(text) or read_any(text)
-
-
-def read_any(text: str) -> Any:
-    """Return the network in any dialect of BIF, or say what is wrong and where."""
+def read(source: Source) -> BayesNet | DecisionNetwork:
+    """Return the network in a `.bif` file, which for Weka and some others is XMLBIF."""
+    if _XML.match(source.content):
+        return xmlbif.read(source)
+    text = source.text()
     if '"' in text or "/" in text:
         text = _QUOTE_OR_COMMENT.sub(_simplified, text)
-    draft, start, line = Draft(), 0, 1
+    draft = Draft()
+    readers: dict[int, RowReader] = {}
+    start, line = 0, 1
     while start < len(text):
         found = _BLOCK.match(text, start)
         if found is None:
@@ -59,9 +64,10 @@ def read_any(text: str) -> Any:
             _declare(draft, found, line)
         elif found.lastgroup == "body":
             child, *parents = _names(found["family"]) or [""]
-            table = partial(_table, found["properties"], found["body"])
+            table = partial(_table, found, readers)
             draft.define(child, Definition(line, parents, table))
-        line += text.count("\n", start, start := found.end())
+        line += text.count("\n", start, found.end())
+        start = found.end()
     return draft.network()
 
 
@@ -70,7 +76,7 @@ def _simplified(found: re.Match[str]) -> str:
     text = found[0]
     if text[0] == '"':
         name = text[1:-1]
-        if BARE.fullmatch(name):
+        if _BARE.fullmatch(name):
             return f" {name} "
         return f" {_HIDDEN}{name.encode(errors='surrogateescape').hex()} "
     if text[1] == "*" and not text.endswith("*/", 2):
@@ -102,33 +108,44 @@ def _declare(draft: Draft, block: re.Match[str], line: int) -> None:
     draft.declare(name, "chance", states, line)
 
 
-def _table(properties: str, body: str, family: Family) -> Floats:
-    keys, texts, others = [], [], {}
-    count = len(family.parents)
-    for statement in body.split(";"):
-        head, closed, numbers = statement.partition(")")
-        if closed and (head := head.lstrip())[:1] == "(":
-            key = head[1:].replace(",", " ").split()
-            if len(key) != count or _HIDDEN in head:
-                key = _names(head[1:], count)
-            keys.append(tuple(key))
-            texts.append(numbers.replace(",", " ").lstrip(": "))
-        elif other := _STATEMENT.match(statement):
-            others[other[1]] = other[2].replace(",", " ").replace("|", " ")
-        elif statement.strip():
-            raise FormatError(
-                f"The table of {family.name} has {excerpt(statement)}, where a row such as "
-                '"(yes, no) 0.9, 0.1;", a "table" or a "default" should be.'
-            )
+def _table(block: re.Match[str], readers: dict[int, RowReader], family: Family) -> Floats:
+    statements = _STATEMENT.findall(block["body"])
+    texts = {labels: numbers for labels, numbers, other in statements if not other}
+    if family.width not in readers:
+        readers[family.width] = RowReader(family.width)
+    if len(statements) == family.rows:
+        # Most files have every row, labelled as here, and then no label need be taken apart.
+        with suppress(KeyError):
+            keys = map(", ".join, product(*[parent.labels for parent in family.parents]))
+            return readers[family.width].read([texts[key] for key in keys], family)
     try:
-        return labelled(Entries(keys, texts, others.get("table"), others.get("default")), family)
+        return readers[family.width].read(_rows(statements, family), family)
     except FormatError as error:
-        if _NOISY.search(properties + body):
+        if _NOISY.search(block[0]):
             raise FormatError(
                 f"{error} It is a noisy function (property function), which BIF does not define. "
                 "List every row."
             ) from None
         raise
+
+
+def _rows(statements: list[tuple[str, str, str]], family: Family) -> list[str]:
+    """Return the text of each row of a table, in order."""
+    rows = []
+    others = {}
+    for labels, numbers, statement in statements:
+        if not statement:
+            rows.append((_names(labels, len(family.parents)), numbers))
+        elif other := _OTHER.match(statement):
+            if other[1] in others and other[1] == "table":
+                raise FormatError(f'The table of {family.name} has "table" twice.')
+            others[other[1]] = other[2].replace(",", " ").replace("|", " ")
+        else:
+            raise FormatError(
+                f"The table of {family.name} has {excerpt(statement)}, where a row such as "
+                '"(yes, no) 0.9, 0.1;", a "table" or a "default" should be.'
+            )
+    return in_order(rows, others.get("table"), others.get("default"), family)
 
 
 def _fault(text: str, start: int) -> str:

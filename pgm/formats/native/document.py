@@ -14,7 +14,7 @@ from pgm.formats import limits
 from pgm.formats.native.labels import read_states, write_states
 from pgm.formats.native.nodes import named, read_names, read_nodes, write_node
 from pgm.formats.native.syntax import Fields, Record, laid_out, parse
-from pgm.formats.source import check_decoded, decode
+from pgm.formats.source import Source, check_decoded
 from pgm.graph.dag import DAG
 from pgm.graph.steps import split_step
 from pgm.graph.variables import Variables
@@ -33,9 +33,9 @@ VERSION = 1
 """The version written. Every earlier one must stay readable."""
 
 
-def read(content: bytes, encoding: str | None = None) -> Any:
+def read(source: Source) -> Any:
     """Return the model in a JSON file that `write` made."""
-    check_decoded(text := decode(content, encoding))
+    check_decoded(text := source.text())
     fields = Fields(parse(text), "The file")
     if fields.take("format", default=None) != "pgm":
         raise FormatError('This is not a model that pgm.save wrote: it lacks "format": "pgm".')

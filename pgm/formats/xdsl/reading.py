@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
-from pgm.errors import PGMError
 from pgm.formats import limits
 from pgm.formats.draft import Definition, Draft, Kind
-from pgm.formats.numbers import read_numbers, shaped
-from pgm.formats.source import at_line
+from pgm.formats.numbers import intervals, read_numbers, shaped
+from pgm.formats.source import Source, within
+from pgm.formats.xdsl.names import NAMES, read_names
 from pgm.formats.xdsl.tables import table_of
 from pgm.formats.xml_tree import Element, parse
 from pgm.graph.steps import at_step
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
 from pgm.networks.dynamic import DynamicBayesNet
 
 ORDER = "pgm_variables"
@@ -19,26 +20,41 @@ ORDER = "pgm_variables"
 _KINDS: dict[str, Kind] = {"decision": "decision", "utility": "utility"}
 
 
-def read(content: bytes, encoding: str | None = None) -> Any:
-    """Return the `BayesNet`, `DecisionNetwork` or `DynamicBayesNet` in an XDSL file."""
-    top = parse(content, encoding, "smile")
-    everything = [node for nodes in top.every("nodes") for node in nodes.children]
+def read(source: Source) -> BayesNet | DecisionNetwork | DynamicBayesNet:
+    """Return the network in an XDSL file."""
+    top = parse(source, "smile")
+    properties = {each.attributes.get("id"): each for each in top.inside("properties")}
+    order = properties[ORDER].content.split() if ORDER in properties else []
+    names = read_names(properties[NAMES]) if NAMES in properties else {}
+    agrum = any("aGrUM" in each.attributes.get("app", "") for each in top.inside("extensions"))
+    everything = top.inside("nodes")
+    later = top.inside("dynamic")
+    places = {name: place for place, name in enumerate(order)}
+    nodes = [node for node in everything if node.tag != "mau"]
+    nodes.sort(key=lambda node: places.get(node.attribute("id"), len(places)))
+    for node in everything + later if names else ():
+        _rename(node, names)
     weights = _weights(everything)
-    nodes = _in_declared_order(top, [node for node in everything if node.tag != "mau"])
-    tables = [table_of(node, weights.get(node.attribute("id"), 1)) for node in nodes]
     draft = Draft()
+    first = {}
     for node in nodes:
-        _declare(draft, node, node.attribute("id"))
-    later = [block for dynamic in top.every("dynamic") for block in dynamic.children]
-    first = [
-        Definition(node.line, _parents(node), table)
-        for node, table in zip(nodes, tables, strict=True)
-    ]
+        name = node.attribute("id")
+        table = table_of(node, weights.get(name, 1), agrum)
+        _declare(draft, node, name)
+        first[name] = Definition(node.line, _parents(node), table)
     if later or any(_place(node) == "plate" for node in nodes):
         return _Plate(draft, nodes, later, weights).network(first)
-    for node, definition in zip(nodes, first, strict=True):
-        draft.define(node.attribute("id"), definition)
+    for name, definition in first.items():
+        draft.define(name, definition)
     return draft.network()
+
+
+def _rename(node: Element, names: dict[str, str]) -> None:
+    """Put back the `names` for which identifiers were made up."""
+    for each in node, *node.every("state"):
+        each.attributes["id"] = names.get(each.attribute("id"), each.attribute("id"))
+    for each in node.every("parents"):
+        each.content = " ".join([names.get(word, word) for word in each.content.split()])
 
 
 def _parents(node: Element) -> list[str]:
@@ -51,16 +67,10 @@ def _place(node: Element) -> str:
 
 
 def _declare(draft: Draft, node: Element, name: str) -> None:
-    states = [state.attribute("id") for state in node.every("state")]
+    states = [state.attributes.get("id", "").strip() for state in node.every("state")]
+    if not any(states) and (bounds := node.optional("intervals")):
+        states = intervals(bounds.split())
     draft.declare(name, _KINDS.get(node.tag, "chance"), states, node.line)
-
-
-def _in_declared_order(top: Element, nodes: list[Element]) -> list[Element]:
-    for each in (each for group in top.every("properties") for each in group.children):
-        if each.attributes.get("id") == ORDER:
-            places = {name: place for place, name in enumerate(each.content.split())}
-            return sorted(nodes, key=lambda node: places.get(node.attribute("id"), len(places)))
-    return nodes
 
 
 def _weights(nodes: Sequence[Element]) -> dict[str, float]:
@@ -77,10 +87,9 @@ def _weights(nodes: Sequence[Element]) -> dict[str, float]:
         for parent in parents:
             if parent not in earlier:
                 raise node.fault(f"has the parent {parent!r}, which is not a utility before it.")
-        try:
-            own = shaped(read_numbers(node.required("weights"), name), 1, len(parents), name)
-        except PGMError as error:
-            raise at_line(node.line, error) from None
+        text = node.required("weights")
+        with within(f"line {node.line}"):
+            own = shaped(read_numbers(text, name), 1, len(parents), name)
         for parent, weight in zip(parents, own[0].tolist(), strict=True):
             weights[parent] = weights.get(parent, 0) + weight * weights.get(name, 1)
     return weights
@@ -124,9 +133,9 @@ class _Plate:
         if self._later[name].setdefault(int(order), block) is not block:
             raise block.fault(f"is the second definition of order {order}.")
 
-    def network(self, first: Sequence[Definition]) -> DynamicBayesNet:
+    def network(self, first: dict[str, Definition]) -> DynamicBayesNet:
         """Return the network, given each node's definition at step 0."""
-        for name, definition in zip(self._nodes, first, strict=True):
+        for name, definition in first.items():
             self._draft.define(name, self._repeating(name, definition))
         nodes = self._draft.nodes()
         own = nodes[: len(self._nodes)]

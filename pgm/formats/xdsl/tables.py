@@ -9,18 +9,21 @@ from pgm.errors import FormatError
 from pgm.formats.distributions import as_distributions
 from pgm.formats.draft import TableReader
 from pgm.formats.numbers import read_numbers, shaped
-from pgm.formats.tables import Family, child_fastest
+from pgm.formats.tables import Family, child_fastest, first_parent_fastest
 from pgm.formats.xml_tree import Element
 
 _COMMON = {"state", "parents", "property", "intervals"}
 
 
-def table_of(node: Element, weight: float = 1) -> TableReader | None:
-    """Return the reader of a node's table, in which a utility is multiplied by `weight`."""
+def table_of(node: Element, weight: float, agrum: bool = False) -> TableReader | None:
+    """Return the reader of a node's table, in which a utility is multiplied by `weight`.
+
+    In a file by `agrum` the first parent changes fastest, and not the last as the format says.
+    """
     match node.tag:
         case "cpt":
             node.allow({*_COMMON, "probabilities"})
-            return partial(child_fastest, node.required("probabilities"))
+            return partial(_reversed if agrum else child_fastest, node.required("probabilities"))
         case "deterministic":
             node.allow({*_COMMON, "resultingstates"})
             return partial(_deterministic, node.required("resultingstates"))
@@ -36,6 +39,10 @@ def table_of(node: Element, weight: float = 1) -> TableReader | None:
         case "equation":
             raise node.fault("is a continuous equation node. Discretise the network in GeNIe.")
     raise node.fault("is a kind of node that is not supported. Change its type in GeNIe.")
+
+
+def _reversed(text: str, family: Family) -> Floats:
+    return first_parent_fastest(child_fastest(text, family), family)
 
 
 def _weighted(text: str, weight: float, family: Family) -> Floats:

@@ -1,7 +1,7 @@
 """Writing XDSL."""
 
+import json
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -9,9 +9,11 @@ from pgm.errors import FormatError
 from pgm.formats import limits
 from pgm.formats.export import PlainNode, check_spelling, plain_nodes, positions, static_nodes
 from pgm.formats.numbers import spell_rows
+from pgm.formats.xdsl.names import NAMES, identifiers
 from pgm.formats.xdsl.reading import ORDER
 from pgm.formats.xml_tree import DECLARATION, TRIMMED, WORD, escaped
 from pgm.graph.dag import DAG
+from pgm.networks.decision_network import DecisionNetwork
 from pgm.networks.roles import Link
 from pgm.networks.timeline import Timeline
 
@@ -19,50 +21,63 @@ _SLICES = 10
 """The steps that GeNIe shows at first. A dynamic network itself has no length."""
 
 
-def write(model: Any) -> str:
+def write(model: object) -> str:
     """Return the text of an XDSL file."""
-    later: list[str] = []
+    if isinstance(model, DecisionNetwork) and not model.memory:
+        raise FormatError("Its decisions always remember. Save memory=False as .net or .xml.")
+    blocks: list[tuple[int, PlainNode]] = []
     plate: set[str] = set()
     if isinstance(model, Timeline):
         nodes, blocks = _Steps(model).definitions()
         plate = {node.name for node in nodes[len(model.static) :]}
-        later = [line for order, node in blocks for line in _element(node, f' order="{order}"')]
-        later = [f'<dynamic numslices="{max(_SLICES, model.order + 1)}">', *later, "</dynamic>"]
     else:
         nodes = plain_nodes(static_nodes(model, decisions=True))
     check_spelling(nodes, WORD, TRIMMED)
-    dag = DAG.from_parents({node.name: node.parents for node in nodes})
-    ordered = [nodes[place] for place in dag.topological]  # SMILE needs parents first.
+    ids = identifiers([word for node in nodes for word in (node.name, *node.states)])
+    order = DAG.from_parents({node.name: node.parents for node in nodes}).topological
 
-    lines = [DECLARATION, '<smile version="1.0" id="Network">']
-    if dag.topological != tuple(range(len(nodes))):
-        declared = escaped(" ".join(node.name for node in nodes))
-        lines.append(f'<properties><property id="{ORDER}">{declared}</property></properties>')
+    lines = [DECLARATION, '<smile version="1.0" id="Network">', "<properties>"]
+    if order != tuple(range(len(nodes))):
+        lines.append(_property(ORDER, " ".join([ids[node.name] for node in nodes])))
+    if names := {spelt: name for name, spelt in ids.items() if spelt != name}:
+        lines.append(_property(NAMES, json.dumps(names, ensure_ascii=False)))
+    lines = lines[:-1] if lines[-1] == "<properties>" else [*lines, "</properties>"]
     lines.append("<nodes>")
-    for node in ordered:
-        lines += _element(node, ' dynamic="plate"' * (node.name in plate))
-    return "\n".join([*lines, "</nodes>", *later, *_layout(nodes), "</smile>", ""])
+    for node in [nodes[place] for place in order]:  # SMILE needs parents first.
+        lines += _element(node, ids, ' dynamic="plate"' if node.name in plate else "")
+    lines.append("</nodes>")
+    if isinstance(model, Timeline):
+        lines.append(f'<dynamic numslices="{max(_SLICES, model.order + 1)}">')
+        for step, node in blocks:
+            lines += _element(node, ids, f' order="{step}"')
+        lines.append("</dynamic>")
+    return "\n".join([*lines, *_layout(nodes, ids), "</smile>", ""])
 
 
-def _element(node: PlainNode, attributes: str) -> list[str]:
+def _property(key: str, text: str) -> str:
+    return f'  <property id="{key}">{escaped(text)}</property>'
+
+
+def _element(node: PlainNode, ids: dict[str, str], attributes: str) -> list[str]:
     tag = "cpt" if node.kind == "chance" else node.kind
-    inside = [f'<state id="{escaped(state)}" />' for state in node.states]
+    inside = [f'<state id="{ids[state]}" />' for state in node.states]
     if node.parents:
-        inside.append(f"<parents>{escaped(' '.join(node.parents))}</parents>")
+        inside.append(f"<parents>{' '.join([ids[parent] for parent in node.parents])}</parents>")
     if node.kind != "decision":
         table = "probabilities" if node.kind == "chance" else "utilities"
         inside.append(f"<{table}>{' '.join(spell_rows(node.values))}</{table}>")
-    start = f'  <{tag} id="{escaped(node.name)}"{attributes}>'
+    start = f'  <{tag} id="{ids[node.name]}"{attributes}>'
     return [start, *(f"    {line}" for line in inside), f"  </{tag}>"]
 
 
-def _layout(nodes: Sequence[PlainNode]) -> list[str]:
+def _layout(nodes: Sequence[PlainNode], ids: dict[str, str]) -> list[str]:
     lines = ["<extensions>", '<genie version="1.0" name="Network">']
     for node, (column, layer) in zip(nodes, positions(nodes), strict=True):
-        name, x, y = escaped(node.name), 20 + 140 * column, 20 + 100 * layer
+        x, y = 20 + 140 * column, 20 + 100 * layer
         lines.append(
-            f'  <node id="{name}"><name>{name}</name><interior color="e5f6f7" />'
-            '<outline color="000080" /><font color="000000" name="Arial" size="8" />'
+            f'  <node id="{ids[node.name]}"><name>{escaped(node.name)}</name>'
+            '<interior color="e5f6f7" /><outline color="000080" />'
+            '<font color="000000" name="Arial" size="8" />'
             f"<position>{x} {y} {x + 100} {y + 40}</position></node>"
         )
     return [*lines, "</genie>", "</extensions>"]
@@ -80,6 +95,8 @@ class _Steps:
         first, later = [], []
         for variable in range(len(self._model.variables)):
             links = sorted(self._model.roles[variable].links, key=lambda link: link.lag)
+            if links and links[0].lag < 0:
+                raise FormatError(f"{self._nodes[variable].name} has a parent in the next step.")
             before = self._at(variable, 0, links)
             first.append(before._replace(parents=self._names(links, 0)))
             for step in range(1, self._model.warmup + 1):
