@@ -29,7 +29,7 @@ from tests.formats.samples import NAMED, SKI, every_kind, sailing, ski, umbrella
             "bif",
             "0.8;\n  (soft, icy) 1.5e-1,",
             "0.8, 0.15;\n  (soft, icy)",
-            "3 numbers, but needs 2",
+            "Snow = icy has 1 numbers, but needs 2",
         ),
         ("bif", "(soft, dry)", "soft dry", "where a row such as"),
         ("bif", "[ 3 ]", "[ 4 ]", "line 3: Snow declares 4 states, but lists 3"),

@@ -211,7 +211,7 @@ def test_fit(run, write):
     ],
 )
 def test_bad_input_gets_one_line_and_status_2(run, write, words, cause):
-    write("rows.csv", "Wet\n1.5\nNA\n2.5\n")
+    write("rows.csv", "Wet\n1\nNA\n2\n")
     [line] = run(*words, status=2).splitlines()
     assert line.startswith("pgm: error: ")
     assert cause in line

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgm
+from pgm.formats.data import cells as surveying
+from pgm.formats.data import layout
 from pgm.gallery import umbrella_world
 
 CLEAN = "Region,Flow,Count\nNA,1.5,3\nEU,-0.25,\nNone,1200.0,12\n"
@@ -42,7 +44,10 @@ def test_labels_stay_as_typed_and_only_empty_cells_are_missing(read):
         ("3 ? 9007199254740993", [3, None, 9007199254740993], "i"),
         ("1.5 ? −2 1e-3 +.5", [1.5, None, -2, 0.001, 0.5], "f"),
         ("0.1 0.30000000000000004", [0.1, 0.30000000000000004], "f"),
-        *((cells, cells.split(), "O") for cells in ["007 7", "+1 -1", "True false", "1 2 3 NA"]),
+        *(
+            (cells, cells.split(), "O")
+            for cells in ["007 7", "+1 -1", "True false", "1 2 3 more", "01 1 NA"]
+        ),
         *(
             (cells, cells.split(), "O")
             for cells in ["nan inf", "1_000 2", f"{10**19} 1", "1.1.1 2"]
@@ -111,7 +116,9 @@ def test_files_as_people_and_spreadsheets_save_them(read, content):
         ("a;x\nu;1.234\nv;2\n", "decimal=", {"decimal": ","}, [1234, 2]),
         ('a,x\nu,"1,234"\nv,2\n', "decimal=", {"decimal": "."}, [1234, 2]),
         ('a,x\nu,"1,2"\nv,2\n', "text='x'", {"text": "x"}, ["1,2", "2"]),
-        ("x\n1.5\nNA\n2\n", "line 3: .*missing='NA'", {"missing": ["NA"]}, [1.5, None, 2]),
+        ("x\n1\nNA\n2\n", "line 3: .*missing='NA'", {"missing": ["NA"]}, [1, None, 2]),
+        ("x\n1\n?\n1\n", "line 3: .*missing='.'", {"text": "x"}, ["1", "?", "1"]),
+        ("x\n1.5\n?\n1.5\n", "line 3: .*missing='.'", {"missing": "?"}, [1.5, None, 1.5]),
         ("x\n1,500\n2,500\n", "two ways", {"decimal": ","}, [1.5, 2.5]),
         ("Flows, 2024\na,x\nu,1\nu,1\n", "line 1: .*title or the header", {"skip": 1}, [1, 1]),
         ("x\nu\n\nv\n", "line 3: This row is empty", {"empty_rows": "keep"}, ["u", None, "v"]),
@@ -141,6 +148,15 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, cause
         ("a,b\nu,v\na,b\nw,x\n", {}, "line 3: The header comes again"),
         (CLEAN, {"text": "flow"}, "Did you mean 'Flow'"),
         (CLEAN, {"decimal": ","}, "'1.5', which is not a number with decimal=','"),
+        (CLEAN, {"missing": {"Flow": "?"}}, "for the whole file"),
+        (CLEAN, {"columns": {"a", "b", "c"}}, "a set has no order"),
+        (CLEAN, {"skip": True}, "number of lines"),
+        ('a,b\nu,v\n"Hi" there,w\n', {}, "line 3: A quoted cell"),
+        ("a,b\nu,v\nu,v,w\nx\n", {}, "line 3: This row has 3 cells"),
+        ("a,b\n0,v,w\n1\n", {}, "line 2: This row has 3 cells"),
+        (b"PAR1\x15\0\xff", {}, "a Parquet file. Read it with pandas.read_parquet"),
+        (b"PK\3\4\0", {}, "a workbook"),
+        (b"\x80\5\0", {}, "NUL bytes.*Save it as text"),
         (CLEAN, {"separator": "::"}, "one character"),
         (CLEAN, {"encoding": "utf-9"}, "cannot be read as utf-9"),
     ],
@@ -175,7 +191,6 @@ def test_only_a_model_of_time_asks_whether_an_empty_row_is_a_step(read, use):
     with pytest.raises(pgm.EvidenceError, match=r"rows.csv: line 3: .*empty_rows="):
         use(read(content.format(*"abab")))
     use(read(content.format(*"abab"), empty_rows="keep"))
-    use(read(content.format(8, 9, 10, 11)))
 
 
 @pytest.mark.parametrize(
@@ -205,7 +220,7 @@ def test_other_columns_show_which_mark_groups_thousands(read):
 @pytest.mark.parametrize("row", ["NA, 1.5 ,3", "#é,,", ",,", " , ,", "", "\\,2,4"])
 def test_a_long_plain_file_reads_as_one_with_quotes_does(read, row):
     rows = CLEAN + f"EU,2.5,7\n{row}\n" * 1500
-    pd.testing.assert_frame_equal(read(rows + "EU,1,1"), read(rows + '"EU",1,1'))
+    pd.testing.assert_frame_equal(read(rows + "EU,1,1"), read(rows + 'EU,"1",1'))
     for last, cause in ("EU,1", "2 cells"), ("Region,Flow,Count", "again"), ("EU,?,1", "numbers"):
         with pytest.raises(pgm.FormatError, match=f"line 3005: .*{cause}"):
             read(f"{rows}{last}\n")
@@ -234,3 +249,102 @@ def test_what_pandas_writes_comes_back(read, rows, separator):
     pd.testing.assert_frame_equal(
         read(frame.to_csv(index=False, sep=separator)), frame, check_exact=True
     )
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_the_bare_na_that_r_writes_is_a_hole(read, separator):
+    text = '"","Region","n","Wet","x"\n"1","NA",3,TRUE,NA\n"2",NA,NA,NA,0.5\n"3","EU",4,FALSE,1\n'
+    rows = read(text.replace(",", separator))
+    assert [listed(rows[name]) for name in rows] == [
+        ["NA", None, "EU"],
+        [3, None, 4],
+        ["TRUE", None, "FALSE"],
+        [None, 0.5, 1],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        ('x\n"EU"\nNA\n', ["EU", None]),
+        ('"x"\nEU\nNA\n', ["EU", "NA"]),
+        ('x,y\n"Europe, West",u\nNA,v\n', ["Europe, West", "NA"]),
+        ('"x"\n"say ""NA"""\n"NA"\n', ['say "NA"', "NA"]),
+    ],
+)
+def test_na_is_a_label_where_labels_are_bare(read, content, labels):
+    assert listed(read(content).x) == labels
+
+
+@pytest.mark.parametrize("hole", ["NaN", "nan", "NA", "n/a", "#N/A"])
+def test_what_is_not_a_number_among_fractions_is_a_hole(read, hole):
+    assert listed(read(f"x\n1.5\n{hole}\n2\n").x) == [1.5, None, 2]
+    assert listed(read(f"x\n1.5\n{hole}\n", text="x").x) == ["1.5", hole]
+
+
+def test_a_number_marks_holes_however_it_is_spelt(read):
+    assert listed(read("x\n1.5\n-9.00\n-9\n", missing=-9).x) == [1.5, None, None]
+
+
+def outcome(read, content):
+    try:
+        return read(content)
+    except pgm.FormatError:
+        return None
+
+
+WORDS = ["", "NA", '"NA"', "nan", "inf", "007", "-01", "+1", "-0", "1e5", "1e999", "1.250", "2."]
+WORDS += [" 3", "u ", "True", '"u"', '"1,5"', '"a\nb"', "?", "9" * 19, "e\u0301", "\u00e9", "1_0"]
+COLUMNS = [["1", "20", "-3"], ["0.5", "-1.25", "3"], ["u", "v"], ["0,5", "2"], ["True", "False"]]
+
+
+def random_table(rng):
+    separator = rng.choice(list(",;\t"))
+    kinds = [COLUMNS[at] for at in rng.integers(len(COLUMNS), size=rng.integers(1, 4))]
+    quote = rng.choice(["", '"'])
+    rows = [[f"{quote}c{at}{quote}" for at in range(len(kinds))]]
+    for _ in range(8):
+        rows.append([rng.choice(WORDS if rng.random() < 0.08 else kind) for kind in kinds])
+    return "".join(separator.join(row) + "\n" for row in rows)
+
+
+def test_pandas_parser_gives_what_reading_word_by_word_does(read, monkeypatch):
+    rng, converted = np.random.default_rng(0), []
+    original = surveying._is_as_typed
+    monkeypatch.setattr(
+        surveying,
+        "_is_as_typed",
+        lambda *given: converted.append(original(*given)) or converted[-1],
+    )
+    monkeypatch.setattr(surveying, "_BLOCK", 30)
+    for _ in range(250):
+        quick = outcome(read, content := random_table(rng))
+        with monkeypatch.context() as patch:
+            patch.setattr(surveying, "_survey", lambda *_, **__: None)
+            slow = outcome(read, content)
+        assert (quick is None) == (slow is None), content
+        if quick is not None:
+            assert [listed(quick[c]) for c in quick] == [listed(slow[c]) for c in slow], content
+    assert 50 < sum(converted) < len(converted)
+
+
+def test_the_number_of_lines_looked_at_first_changes_no_answer(read, monkeypatch):
+    rng, compared = np.random.default_rng(1), 0
+    for _ in range(150):
+        whole = outcome(read, content := random_table(rng))
+        with monkeypatch.context() as patch:
+            for module in layout, surveying:
+                patch.setattr(module, "FIRST_LINES", 4)
+            early = outcome(read, content)
+        if whole is not None and early is not None:
+            assert [listed(whole[c]) for c in whole] == [listed(early[c]) for c in early], content
+            compared += 1
+    assert compared > 60
+
+
+def test_what_comes_late_in_a_long_column_counts(read):
+    start = "x\n" + "123456789012345\n2\n" * 60_000
+    assert listed(read(start + "01\n").x[-2:]) == ["2", "01"]
+    assert listed(read(start + "2,5\n").x[-2:]) == [2, 2.5]
+    with pytest.raises(pgm.FormatError, match="line 120002"):
+        read(start + "?\n")

@@ -221,7 +221,7 @@ def test_we_read_pyagrums_files_to_the_same_answers(tmp_path, suffix):
 
 
 def test_xdsl_has_only_smiles_identifiers_and_gives_the_names_back(tmp_path):
-    clash = pgm.BayesNet([CPT("R[0]", [0.5, 0.5], states=["<5", ">5"]), CPT("R_0", 0.5)])
+    clash = pgm.BayesNet([CPT("R[0]", [0.5, 0.5], states=["<5", ">5"]), CPT("R_0", {"x5": 1})])
     for net in umbrella(("0", "very wet")), umbrella().unroll(2), clash:
         pgm.save(net, path := tmp_path / "net.xdsl")
         for word in re.findall(r' id="([^"]*)"', path.read_text()):

@@ -1,25 +1,33 @@
 """Observations from CSV and TSV files."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Literal
 
 import pandas as pd
 
-from pgm.errors import FormatError, PGMError, repair
+from pgm.errors import FormatError, repair
 from pgm.files import FilePath, path_text
 from pgm.formats import limits
 from pgm.formats.data.cells import read_cells
-from pgm.formats.data.layout import find_layout
-from pgm.formats.data.spacing import without_spacing
-from pgm.formats.data.values import typed
-from pgm.formats.source import check_decoded, decode, extension, located, read_bytes
+from pgm.formats.data.layout import TITLE, find_layout
+from pgm.formats.data.rows import check_no_total, check_one_header, without_spacing
+from pgm.formats.data.words import Reading
+from pgm.formats.source import check_decoded, decode, read_bytes, within
 
 __all__ = ["read_data"]
+
+_LARGE = 1_000_000
+"""The bytes from which pandas is given the path of a file that is not packed."""
+_QUOTED_NA = re.compile(rb'"NA"(?<!""NA")(?!")')
 
 
 def read_data(
     path: FilePath,
-    missing: Any = (),
+    missing: str | float | Iterable[str | float] | None = (),
     *,
     text: str | Iterable[str] = (),
     columns: Iterable[str] | None = None,
@@ -32,10 +40,13 @@ def read_data(
     """Return the observations in a CSV or TSV file, which may be gzipped.
 
     Labels stay as typed, `NA`, `None` and `01` included. A column of plain numbers becomes numbers.
-    Empty cells are missing. The options are needed only where a `FormatError` asks for them.
+    Empty cells are missing, and so are `NaN` among numbers and the bare `NA` that R writes. The
+    options are needed only where a `FormatError` asks for them.
 
     Parameters
     ----------
+    path
+        The file.
     missing
         One or more further markers of a missing value, such as "?".
     text
@@ -51,41 +62,96 @@ def read_data(
         By default it is dropped, and if it could have been a step, a dynamic model asks.
     encoding
         The encoding, if it is not UTF-8.
+
+    Returns
+    -------
+    DataFrame
+        A row for each observation. A first column with no name is its index.
+
+    Raises
+    ------
+    FormatError
+        If the file is broken, or can be read in two ways.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "survey.csv")
+    ...     _ = path.write_text("Region;Code;Flow\\nNA;01;1,5\\nEU;1;?\\n")
+    ...     read_data(path, missing="?")
+      Region Code  Flow
+    0     NA   01   1.5
+    1     EU    1   NaN
     """
     name = path_text(path)
     _check_options(separator, decimal, skip, empty_rows)
-    try:
-        if extension(name) in (".xlsx", ".xls", ".ods"):
-            raise FormatError("This is a workbook. Save its sheet as CSV, in UTF-8.")
-        content = decode(read_bytes(name, limits.DATA_BYTES), encoding)
-        check_decoded(content)
-        layout = find_layout(content, separator, skip, None if columns is None else _texts(columns))
-        cells, question = without_spacing(layout, read_cells(layout), empty_rows)
-        for column in (labels := _texts(text)):
-            if column not in cells:
-                raise FormatError(f"text= names no column, {column!r}. {repair(column, cells)}")
-        values = typed(cells, {"", *_texts(missing)}, labels, decimal, layout.separator)
-    except PGMError as error:
-        raise located(name, error) from None
-    frame = pd.DataFrame(values, copy=False)
+    if isinstance(columns, set | frozenset):
+        raise FormatError("Give columns as a list: a set has no order.")
+    names = None if columns is None else _texts(columns)
+    labels = _texts(text)
+    with within(name):
+        stored = read_bytes(name, limits.DATA_BYTES)
+        content = _in_utf8(stored, encoding)
+        layout = find_layout(content, separator, skip, names)
+        if content is stored and _LARGE < len(content) == os.path.getsize(name):
+            layout = replace(layout, path=os.path.abspath(name))
+        for label in labels:
+            if label not in layout.names:
+                raise FormatError(
+                    f"text= names no column, {label!r}. {repair(label, layout.names)}"
+                )
+        reading = Reading(layout, {"", *_texts(missing)}, labels, decimal)
+        cells, kinds, mark = read_cells(reading)
+        check_one_header(cells, layout)
+        values = reading.values(cells, kinds, mark)
+        frame, question = without_spacing(_named(values, layout.names), layout, empty_rows)
+        if frame.columns[0] not in labels:
+            check_no_total(frame, layout)
+    frame = frame.set_index("").rename_axis(None) if "" in frame else frame.reset_index(drop=True)
     if question:
         frame.attrs["empty_row"] = f"{name}: {question}"
-    return frame.set_index("").rename_axis(None) if "" in values else frame
+    return frame
 
 
-def _texts(given: Any) -> list[str]:
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [str(each).strip() for each in (given if several else [given]) if each is not None]
+def _in_utf8(content: bytes, encoding: str | None) -> bytes:
+    """Return whole lines of UTF-8, in which a quoted NA is padded to tell it from a bare one."""
+    if encoding or not content.isascii() or any(byte in content for byte in b"\0\r\x1a"):
+        check_decoded(text := decode(content, encoding))
+        content = text.rstrip("\x1a").encode(errors="replace")
+    if b'"' in content and _QUOTED_NA.search(content):
+        content = _QUOTED_NA.sub(b'"NA\x1f"', content)
+    return content if content.endswith(b"\n") else content + b"\n"
 
 
-def _check_options(separator: Any, decimal: Any, skip: Any, empty_rows: Any) -> None:
+def _named(values: "list[pd.Series[float]]", names: tuple[str, ...]) -> pd.DataFrame:
+    """Return the table, without unnamed columns that are empty. Only the first may have values."""
+    columns = {}
+    for at, (name, column) in enumerate(zip(names, values, strict=True)):
+        if name or (at == 0 and column.notna().any()):
+            columns[name] = column
+        elif column.notna().any():
+            raise FormatError(f"Column {at + 1} has values, but no name in the header. {TITLE}")
+    return pd.DataFrame(columns, copy=False)
+
+
+def _texts(given: object) -> list[str]:
+    if isinstance(given, Mapping | bytes):
+        raise FormatError(f"Give one word or a list of them, for the whole file, not {given!r}.")
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [str(each).strip() for each in several if each is not None]
+
+
+def _check_options(separator: object, decimal: object, skip: object, empty_rows: object) -> None:
     if separator is not None and not (
         isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n'
     ):
         raise FormatError(f'separator is one character, such as ";", not {separator!r}.')
     if decimal not in (None, ".", ","):
         raise FormatError(f'decimal is "." or ",", not {decimal!r}.')
-    if skip is not None and not (isinstance(skip, int) and skip >= 0):
+    if skip is not None and (
+        isinstance(skip, bool) or not isinstance(skip, Integral) or int(skip) < 0
+    ):
         raise FormatError(f"skip is a number of lines, not {skip!r}.")
     if empty_rows not in (None, "skip", "keep"):
         raise FormatError(f'empty_rows is "skip" or "keep", not {empty_rows!r}.')

@@ -1,121 +1,153 @@
-"""The rows of a table, gathered into columns of text."""
+"""The cells of a table, through pandas' parser.
+
+That parser pads short rows, passes over broken quotes and reads `007` as 7. So the bytes are
+surveyed first, and a table that is not a perfect grid is read row by row.
+"""
 
 import io
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import count, islice, repeat
-from typing import TypeAlias
-from unicodedata import normalize
+import warnings
+from contextlib import suppress
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Array, Flags
-from pgm.errors import FormatError
-from pgm.formats.data.layout import Layout
+from pgm.formats.data.layout import FIRST_LINES, TITLE, Layout
+from pgm.formats.data.words import Reading, is_label
 from pgm.formats.source import at_line
 
-_Cells: TypeAlias = tuple[Sequence[tuple[Array, Iterable[str]]], Array]
-"""For each column, its rows' keys and its distinct cells; then the line of each row."""
-
-_CHUNK = 500
-TITLE = "If there is a title above the header, say how many lines it takes with skip=."
-
-
-@dataclass(frozen=True)
-class Column:
-    """Row i holds `texts[keys[i]]`, and is at line `lines[i]`."""
-
-    name: str
-    texts: list[str]
-    keys: Array
-    lines: Array
-
-    def holds(self, wanted: set[str]) -> Flags:
-        """Return which rows hold one of the texts `wanted`."""
-        return np.fromiter(map(wanted.__contains__, self.texts), bool, len(self.texts))[self.keys]
-
-    def fault(self, text: str, cause: str) -> FormatError:
-        """Return the error for the first cell that holds `text`."""
-        line = self.lines[self.holds({text}).argmax()]
-        return at_line(line, f"The column {self.name!r} has {text!r}{cause}")
+_BLOCK = 2**17
+"""The bytes surveyed at a time, which stay in the processor's cache."""
+_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
 
 
-def read_cells(layout: Layout) -> dict[str, Column]:
-    """Return the columns by name. A first column with no name, such as pandas writes, is ""."""
-    numbered, lines = _read_plain(layout) or _read_by_row(layout)
-    columns = {}
-    for at, (name, (keys, cells)) in enumerate(zip(layout.names, numbered, strict=True)):
-        texts = _unified(list(map(str.strip, cells)))
-        if name or (at == 0 and any(texts)):
-            columns[name] = Column(name, texts, keys, lines)
-        elif any(texts):
-            raise FormatError(f"Column {at + 1} has values, but no name in the header. {TITLE}")
-    return columns
+def read_cells(reading: Reading) -> tuple[pd.DataFrame, dict[int, str], str]:
+    """Return the columns by position, the kinds of those that are final, and their decimal mark.
+
+    `Words` defines the answer. pandas may give it directly for a column that starts as plain
+    numbers or plain labels, and in which the survey finds nothing odd. Any other is as typed.
+    """
+    layout = reading.layout
+    rows = [_fitted(*row, layout) for row in islice(layout.rows(), FIRST_LINES)]
+    first = [set(cells) - reading.missing for cells in zip(*rows, strict=True)]
+    kinds, mark = reading.expected(first)
+    odd = _survey(layout, find_codes=not set(kinds.values()) <= {"O"})
+    if odd is not None:
+        kinds = {at: kind for at, kind in kinds.items() if at not in odd}
+        holes = {at: list(reading.holes(kind)) for at, kind in kinds.items()}
+        types = {at: _text_type(words) for at, words in enumerate(first) if at not in kinds}
+        with suppress(ValueError, OverflowError):
+            cells = _parsed(layout, types, holes, mark)
+            if all(_is_as_typed(cells[at], kinds.get(at), layout) for at in cells):
+                return cells, kinds, mark
+            return _parsed(layout, object, {}, mark), {}, mark
+    rows = [_fitted(*row, layout) for row in layout.rows()]
+    return pd.DataFrame(rows, columns=range(len(layout.names)), dtype=object), {}, mark
 
 
-def _read_plain(layout: Layout) -> _Cells | None:
-    """Read with pandas a table that has no quotes and no line to skip or explain, or give None."""
-    lines, separator, width = layout.lines[layout.start :], layout.separator, len(layout.names)
-    if len(lines) < _CHUNK or separator == " " or not separator.isascii():
-        return None
-    body = "".join(lines)
-    if (
-        '"' in body
-        or body.startswith("\ufeff")
-        or set(map(str.count, lines, repeat(separator))) != {width - 1}
-        or (layout.header and layout.lines[layout.start - 1] in lines)
-    ):
-        return None
-    table = pd.read_csv(
-        io.BytesIO(body.encode()),
-        sep=separator,
-        names=range(width),
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-    )
-    numbered = [pd.factorize(table[at].to_numpy()) for at in range(width)]
-    return numbered, layout.start + 1 + np.arange(len(lines))
+def _text_type(words: set[str]) -> object:
+    """Return the quickest type in which pandas keeps as text a column that starts with `words`."""
+    truths = ["True", "False", "TRUE", "FALSE", "NA", ""]
+    return pd.CategoricalDtype(truths) if words.issubset(truths) else object
 
 
-def _read_by_row(layout: Layout) -> _Cells:
-    known = [defaultdict[str, int](count().__next__) for _ in layout.names]
-    keys, lines = [array("i") for _ in layout.names], array("i")
-    rows = _rows(layout, lines)
-    while chunk := list(islice(rows, _CHUNK)):
-        for places, column, cells in zip(known, keys, zip(*chunk, strict=True), strict=True):
-            column.extend(map(places.__getitem__, cells))
-    return list(zip(map(np.asarray, keys), known, strict=True)), np.asarray(lines)
+def _parsed(layout: Layout, types: Any, holes: dict[int, list[str]], mark: str) -> pd.DataFrame:
+    path = layout.path if layout.start <= 1 else None
+    body = io.BytesIO(layout.content)
+    body.seek(layout.offset)
+    # Whatever pandas might warn of, `_is_as_typed` finds.
+    with warnings.catch_warnings(action="ignore"):
+        cells: pd.DataFrame = pd.read_csv(
+            path or body,
+            sep=layout.separator,
+            skiprows=layout.start if path else 0,
+            names=range(len(layout.names)),
+            dtype=types,
+            na_values=holes,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            decimal=mark,
+            compression=None,
+            **_EXACT,
+        )
+    return cells
 
 
-def _unified(texts: list[str]) -> list[str]:
-    """Give texts that no reader could tell apart, such as the two forms of é, one spelling."""
-    if all(map(str.isascii, texts)):
-        return texts
-    first: dict[str, str] = {}
-    return [first.setdefault(normalize("NFC", t).replace("\u00a0", " "), t) for t in texts]
+def _is_as_typed(column: "pd.Series[Any]", kind: str | None, layout: Layout) -> bool:
+    """Return whether pandas has found in `column` only cells of the `kind` expected."""
+    if kind is None:
+        return column.dtype == object or not column.hasnans
+    if kind == "O":
+        spread = set(column.iloc[:: len(column) // FIRST_LINES + 1].dropna())
+        return pd.api.types.infer_dtype(column) == "string" and all(map(is_label, spread))
+    values = column.to_numpy()
+    if values.dtype.kind not in "if":
+        return False
+    largest = max(np.fmax.reduce(values), -float(np.fmin.reduce(values)))
+    if kind == values.dtype.kind:
+        return bool(largest < (10**18 if kind == "i" else np.inf))
+    # Holes have turned whole numbers into floats, unless one of them was written as 1.000.
+    grouped = b".000" in layout.content or b",000" in layout.content
+    return bool(column.hasnans and largest < 2**53 and not grouped and not (values % 1 > 0).any())
 
 
-def _rows(layout: Layout, lines: "array[int]") -> Iterator[list[str]]:
-    """Yield each row with one cell for each column, and add its line to `lines`."""
+def _fitted(line: int, cells: list[str], layout: Layout) -> list[str]:
+    """Return a row with one cell for each column."""
     width = len(layout.names)
-    header = layout.header[:width] if layout.header and width > 1 else None
-    for line, cells in layout.rows():
-        if len(cells) != width:
-            if "".join(cells[width:] if len(cells) > width else cells).strip():
-                raise at_line(
-                    line,
-                    f"This row has {len(cells)} cell{'s' * (len(cells) != 1)}, but the header has "
-                    f"{width}. Quote any cell that holds {layout.separator!r}, and keep the "
-                    f"separators of empty cells. {TITLE} Name another separator with separator=.",
-                )
-            if len(cells) < width > 1:
-                continue
-            cells = cells[:width] or [""]
-        if cells == header:
-            raise at_line(line, "The header comes again, as where files are joined. Delete it.")
-        lines.append(line)
-        yield cells
+    if len(cells) != width and "".join(cells[width:] or cells).strip():
+        raise at_line(
+            line,
+            f"This row has {len(cells)} cell{'s' * (len(cells) != 1)}, but the header has "
+            f"{width}. Quote any cell that holds {layout.separator!r}, and keep the "
+            f"separators of empty cells. {TITLE} Name another separator with separator=.",
+        )
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def _survey(layout: Layout, find_codes: bool) -> set[int] | None:
+    """Return the columns with an odd cell, or None if the table is no grid.
+
+    A cell is odd if it is padded, starts like 007 or +1, or has a character that may be spelt in
+    another way, as any may but Latin letters.
+    """
+    content, width = layout.content, len(layout.names)
+    _, first = next(layout.rows(), (0, []))
+    plain = layout.quoted and layout.separator.isascii() and layout.separator != " "
+    if not plain or len(first) != width or first == [""]:
+        return None
+    found: set[int] = set()
+    start = layout.offset
+    while start < len(content):
+        end = content.find(b"\n", start + _BLOCK) + 1 or len(content)
+        block = b"\n" + content[start:end]
+        codes = np.frombuffer(block, np.uint8)
+        breaks = codes == ord("\n")
+        ends = breaks | (codes == ord(layout.separator))
+        if b'"' in block:
+            quotes = codes == ord('"')
+            outside = ~np.logical_xor.accumulate(quotes)
+            breaks &= outside
+            ends &= outside
+            bare = outside & ~ends & ~quotes
+            if not outside[-1] or (quotes[1:] & bare[:-1]).any() or (quotes[:-1] & bare[1:]).any():
+                return None
+        # pandas refuses a row that is too long, so this leaves no room for one that is too short.
+        if np.count_nonzero(ends[1:]) != width * np.count_nonzero(breaks[1:]):
+            return None
+        here = codes[1:-1]
+        edges = ends | (codes == ord('"'))
+        odd = np.zeros(len(here), bool)
+        if find_codes:
+            zeros = (here == ord("0")) & (codes[2:] - ord("0") < 10)
+            odd |= edges[:-2] & (zeros | (here == ord("+")))
+        if (blanks := (here <= ord(" ")) & ~ends[1:-1]).any():
+            odd |= blanks & (edges[:-2] | edges[2:])
+        if not block.isascii():
+            odd |= (here == 0xC2) | (here >= 0xCA)
+        if odd.any():
+            cells = np.flatnonzero(ends[1:]).searchsorted(np.flatnonzero(odd))
+            found.update(np.flatnonzero(np.bincount(cells % width)).tolist())
+        start = end
+    return found

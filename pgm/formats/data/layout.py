@@ -1,52 +1,70 @@
-"""Where a file's table starts, what separates its cells, and what its columns are called."""
+"""Where a file's table starts, what separates its cells, and what its columns are called.
+
+The first lines propose a layout. Every later row must fit it, or the file is refused.
+"""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TypeAlias
 
-from pgm.errors import FormatError
-from pgm.formats.data.header import NUMBER, Row, below_title, check_header, filled
+from pgm.errors import FormatError, listing
 from pgm.formats.source import at_line
 
+Row: TypeAlias = tuple[int, list[str]]
+"""The number of a row's last line, and its cells."""
+
+FIRST_LINES = 200
+TITLE = "If there is a title above the header, say how many lines it takes with skip=."
 _SEPARATORS = "\t;,|"
 """In order of preference: a comma is the likelier to be a decimal mark, or part of a label."""
-_SAMPLE = 200
+_NUMBER = re.compile(r"[-+]?[0-9]*[.,]?[0-9]+")
 _DECLARED = re.compile(r'"?sep=(.)"?\s*')
-_STRAY_QUOTE = re.compile(r'(?:^|\t)"(?!(?:[^"\t\n]|"")*+" *+(?:\t|$))', re.MULTILINE)
+_STRAY_QUOTE = re.compile(rb'(?:^|\t)"(?!(?:[^"\t\n]|"")*+" *+(?:\t|$))', re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The lines of a file, and how to read those from `start` on."""
+    """A file's `content`, in UTF-8, and how to read the lines from `start` on."""
 
-    lines: list[str]
+    content: bytes
     separator: str
-    start: int = 0
-    quoted: bool = True
-    names: list[str] = field(default_factory=list)
+    start: int
+    quoted: bool
+    """Whether a quotation mark encloses a cell, or is only text."""
+    names: tuple[str, ...] = ()
     """The name of each column; "" where it has none."""
-    header: list[str] | None = None
-    """The cells that gave the names, as they were typed."""
+    header: str = ""
+    """The line that gave the names."""
+    path: str | None = None
+    """A file that holds `content` as it stands, which pandas can read on several threads."""
+
+    @property
+    def offset(self) -> int:
+        """The place in `content` of the line `start`."""
+        return sum(map(len, islice(io.BytesIO(self.content), self.start)))
 
     def rows(self) -> Iterator[Row]:
-        """Yield each row from `start`. A blank line has no cells."""
+        """Yield each row that is not a blank line, and in a single column those too."""
+        lines: Iterable[str] = map(bytes.decode, islice(io.BytesIO(self.content), self.start, None))
+        if self.quoted and self.separator != " ":
+            padded = re.compile(rf'((?:^|{re.escape(self.separator)}) *+"(?:[^"]|"")*+") *+')
+            lines = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
+        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(
-            islice(self.lines, self.start, None),
-            delimiter=self.separator,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=True,
+            lines, delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=True
         )
         line = self.start
         try:
             for cells in reader:
                 line = self.start + reader.line_num
-                yield line, cells if len(cells) > 1 or self.lines[line - 1].strip() else []
+                if len(cells) > 1 or _filled(cells) or len(self.names) == 1:
+                    yield line, cells or [""]
         except csv.Error as error:
             raise at_line(
                 line + 1,
@@ -54,31 +72,38 @@ class Layout:
                 'a quotation mark twice, as in "say ""hi""".',
             ) from None
 
+    def line_of(self, row: int) -> int:
+        """Return the line at which a row of the table ends."""
+        return next(islice(self.rows(), row, None))[0]
+
 
 def find_layout(
-    text: str, separator: str | None, skip: int | None, names: list[str] | None
+    content: bytes, separator: str | None, skip: int | None, names: list[str] | None
 ) -> Layout:
-    """Return the layout of `text`, working out whatever is None."""
-    lines, start = io.StringIO(text := text.rstrip("\x1a")).readlines(), min(skip or 0, len(text))
+    """Return the layout of `content`, working out whatever is None."""
+    start = min(skip or 0, len(content))
+    lines = [line.decode() for line in islice(io.BytesIO(content), start + FIRST_LINES)]
     if start < len(lines) and (declared := _DECLARED.fullmatch(lines[start])):
-        separator, start = separator or declared[1], start + 1
-    separator = separator or _separator(lines[start : start + _SAMPLE])
-    quoted = not (separator == "\t" and _STRAY_QUOTE.search(text) and _is_grid(lines[start:]))
-    if quoted and '" ' in text and separator != " ":
-        cell = rf'((?:^|{re.escape(separator)}) *+"(?:[^"]|"")*+") *+'
-        lines = io.StringIO(re.sub(cell, r"\1", text, flags=re.MULTILINE)).readlines()
-    layout = Layout(lines, separator, start, quoted)
+        separator = separator or declared[1]
+        start += 1
+    separator = separator or _separator(lines[start:])
+    layout = Layout(content, separator, start, quoted=separator != "\t" or _has_quoting(content))
     if names is not None:
         return replace(layout, names=_distinct(names, "columns="))
-
-    rows = [(line, cells) for line, cells in islice(layout.rows(), _SAMPLE) if filled(cells)]
+    rows = [row for row in islice(layout.rows(), FIRST_LINES) if _filled(row[1])]
     if not rows:
         raise FormatError("The file is empty.")
-    line, header = rows[0] if skip is not None else below_title(rows, lines)
-    names = [cell.strip() for cell in header]
-    below = [cells for at, cells in rows if at > line]
-    check_header(line, names, below, guessed=line != rows[0][0])
-    return replace(layout, start=line, names=_distinct(names, f"Line {line}"), header=header)
+    lines = [line.decode() for line in islice(io.BytesIO(content), rows[-1][0])]
+    line, cells = rows[0] if skip is not None else _below_title(rows, lines)
+    names = [cell.strip() for cell in cells]
+    _check_header(line, names, [cells for at, cells in rows if at > line], line != rows[0][0])
+    return replace(
+        layout, start=line, names=_distinct(names, f"Line {line}"), header=lines[line - 1]
+    )
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
 
 
 def _separator(lines: list[str]) -> str:
@@ -88,24 +113,88 @@ def _separator(lines: list[str]) -> str:
         widths: Counter[int] = Counter()
         with suppress(csv.Error):
             for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-                widths[len(cells)] += bool("".join(cells).strip())
+                widths[len(cells)] += bool(_filled(cells))
         count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
         return count if width > 1 else 0
 
     first, *others = [line.strip() for line in lines if line.strip()] or [""]
-    one_column = set(first).isdisjoint(_SEPARATORS) and all(map(NUMBER.fullmatch, others))
-    if one_column and "," in "".join(others):
-        return ";"  # Its commas are decimal marks.
+    if set(first).isdisjoint(_SEPARATORS) and all(map(_NUMBER.fullmatch, others)):
+        return ";"  # One column, in which any commas are decimal marks.
     best = max(_SEPARATORS, key=agreeing)
     return best if agreeing(best) else ","
 
 
-def _is_grid(lines: list[str]) -> bool:
-    """Return whether every line has as many tabs, so that no quotes can be hiding any."""
-    return len({line.count("\t") for line in lines if line.strip()}) == 1
+def _has_quoting(content: bytes) -> bool:
+    """Return False for a TSV file with a stray quote, and no quotes that could be hiding a tab."""
+    if b'"' not in content or not _STRAY_QUOTE.search(content):
+        return True
+    return len({line.count(b"\t") for line in content.split(b"\n") if b"\t" in line}) > 1
 
 
-def _distinct(names: list[str], source: str) -> list[str]:
+def _below_title(rows: list[Row], lines: list[str]) -> Row:
+    """Return the header, given the rows that are not empty.
+
+    Above it may be lines of one cell; or lines narrower than the table, if a gap sets them off or
+    their commas are those of prose.
+    """
+    counts = [_filled(cells) for _, cells in rows]
+    place = counts.index(max(counts))
+    line, above = rows[place][0], rows[:place]
+    if above and all(cells[0].strip() for _, cells in above):
+        prose = all(_filled(cells) == 1 or ", " in lines[at - 1] for at, cells in above)
+        if (prose and ", " not in lines[line - 1]) or line > above[-1][0] + 1:
+            return rows[place]
+    if not above and len(rows) > 2 and _has_wide_title(rows, lines):
+        return rows[1]
+    return next((row for row in rows if _filled(row[1][1:])), rows[0])
+
+
+def _has_wide_title(rows: list[Row], lines: list[str]) -> bool:
+    """Return whether the first row is a title, although it has as many cells as the table."""
+    (first, title), (second, names), (third, _) = rows[:3]
+    below = [cells for _, cells in rows[2:]]
+    if _looks_like_data(names, below):
+        return False
+    set_off = second > first + 1 and third == second + 1
+    if len(title) == 1:
+        numbers = all(_NUMBER.fullmatch(cells[0].strip()) for cells in below)
+        return set_off and (numbers or " " in title[0].strip())
+    if ", " not in lines[first - 1] or any(", " in lines[at - 1] for at, _ in rows[1:]):
+        return False
+    if not set_off and len(set(map(tuple, below))) < len(below):
+        raise at_line(first, "This may be a title or the header. Pass skip=1 or skip=0.")
+    return set_off
+
+
+def _looks_like_data(row: list[str], below: list[list[str]]) -> bool:
+    """Return whether a cell of `row` is a number, or comes again in its column."""
+    cells = [cell.strip() for cell in row]
+    return any(map(_NUMBER.fullmatch, cells)) or any(
+        cell and cell == other.strip()
+        for others in below
+        for cell, other in zip(cells, others, strict=False)
+    )
+
+
+def _check_header(line: int, names: list[str], below: list[list[str]], guessed: bool) -> None:
+    """Refuse a header that is more likely to be the first observation."""
+    named = [name for name in names if name]
+    if guessed and _looks_like_data(names, below):
+        raise at_line(
+            line,
+            f"The lines above are shorter, like a title, yet {listing(named)} looks like data. "
+            "Say how many lines come before the header with skip=. If the file is one column "
+            'with decimal commas, pass separator=";".',
+        )
+    if all(map(_NUMBER.fullmatch, named)) and set(named) != set(map(str, range(len(named)))):
+        raise at_line(
+            line,
+            f"The first row, {listing(named)}, looks like data and not a header. Name the columns "
+            "with columns=[…], adding skip=1 if it is a header after all.",
+        )
+
+
+def _distinct(names: list[str], source: str) -> tuple[str, ...]:
     """Return `names`, which must differ, without the blanks that trailing separators leave."""
     for name, count in Counter(names).most_common():
         if name and count > 1:
@@ -115,4 +204,4 @@ def _distinct(names: list[str], source: str) -> list[str]:
             )
     if not any(names):
         raise FormatError(f"{source} names no column.")
-    return names[: max(at for at, name in enumerate(names, 1) if name)]
+    return tuple(names[: max(at for at, name in enumerate(names, 1) if name)])

@@ -1,0 +1,204 @@
+"""A column as the words that were typed: which are holes, and whether the rest are numbers."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from pgm.errors import FormatError
+from pgm.formats.data.layout import TITLE, Layout
+from pgm.formats.source import at_line
+
+Column: TypeAlias = "pd.Series[Any]"
+
+_NOT_A_NUMBER = {"NA", "NaN", "nan", "NAN", "na", "n/a", "N/A", "#N/A", "<NA>"}
+_MAYBE_MISSING = re.compile(r"na|n/a|nan|null|[?.-]|<na>|#[a-z/0]+[!?]?", re.IGNORECASE)
+_VAGUE = re.compile(rf"{_MAYBE_MISSING.pattern}|true|false|[-+]?[0-9]+", re.IGNORECASE)
+"""Words that do not show that their column is labels, or that pandas would not keep as text."""
+_WHOLE = re.compile(r"(?:[-−]0*)?(?:0|[1-9][0-9]{0,17})")
+_CODE = re.compile(r"0[0-9]++|\+[0-9]++|-?[0-9]{19,}+")
+"""Digits that would not come back as typed."""
+_SPACES = " \u00a0\u202f'"
+_OTHER = {".": ",", ",": "."}
+_NUMBER = {
+    mark: re.compile(
+        rf"(?:[-−]0*|\+)?(?:(?:0|[1-9][0-9]*+|[1-9][0-9]{{0,2}}(?:[{other}{_SPACES}][0-9]{{3}})++)"
+        rf"(?:[{mark}][0-9]*+)?|[{mark}][0-9]++)(?:[eE][-+]?[0-9]++)?"
+    )
+    for mark, other in _OTHER.items()
+}
+_MANY = 20
+"""Whole numbers are taken for measurements, and not for labels, if more than this many differ."""
+
+
+def _are_whole(words: Collection[str]) -> bool:
+    """Return whether all the `words` are plain whole numbers."""
+    return all(map(_WHOLE.fullmatch, words))
+
+
+def is_label(word: str) -> bool:
+    """Return whether `word` is no number."""
+    return not any(pattern.fullmatch(word) for pattern in _NUMBER.values())
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A table, and what the caller of `read_data` has said about its cells."""
+
+    layout: Layout
+    missing: set[str]
+    labels: Collection[str]
+    """The columns to keep as text."""
+    decimal: str | None
+
+    def decimal_marks(self, words: Collection[str]) -> list[str]:
+        """Return the decimal marks with which all the `words` are numbers."""
+        marks = [m for m in self.decimal or _OTHER if all(map(_NUMBER[m].fullmatch, words))]
+        joined = "".join(words) if marks else ""
+        if marks and "." not in joined and "," not in joined:
+            return [] if any(map(_CODE.fullmatch, words)) else list(_OTHER)
+        return (
+            ["."] if self.layout.separator == "," and "." in joined and "," not in joined else marks
+        )
+
+    def holes(self, kind: str) -> set[str]:
+        """Return the holes among integers ("i"), floats ("f") or labels ("O")."""
+        by_r = {"NA"} if self.layout.header.startswith('"') else set()
+        return self.missing | {"i": {"NaN", "nan", *by_r}, "f": _NOT_A_NUMBER, "O": set()}[kind]
+
+    def expected(self, first: list[set[str]]) -> tuple[dict[int, str], str]:
+        """Return the kinds of the columns whose `first` words are plain, and a decimal mark."""
+        columns = [words - _NOT_A_NUMBER for words in first]
+        marks = list(map(self.decimal_marks, columns))
+        mark = "," if [","] in marks and self.layout.separator != "," else "."
+        bare_na = b'"' in self.layout.content and b"NA" in self.layout.content
+        kinds = {}
+        for at, words in enumerate(columns):
+            if not words or self.layout.names[at] in self.labels:
+                continue
+            if _are_whole(words) or marks[at] == [mark]:
+                kinds[at] = "i" if _are_whole(words) else "f"
+            elif (
+                not bare_na and all(map(is_label, words)) and not all(map(_VAGUE.fullmatch, words))
+            ):
+                kinds[at] = "O"
+        return kinds, mark
+
+    def values(self, cells: pd.DataFrame, kinds: dict[int, str], mark: str) -> list[Column]:
+        """Return the columns as integers, floats or text. Some have their `kinds` already."""
+        texts = {at: Words(self, at, cells[at]) for at in range(cells.shape[1]) if at not in kinds}
+        shown = {words.marks[0] for words in texts.values() if len(words.marks) == 1}
+        if "f" in kinds.values():
+            shown.add(mark)
+        return [
+            texts[at].values(shown) if at in texts else self.finished(cells[at], kinds[at])
+            for at in range(cells.shape[1])
+        ]
+
+    def finished(self, column: Column, kind: str) -> Column:
+        """Return a column in the plainest type that holds its holes. -9 marks -9.0 as well."""
+        if kind == "O":
+            return column
+        for marker in filter(_NUMBER["."].fullmatch, self.missing):
+            column = column.astype("Int64") if kind == "i" else column
+            column = column.mask(column == pd.to_numeric(marker, errors="coerce"))
+        return column.astype("float64" if kind == "f" else "Int64" if column.hasnans else "int64")
+
+
+class Words:
+    """The column at the position `at`, as its distinct words and a key to one for each row."""
+
+    def __init__(self, reading: Reading, at: int, cells: Column) -> None:
+        self._reading = reading
+        self._name = reading.layout.names[at]
+        self._keys, distinct = pd.factorize(cells)
+        typed = distinct.tolist()
+        words = _unified(list(map(str.strip, typed)))
+        skipped = reading.missing | _NOT_A_NUMBER
+        rest = [word for word in words if word not in skipped]
+        as_text = self._name in reading.labels
+        marks = reading.decimal_marks(rest) if rest and not as_text else []
+        holes = reading.holes("O" if not marks else "i" if _are_whole(rest) else "f")
+        self._words = [None if word in holes else word for word in words]
+        if "NA" in typed and self._are_quoted(rest):
+            self._words[typed.index("NA")] = None
+        self.marks = marks if _NOT_A_NUMBER.isdisjoint(self._words) else []
+        """The decimal marks with which the column is numbers; none for labels."""
+        if not (as_text or self.marks):
+            self._check_labels(list(filter(None, self._words)))
+
+    def _are_quoted(self, words: list[str]) -> bool:
+        """Return whether labels are quoted even where they need not be, so a bare NA is none."""
+        layout = self._reading.layout
+        by_r = layout.header.startswith('"')
+        labels = [w for w in words if w[0].isalpha() and w not in ("TRUE", "FALSE")]
+        if not labels or not (by_r or any(map(str.isalnum, labels))):
+            return by_r
+        # R quotes every label, so a few are enough to search for.
+        quoted = ['"' + label.replace('"', '""') + '"' for label in labels[:20]]
+        return all(label.encode() in layout.content for label in quoted)
+
+    def _check_labels(self, words: list[str]) -> None:
+        """Refuse measurements with a few other cells, which would turn them all into labels."""
+        likely = [word for word in words if not word[0].isalpha()]
+        numbers = max((set(filter(_NUMBER[mark].fullmatch, likely)) for mark in _OTHER), key=len)
+        if not numbers or (
+            any(map(_CODE.fullmatch, likely)) and not set(".,") & set("".join(likely))
+        ):
+            return
+        others = [word for word in words if word not in numbers]
+        if not others:
+            decimal = self._reading.decimal
+            other = next(word for word in words if not _NUMBER[decimal or "."].fullmatch(word))
+            raise self._fault(other, f", which is not a number with decimal={decimal!r}.")
+        measured = len(numbers) > _MANY or not _are_whole(numbers)
+        few = len(others) < len(numbers) and len(others) <= max(3, len(numbers) // 20)
+        if (measured and few) or all(map(_MAYBE_MISSING.fullmatch, others)):
+            cause = f" among numbers. Correct it, or pass missing={others[0]!r} if it marks a hole."
+            raise self._fault(others[0], f"{cause} {TITLE}" if others[0] == words[0] else cause)
+
+    def values(self, shown: set[str]) -> Column:
+        """Return text or numbers, given the decimal marks that the file's columns have `shown`."""
+        if not self.marks:
+            return pd.Series(pd.Series(self._words).array.take(self._keys), copy=False)
+        mark = self._mark(shown)
+        plain = str.maketrans({"−": "-", mark: "."} | dict.fromkeys(_OTHER[mark] + _SPACES))
+        words = [word and word.translate(plain) for word in self._words]
+        if _are_whole(list(filter(None, words))):
+            whole = pd.array([word and int(word) for word in words], "Int64")
+            return self._reading.finished(pd.Series(whole[self._keys]), "i")
+        floats = np.array([float(word or "nan") for word in words])
+        return self._reading.finished(pd.Series(floats[self._keys]), "f")
+
+    def _mark(self, shown: set[str]) -> str:
+        marked = next((word for word in self._words if word and ("." in word or "," in word)), None)
+        if self._reading.decimal or marked is None:
+            return self.marks[0]
+        layout = self._reading.layout
+        marks = set(self.marks) if len(self.marks) == 1 else shown
+        # A single column is given the separator ";", but has none to suggest a decimal comma.
+        continental = layout.separator == ";" and len(layout.names) > 1
+        if not marks and "." in marked and not continental:
+            return "."
+        if len(marks) == 1 and layout.separator not in marks:
+            return min(marks)
+        raise self._fault(
+            marked, ', which can be read in two ways. Say which mark is decimal="." or decimal=",".'
+        )
+
+    def _fault(self, word: str, cause: str) -> FormatError:
+        line = self._reading.layout.line_of(int(np.argmax(self._keys == self._words.index(word))))
+        advice = f"To keep labels, pass text={self._name!r}."
+        return at_line(line, f"The column {self._name!r} has {word!r}{cause} {advice}")
+
+
+def _unified(words: list[str]) -> list[str]:
+    """Give words that no reader could tell apart, such as the two forms of é, one spelling."""
+    if all(map(str.isascii, words)):
+        return words
+    first: dict[str, str] = {}
+    return [first.setdefault(normalize("NFC", w).replace("\u00a0", " "), w) for w in words]
