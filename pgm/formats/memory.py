@@ -31,7 +31,10 @@ def drawn_out(model: object) -> tuple[object, str | None]:
 def _remembering(network: DecisionNetwork) -> DecisionNetwork:
     known: dict[Name, None] = {}
     parents = {}
-    for name in network._decision_order():
+    precedence = network._solver.precedence
+    if not precedence.is_total:
+        network.solve()  # Refuses to choose an order of the decisions, if that matters.
+    for name in [network.variables[at] for at in precedence.order]:
         parents[name] = list(dict.fromkeys([*network.parents(name), *known]))
         known |= dict.fromkeys([*network.parents(name), name])
     return DecisionNetwork(_observing(network, parents), memory=False)

@@ -126,6 +126,7 @@ def test_files_as_people_and_spreadsheets_save_them(read, content):
         ("Made,today,\na,b,x\nu,v,1\n", "3 cells, but the header has 2", {"skip": 1}, [1]),
         ("a,x\nu,1\nTotal,1\n", "line 3: .*like a sum", {"text": "a"}, [1, 1]),
         ("Flows\nx\n1.5\n2.5\n", "'x' among numbers.*skip=", {"skip": 1}, [1.5, 2.5]),
+        ("# Made\n# by us\nx\n1\n2\n3\n", "among numbers.*skip=", {"skip": 2}, [1, 2, 3]),
         ("80,1.5\n71,2.5\n", "looks like data", {"columns": ["x", "y"]}, [80, 71]),
         ("x\nmürbe\n".encode("cp1252"), "line 2: The byte 0xfc", {"encoding": "cp1252"}, ["mürbe"]),
         ("x\nu\n".encode("utf-16"), "utf-16", {"encoding": "utf-16"}, ["u"]),
@@ -206,6 +207,10 @@ def test_only_a_model_of_time_asks_whether_an_empty_row_is_a_step(read, use):
 )
 def test_titles_and_decimal_commas_in_a_narrow_table(read, content, values):
     assert listed(read(content).x) == values
+
+
+def test_spacing_leaves_whole_numbers_as_they_are(read):
+    pd.testing.assert_frame_equal(read("x,y\n1,u\n,\n2,v\n,\n"), read("x,y\n1,u\n2,v\n"))
 
 
 def test_a_double_spaced_column_is_not_half_missing(read):

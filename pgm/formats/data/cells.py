@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgm.arrays import Flags
 from pgm.formats.data.layout import FIRST_LINES, TITLE, Layout
 from pgm.formats.data.words import Reading, is_label
 from pgm.formats.source import at_line
@@ -124,30 +125,37 @@ def _survey(layout: Layout, find_codes: bool) -> set[int] | None:
         block = b"\n" + content[start:end]
         codes = np.frombuffer(block, np.uint8)
         breaks = codes == ord("\n")
-        ends = breaks | (codes == ord(layout.separator))
+        ends = edges = breaks | (codes == ord(layout.separator))
         if b'"' in block:
             quotes = codes == ord('"')
             outside = ~np.logical_xor.accumulate(quotes)
             breaks &= outside
             ends &= outside
-            bare = outside & ~ends & ~quotes
+            edges = ends | quotes
+            bare = outside & ~edges
             if not outside[-1] or (quotes[1:] & bare[:-1]).any() or (quotes[:-1] & bare[1:]).any():
                 return None
         # pandas refuses a row that is too long, so this leaves no room for one that is too short.
         if np.count_nonzero(ends[1:]) != width * np.count_nonzero(breaks[1:]):
             return None
-        here = codes[1:-1]
-        edges = ends | (codes == ord('"'))
-        odd = np.zeros(len(here), bool)
-        if find_codes:
-            zeros = (here == ord("0")) & (codes[2:] - ord("0") < 10)
-            odd |= edges[:-2] & (zeros | (here == ord("+")))
-        if (blanks := (here <= ord(" ")) & ~ends[1:-1]).any():
-            odd |= blanks & (edges[:-2] | edges[2:])
-        if not block.isascii():
-            odd |= (here == 0xC2) | (here >= 0xCA)
-        if odd.any():
+        if (odd := _odd_bytes(block, ends, edges, find_codes)).any():
             cells = np.flatnonzero(ends[1:]).searchsorted(np.flatnonzero(odd))
             found.update(np.flatnonzero(np.bincount(cells % width)).tolist())
         start = end
     return found
+
+
+def _odd_bytes(block: bytes, ends: Flags, edges: Flags, find_codes: bool) -> Flags:
+    """Flag the bytes, after the first, that are odd. `edges` are the `ends` of cells and quotes."""
+    codes = np.frombuffer(block, np.uint8)
+    here = codes[1:-1]
+    odd = np.zeros(len(here), bool)
+    if find_codes:
+        odd |= edges[:-2] & (here == ord("0")) & (codes[2:] - ord("0") < 10)
+    if find_codes and b"+" in block:
+        odd |= edges[:-2] & (here == ord("+"))
+    if any(blank in block for blank in b" \t\x1f"):
+        odd |= (here <= ord(" ")) & ~ends[1:-1] & (edges[:-2] | edges[2:])
+    if not block.isascii():
+        odd |= (here == 0xC2) | (here >= 0xCA)
+    return odd

@@ -60,9 +60,12 @@ def without_spacing(
     if empty_rows is None and frame.isna().sum().min() >= 2 * empty.sum() and frame.shape[1] > 1:
         return frame, None  # Where every column has holes, chance leaves some rows with nothing.
     double_spaced = len(empty) > 4 and empty[::2].all() and not within[1::2].any()
+    frame = frame[~empty]
+    whole = [name for name in frame if frame[name].dtype.kind == "i" and not frame[name].hasnans]
+    frame = frame.astype(dict.fromkeys(whole, "int64"))
     if empty_rows == "skip" or double_spaced or not within.any():
-        return frame[~empty], None
+        return frame, None
     line = layout.line_of(int(within.argmax()))
     if frame.shape[1] == 1:
         raise at_line(line, f"{_QUESTION} {TITLE}" if within[0] else _QUESTION)
-    return frame[~empty], f"line {line}: {_QUESTION}"
+    return frame, f"line {line}: {_QUESTION}"

@@ -9,6 +9,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from pgm.arrays import Array
 from pgm.errors import FormatError
 from pgm.formats.data.layout import TITLE, Layout
 from pgm.formats.source import at_line
@@ -16,7 +17,7 @@ from pgm.formats.source import at_line
 Column: TypeAlias = "pd.Series[Any]"
 
 _NOT_A_NUMBER = {"NA", "NaN", "nan", "NAN", "na", "n/a", "N/A", "#N/A", "<NA>"}
-_MAYBE_MISSING = re.compile(r"na|n/a|nan|null|[?.-]|<na>|#[a-z/0]+[!?]?", re.IGNORECASE)
+_MAYBE_MISSING = re.compile(r"na|n/a|nan|-?inf|null|[?.-]|<na>|#[a-z/0]+[!?]?", re.IGNORECASE)
 _VAGUE = re.compile(rf"{_MAYBE_MISSING.pattern}|true|false|[-+]?[0-9]+", re.IGNORECASE)
 """Words that do not show that their column is labels, or that pandas would not keep as text."""
 _WHOLE = re.compile(r"(?:[-−]0*)?(?:0|[1-9][0-9]{0,17})")
@@ -115,8 +116,7 @@ class Words:
     def __init__(self, reading: Reading, at: int, cells: Column) -> None:
         self._reading = reading
         self._name = reading.layout.names[at]
-        self._keys, distinct = pd.factorize(cells)
-        typed = distinct.tolist()
+        self._keys, typed = _factorized(cells)
         words = _unified(list(map(str.strip, typed)))
         skipped = reading.missing | _NOT_A_NUMBER
         rest = [word for word in words if word not in skipped]
@@ -157,7 +157,9 @@ class Words:
             raise self._fault(other, f", which is not a number with decimal={decimal!r}.")
         measured = len(numbers) > _MANY or not _are_whole(numbers)
         few = len(others) < len(numbers) and len(others) <= max(3, len(numbers) // 20)
-        if (measured and few) or all(map(_MAYBE_MISSING.fullmatch, others)):
+        on_top = others == words[: len(others)] and len(numbers) > max(2, len(others))
+        titles = on_top and (self._keys == self._words.index(others[-1])).sum() == 1
+        if (measured and few) or titles or all(map(_MAYBE_MISSING.fullmatch, others)):
             cause = f" among numbers. Correct it, or pass missing={others[0]!r} if it marks a hole."
             raise self._fault(others[0], f"{cause} {TITLE}" if others[0] == words[0] else cause)
 
@@ -194,6 +196,14 @@ class Words:
         line = self._reading.layout.line_of(int(np.argmax(self._keys == self._words.index(word))))
         advice = f"To keep labels, pass text={self._name!r}."
         return at_line(line, f"The column {self._name!r} has {word!r}{cause} {advice}")
+
+
+def _factorized(cells: Column) -> tuple[Array, list[str]]:
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        keys, distinct = pd.factorize(cells)
+        return keys, distinct.tolist()
+    codes = cells.cat.codes.to_numpy()
+    return codes, [w if at in codes else "" for at, w in enumerate(cells.cat.categories)]
 
 
 def _unified(words: list[str]) -> list[str]:
