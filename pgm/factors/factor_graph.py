@@ -88,6 +88,12 @@ class FactorGraph:
         """The most steps that any factor looks back."""
         return max((lag for lags in self.lags for lag in lags), default=0)
 
+    def links(self, factor: int) -> list[tuple[int, int]]:
+        """Over time: return each parent in a factor, and how many steps back it is."""
+        own = self.owners[factor], 0
+        pairs = zip(self.scopes[factor], self.lags[factor], strict=True)
+        return [pair for pair in pairs if pair != own]
+
     def ancestors(self, variables: Iterable[int]) -> set[int]:
         """Return `variables` and all that they depend on, at any step, in a directed graph."""
         return set(breadth_first(self._families, variables))

@@ -6,13 +6,11 @@ Once the later variables have states, a bucket's product is over its own variabl
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeAlias
 
-import numpy as np
-
 from pgm.arrays import Array, Floats
 from pgm.factors.protocol import multiply
 from pgm.factors.table import TableFactor
 from pgm.inference.variable_elimination import Bucket
-from pgm.kernels.semiring import first_greatest
+from pgm.kernels.semiring import draw_by_weight, first_greatest
 
 Buckets: TypeAlias = Sequence[Bucket[TableFactor]]
 
@@ -41,9 +39,8 @@ def draw_states(
     states = dict(kept or {})
     for bucket in reversed(buckets):
         if bucket.variable is not None:
-            sums = _conditional(bucket, states).cumsum(axis=-1)
-            bars = uniforms(bucket.variable)[..., None] * sums[..., -1:]
-            states[bucket.variable] = np.sum(sums[..., :-1] <= bars, axis=-1)
+            weights = _conditional(bucket, states)
+            states[bucket.variable] = draw_by_weight(weights, uniforms(bucket.variable))
     return states
 
 

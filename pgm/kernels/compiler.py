@@ -164,7 +164,5 @@ def _fingerprint(function: Any) -> int:
             parts.append(_fingerprint(value))
         elif isinstance(value, int | float | tuple | np.generic):
             parts.append(value)
-    if function.__module__ == "pgm.kernels.vectors":
-        parts.append(Path(__file__).with_name("vector_code.py").read_bytes())
     fields = [getattr(kind, "_fields", None) for kind in function.__annotations__.values()]
     return _checksum([parts, fields])

@@ -9,7 +9,7 @@ import numpy as np
 
 from pgm.arrays import Floats
 from pgm.errors import ModelError
-from pgm.kernels.jit import inline, kernel, unsigned
+from pgm.kernels.jit import inline, unsigned
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIX_A, _MIX_B = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -37,20 +37,13 @@ def _mix(z: Any) -> Any:
 
 
 @inline
-def uniform(seed: int, stream: int, draw: int) -> float:
-    """Return number `draw` of a stream that is uniform on [0, 1)."""
+def uniform(seed: int, stream: int, draw: Any) -> Any:
+    """Return number `draw` of a stream that is uniform on [0, 1), or an array of such numbers."""
     start = _mix(unsigned(seed) + unsigned(stream) * _GOLDEN)
-    return float(np.int64(_mix(start + unsigned(draw) * _GOLDEN) >> unsigned(11))) * 2.0**-53
+    return np.int64(_mix(start + unsigned(draw) * _GOLDEN) >> unsigned(11)) * 2.0**-53
 
 
 def uniforms(seed: int, stream: int, first: int, count: int) -> Floats:
     """Return `count` numbers of a stream, from number `first`."""
-    values = np.empty(count)
-    _fill(4 * count)(seed, stream, first, values)
-    return values
-
-
-@kernel
-def _fill(seed: int, stream: int, first: int, values: Floats) -> None:
-    for at in range(len(values)):
-        values[at] = uniform(seed, stream, first + at)
+    with np.errstate(over="ignore"):
+        return np.asarray(uniform(seed, stream, np.arange(first, first + count)))

@@ -19,7 +19,7 @@ TIE = 1e-14
 
 _NEGLIGIBLE = -40.0
 _LN_2, _LOG2_E = math.log(2), 1 / math.log(2)
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13))
 
 
 @inline
@@ -58,9 +58,14 @@ def plus(ring: int, a: float, b: float) -> float:
 def fast_exp(x: float) -> float:
     """Return exp(x) for x below 700, or 0 below 1e-307, in a form that vectorises."""
     halvings = np.floor(max(x, -708.0) * _LOG2_E + 0.5)
-    rest, series = max(x, -708.0) - halvings * _LN_2, 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * rest + coefficient
+    rest = max(x, -708.0) - halvings * _LN_2
+    square = rest * rest
+    # Estrin's scheme takes four terms at a time, which need not wait for each other.
+    series = _EXP_SERIES[12]
+    for k in range(8, -1, -4):
+        low = _EXP_SERIES[k] + _EXP_SERIES[k + 1] * rest
+        high = _EXP_SERIES[k + 2] + _EXP_SERIES[k + 3] * rest
+        series = series * (square * square) + (low + high * square)
     power_of_two = np.int64((np.int64(np.int32(halvings)) + 1023) << 52).view(np.float64)
     return float(series * power_of_two) if x > -707.0 else 0.0
 
@@ -114,3 +119,9 @@ def choose(ring: int, terms: Floats, chance: float) -> int:
 def first_greatest(rows: Floats) -> Ints:
     """Return the place of the first greatest probability in each row, by the rule of `choose`."""
     return np.asarray(np.argmax(rows >= rows.max(axis=-1, keepdims=True) * (1 - TIE), axis=-1))
+
+
+def draw_by_weight(rows: Floats, chances: Floats) -> Ints:
+    """Return a place in each row, drawn in proportion to its entries by the rule of `choose`."""
+    sums = rows.cumsum(axis=-1)
+    return np.asarray(np.sum(sums[..., :-1] <= chances[..., None] * sums[..., -1:], axis=-1))

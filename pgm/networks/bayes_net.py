@@ -13,9 +13,9 @@ from pgm.drawing.scene import Scene
 from pgm.errors import ModelError
 from pgm.graph.dag import DAG
 from pgm.graph.variables import Variables
+from pgm.inference.sampling import Draw, Sampler
 from pgm.kernels.elimination.model import Model
 from pgm.kernels.randomness import kernel_seed
-from pgm.kernels.sampling import Dice, Recipe, dice_of, draw
 from pgm.networks.network import Network
 from pgm.networks.row_queries import RowQueries
 from pgm.nodes.cpt import CPT
@@ -79,14 +79,14 @@ class BayesNet(Network, RowQueries):
         return self.dag.topological
 
     @cached_property
-    def _dice(self) -> Dice:
-        return dice_of([n.values if isinstance(n, CPT) else np.ones((1, 1)) for n in self.nodes])
+    def _sampler(self) -> Sampler:
+        return Sampler([n.values if isinstance(n, CPT) else None for n in self.nodes])
 
     def _complete(self, states: Codes, drawn: Flags, rng: np.random.Generator) -> None:
         sizes, parents = self.engine_model.sizes, self.dag.parent_positions
         rest = [v for v in self.dag.topological if not drawn[v]]
-        recipe = Recipe.of([(v, v, [(p, sizes[p]) for p in parents[v]]) for v in rest])
-        draw(self._dice, recipe, states, kernel_seed(rng))
+        order = [Draw(v, v, [(p, sizes[p]) for p in parents[v]]) for v in rest]
+        self._sampler.fill(states, order, kernel_seed(rng))
 
     def _scene(self, options: Options) -> Scene:
         return bayes_net_scene(self, options)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -21,14 +22,16 @@ from pgm.errors import (
     count_of,
     listing,
 )
-from pgm.factors.observations import Expectations
+from pgm.factors.observations import Expectations, Rows
+from pgm.factors.sequences import ImpossibleStepError, Sequences
 from pgm.graph.variables import Name, is_name
+from pgm.inference.hmm.chain import Chain, hidden_variable
+from pgm.inference.interface.slices import Slices
+from pgm.inference.over_time import Method
+from pgm.inference.particle_filter import particle_filter
+from pgm.inference.simulation import Simulator
 from pgm.kernels.elimination.plan import TooWideError
 from pgm.kernels.randomness import generator, kernel_seed
-from pgm.kernels.sequences.chain import Chain, hidden_variable
-from pgm.kernels.sequences.forward_sampling import Simulator
-from pgm.kernels.sequences.process import ImpossibleStepError, Method, Sequences
-from pgm.kernels.sequences.slices import Slices
 from pgm.memory import require
 from pgm.networks.findings import by_step
 from pgm.networks.queries import discrete, too_large
@@ -91,12 +94,13 @@ class DynamicBayesNet(Timeline):
     @cached_property
     def method(self) -> Method:
         """The exact method that suits the model's shape."""
-        hidden, general = hidden_variable(self.process), Slices(self.process)
-        return general if hidden is None else Chain(self.process, hidden, general)
+        graph = self._factor_graph
+        hidden = hidden_variable(graph)
+        return Slices(graph) if hidden is None else Chain(graph, hidden, Slices(graph))
 
     @cached_property
     def _simulator(self) -> Simulator:
-        return Simulator(self.process)
+        return Simulator(self._factor_graph)
 
     @contextmanager
     def explaining(self, step: Callable[[int, Any], str]) -> Iterator[None]:
@@ -116,6 +120,22 @@ class DynamicBayesNet(Timeline):
     def read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
         """Return `evidence` as arrays, with the steps of each sequence together."""
         return read_series(self, evidence, by, self._bare, self._ignored(clamp))
+
+    def _sequences(self, data: SeriesData, weights: Floats | None = None) -> Sequences:
+        """Return `data` as inference takes it, under this model's parameters."""
+        seen = data.observations(self.observables)
+        bounds = data.grouping.bounds
+
+        def by_step(variable: int, rows: Rows) -> Floats:
+            """Return the log densities of some `rows`, which are all served by one node."""
+            first = rows.start if isinstance(rows, slice) else rows[0]
+            step = first - bounds[bounds.searchsorted(first, "right") - 1]
+            node: Any = self.nodes[self.place_at(variable, int(step))]
+            return np.asarray(node.log_density(data.values[variable][rows]))
+
+        changing = {v: partial(by_step, v) for v in data.values if len(self.nodes_of(v)) > 1}
+        seen = replace(seen, likelihoods={**seen.likelihoods, **changing})
+        return Sequences(seen, bounds, weights=weights)
 
     def _asked(self, variables: Any) -> tuple[list[int], bool]:
         """Return the positions asked about, and whether the answer is a dict of several."""
@@ -141,7 +161,7 @@ class DynamicBayesNet(Timeline):
     def _posteriors(self, data: SeriesData, variables: Any, find: Callable[..., Any]) -> Any:
         asked, several = self._asked(variables)
         with self.explaining(data.step):
-            found = find(data.sequences(self), asked)
+            found = find(self._sequences(data), asked)
         restored = {variable: data.grouping.restore(found[variable]) for variable in asked}
         return self._beliefs(restored, data.index, several)
 
@@ -175,7 +195,7 @@ class DynamicBayesNet(Timeline):
 
         def find(sequences: Sequences, asked: list[int]) -> Any:
             try:
-                return self._simulator.filter(sequences, asked, count, generator(seed))
+                return particle_filter(self._simulator, sequences, asked, count, generator(seed))
             except ImpossibleStepError as error:
                 raise ConvergenceError(
                     f"None of {count:,} particles fits the evidence at "
@@ -206,7 +226,7 @@ class DynamicBayesNet(Timeline):
             )
             data.extend(steps)
         with self.explaining(data.step):
-            found = self.method.latest(data.sequences(self), asked, steps)
+            found = self.method.latest(self._sequences(data), asked, steps)
         index = pd.Index((data.lengths[:, None] + np.arange(-steps, 0)).ravel(), name="step")
         if labels is not None:
             index = pd.MultiIndex.from_arrays([labels.repeat(steps), index])
@@ -222,7 +242,7 @@ class DynamicBayesNet(Timeline):
     def log_totals(self, data: SeriesData) -> Floats:
         """Return ln P(evidence) of each sequence in `data`, which is from `read`."""
         with self.explaining(data.step):
-            return self.method.log_totals(data.sequences(self))
+            return self.method.log_totals(self._sequences(data))
 
     def most_likely(
         self, evidence: Any, variables: Any = None, *, by: Any = None, clamp: bool | None = None
@@ -237,7 +257,7 @@ class DynamicBayesNet(Timeline):
             asked = sorted(set(asked) - self._sensors(data))
         self._require_traceable(asked, data)
         with self.explaining(data.step):
-            totals, codes = self.method.best(data.sequences(self), asked)
+            totals, codes = self.method.best(self._sequences(data), asked)
         domains: Any = self.domains
         columns = {
             domains[v].name: domains[v].decode(data.grouping.restore(codes[v])) for v in asked
@@ -251,11 +271,14 @@ class DynamicBayesNet(Timeline):
 
     def _sensors(self, data: SeriesData) -> set[int]:
         observed = {v for v in (*data.codes, *data.uncertain) if not self.is_static(v)}
-        return observed.difference(*self.process.parents)
+        return observed - {link.variable for role in self.roles for link in role.links}
 
     def _require_traceable(self, asked: Sequence[int], data: SeriesData) -> None:
         """Refuse to sum over a variable that ties steps together, which would join them all."""
-        tying = self.process.tying({*asked, *data.codes, *data.values, *data.uncertain})
+        needed = self._factor_graph.ancestors({*asked, *data.codes, *data.values, *data.uncertain})
+        links = [link for role in self.roles if role.variable in needed for link in role.links]
+        tying = {link.variable for link in links if link.lag}
+        tying |= {v for v in needed if self.is_static(v) and self.domains[v]}
         known = {v for v, codes in data.codes.items() if codes.min(initial=0) >= 0}
         if left_out := [self.variables[v] for v in sorted(tying - known - set(asked))]:
             raise EvidenceError(
@@ -295,7 +318,7 @@ class DynamicBayesNet(Timeline):
             data.extend(steps - data.count, count)
             seen = data.values
             with self.explaining(data.step):
-                codes = self.method.draw(data.sequences(self), kernel_seed(rng))
+                codes = self.method.draw(self._sequences(data), kernel_seed(rng))
         else:
             states = self._simulator.sequences(steps, count, kernel_seed(rng))
             codes = dict(enumerate(states.transpose(1, 2, 0).reshape(len(self.names), -1)))
@@ -306,10 +329,12 @@ class DynamicBayesNet(Timeline):
             columns = {"sequence": np.repeat(np.arange(count), steps), **columns}
         return pd.DataFrame(columns, index, copy=False)
 
-    def expectations(self, data: SeriesData) -> Iterator[Expectations]:
+    def expectations(
+        self, data: SeriesData, weights: Floats | None = None
+    ) -> Iterator[Expectations]:
         """Yield the E step of EM in parts, keyed by place in `nodes`. `data` is from `read`."""
         with self.explaining(data.step):
-            yield from self.method.expectations(data.sequences(self))
+            yield from self.method.expectations(self._sequences(data, weights))
 
     def _scene(self, options: Options) -> Scene:
         return dynamic_scene(self, options)

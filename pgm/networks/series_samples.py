@@ -50,7 +50,7 @@ def _numbers(
     for place in np.unique(places):
         node: Any = model.nodes[place]
         own, links = rows[places == place], model.roles[place].links
-        parents = [(codes[of][own - lag], model.process.sizes[of]) for of, lag in links]
+        parents = [(codes[of][own - lag], model._factor_graph.sizes[of]) for of, lag in links]
         drawn = node.fill(values[own], row_numbers(parents, len(own)), rng)
         column[own] = np.fromiter(drawn, object) if leaf.components else drawn
     return np.repeat(column[::steps], steps) if model.is_static(variable) else column

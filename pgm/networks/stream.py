@@ -14,7 +14,7 @@ from pgm.data.evidence import describe, evidence_items, log_likelihood_of
 from pgm.data.states import is_missing
 from pgm.errors import EvidenceError
 from pgm.factors.observations import Observations
-from pgm.kernels.sequences.process import Sequences
+from pgm.factors.sequences import Sequences
 from pgm.networks.results import distribution
 
 if TYPE_CHECKING:

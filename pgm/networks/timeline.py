@@ -11,19 +11,19 @@ import pandas as pd
 
 from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError, count_of
+from pgm.factors.factor_graph import FactorGraph
 from pgm.graph.claims import list_claims, parse_claim
 from pgm.graph.dag import DAG
 from pgm.graph.steps import at_step, split_step
 from pgm.graph.variables import Name, Variables, is_name
 from pgm.graph.verdict import Verdict
-from pgm.kernels.sequences.process import Family, Process
 from pgm.memory import require
 from pgm.networks.assemble import network_of
 from pgm.networks.network import Network, bind, node_list
 from pgm.networks.roles import LAGGED, Link, Role, Roles
 from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
-from pgm.traversal import breadth_first, topological_sort
+from pgm.traversal import breadth_first
 from pgm.views.static import roles_of
 
 _RELATIVE = re.compile(r"(.+)\[\s*t\b.*\]", re.DOTALL)
@@ -108,29 +108,28 @@ class Timeline(Network):
         return [node.domain or node for node in self.nodes[: len(self.names)]]
 
     @cached_property
-    def process(self) -> Process:
+    def _factor_graph(self) -> FactorGraph:
         """The model as arrays."""
-        for node in self.nodes:
+        scopes = []
+        lags = []
+        for node, role in zip(self.nodes, self.roles, strict=True):
             if not node.is_chance:
                 raise ModelError(
                     f"{node.name} is a {type(node).__name__} node, so the steps have no "
                     "distribution yet. Use unroll(steps), then solve() or follow(policy)."
                 )
-        count, steps = len(self.names), range(max(self.warmup, 1) + 1)
-        phases = [[self.place_at(variable, step) for variable in range(count)] for step in steps]
-        within = [
-            [[of for of, lag in self.roles[place].links if not lag] for place in phase]
-            for phase in phases
-        ]
-        return Process(
+            family = [*role.links, Link(role.variable, 0)] if node.domain else role.links
+            scopes.append(tuple([link.variable for link in family]))
+            lags.append(tuple([link.lag for link in family]))
+        variables = range(len(self.names))
+        steps = range(max(self.warmup, 1) + 1)
+        return FactorGraph(
             sizes=[len(domain) if domain else 1 for domain in self.domains],
+            scopes=scopes,
+            tables=[node.values if isinstance(node, CPT) else None for node in self.nodes],
+            lags=lags,
+            phases=[[self.place_at(variable, step) for variable in variables] for step in steps],
             static=len(self.static),
-            families=[
-                Family(role.variable, role.links, node.values if isinstance(node, CPT) else None)
-                for node, role in zip(self.nodes, self.roles, strict=True)
-            ],
-            phases=phases,
-            orders=[topological_sort(parents)[0] for parents in within],
         )
 
     def _place(self, name: Name) -> int:

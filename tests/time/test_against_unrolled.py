@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from pgm.arrays import dense
 from pgm.data.states import is_missing
+from pgm.inference.hmm import chain
+from pgm.inference.interface import slice_plans, slices
+from pgm.kernels.hmm import tuning
 from pgm.kernels.semiring import LOG
-from pgm.kernels.sequences import passes, slice_plans, slices
 from tests import witness
 
 seeds = st.integers(0, 2**32)
@@ -22,9 +24,9 @@ def route(request, monkeypatch):
     if "uncompiled" in request.node.name:
         monkeypatch.setitem(limits, "belief", 100)
     if request.param != "usual":
-        for module in (passes, slices):
+        for module in (chain, slices):
             monkeypatch.setattr(module, "linear_or_logs", lambda attempt: attempt(LOG))
-        monkeypatch.setattr(passes, "_PIECE_CELLS", 1)
+        monkeypatch.setattr(tuning, "PIECE_CELLS", 1)
         monkeypatch.setattr(slice_plans, "_LEG_CELLS", 1)
 
 

@@ -8,9 +8,7 @@ from scipy.special import logsumexp
 
 import pgm
 from pgm.arrays import dense, log_of
-from pgm.kernels import vectors
-from pgm.kernels.sequences import passes
-from pgm.kernels.vectors import exp_above, load_some, store_some
+from pgm.kernels.hmm import tuning
 from tests.witness import random_rows
 
 pytestmark = pytest.mark.usefixtures("either_way")
@@ -36,7 +34,7 @@ def witness(initial, moves, logs):
 @pytest.mark.parametrize("size", [1, 2, 3, 7, 8, 9, 21])
 @pytest.mark.parametrize(("zeros", "apart"), [(0, 1), (0, 40), (0.5, 1), (0.5, 40), (0.97, 1)])
 def test_ragged_sequences_with_holes(size, zeros, apart, monkeypatch):
-    monkeypatch.setattr(passes, "_PIECE_CELLS", size * (20 if size % 3 else 1000))
+    monkeypatch.setattr(tuning, "PIECE_CELLS", size * (20 if size % 3 else 1000))
     rng = np.random.default_rng(size)
     initial, moves = random_rows(rng, size), random_rows(rng, (size, size), zeros)
     means, stds = apart * rng.normal(size=size), 0.5 + rng.random(size)
@@ -77,7 +75,7 @@ def test_the_first_impossible_row_is_named_when_sequences_run_abreast():
 
 
 def test_results_do_not_depend_on_the_thread_count(monkeypatch):
-    monkeypatch.setattr(passes, "_PIECE_CELLS", 300)
+    monkeypatch.setattr(tuning, "PIECE_CELLS", 300)
     rng, answers = np.random.default_rng(0), []
     model = pgm.HMM(random_rows(rng, (9, 9)), random_rows(rng, (9, 3)))
     rows = model.sample(6, seed=0, sequences=20)
@@ -101,18 +99,3 @@ def test_predicting_keeps_no_earlier_belief(limit_memory):
     expected = model.filter(symbols).iloc[-1] @ model.transition.to_numpy()
     limit_memory("40 KB")
     np.testing.assert_allclose(model.predict(symbols).iloc[0], expected, rtol=1e-12)
-
-
-@vectors.vector_kernel
-def exponentiate(lanes, logs, values):
-    for at in range(0, len(logs), len(lanes)):
-        some = load_some(lanes, logs, at, len(logs) - at, 0.0)
-        store_some(exp_above(some, -np.inf), values, at, len(logs) - at)
-
-
-def test_vectors_exponentiate_to_full_precision_and_stop_at_the_end():
-    logs, values = np.append(np.linspace(-680, 20, 999), [-np.inf, -1e9]), np.full(1002, -1.0)
-    exponentiate(1)(vectors.constant(8), logs, values)
-    np.testing.assert_allclose(values[:1000], np.exp(logs[:1000]), rtol=2e-13)
-    assert 0 < values[1000] < 1e-299
-    assert values[1001] == -1

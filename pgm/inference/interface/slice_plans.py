@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from pgm.arrays import Floats, dense
+from pgm.factors.factor_graph import FactorGraph
 from pgm.kernels.elimination.arrangement import (
     OWN_STATE,
     Arrangement,
@@ -18,7 +19,6 @@ from pgm.kernels.elimination.ordering import KEPT, first_ordering, improved
 from pgm.kernels.elimination.plan import MAXIMISED, make_plan
 from pgm.kernels.elimination.sweep import FORWARD, SMOOTHED, Runner
 from pgm.kernels.semiring import MAX
-from pgm.kernels.sequences.process import Process
 
 _LEG_CELLS = 1 << 21
 _LEG_ROWS = 1 << 15
@@ -39,11 +39,12 @@ class Question:
 class Layout:
     """The variables of one step: the current ones, then copies of those it looks back to."""
 
-    def __init__(self, process: Process, question: Question) -> None:
+    def __init__(self, process: FactorGraph, question: Question) -> None:
         pattern, count = question.pattern, len(process.sizes)
         seen = pattern.complete | pattern.holed | pattern.likelihoods
         needed = process.ancestors({*seen, *question.asked})
-        links = {link for f in process.families if f.variable in needed for link in f.links}
+        factors = [f for f, owner in enumerate(process.owners) if owner in needed]
+        links = {link for factor in factors for link in process.links(factor)}
         depth = {v: max(lag for of, lag in links if of == v) for v, _ in sorted(links)}
         self.lagged = [(v, lag) for v in depth for lag in range(1, depth[v] + 1)]
         self.number = {(v, 0): v for v in range(count)}
@@ -51,13 +52,12 @@ class Layout:
         self.sizes = [process.sizes[variable] for variable, _ in self.number]
         lasting = {
             parent
-            for family in process.families
-            if family.variable in needed
-            and (family.variable >= process.static or family.table is None)
-            for parent, _ in family.links
+            for factor in factors
+            if process.owners[factor] >= process.static or process.tables[factor] is None
+            for parent, _ in process.links(factor)
         }
         lasting |= pattern.holed | pattern.likelihoods | set(question.asked)
-        unknown = [v for v in needed - pattern.complete if not process.is_leaf(v)]
+        unknown = [v for v in needed - pattern.complete if not process.is_continuous(v)]
         self.static = sorted(v for v in unknown if v < process.static and v in lasting)
         moving = [link for link in self.lagged if link[0] not in pattern.complete]
         self.carried = self.static + [self.number[link] for link in moving]
@@ -77,11 +77,14 @@ class Layout:
 class Phase:
     """The plan for one of the first steps, or for all those after them."""
 
-    def __init__(self, process: Process, question: Question, layout: Layout, number: int) -> None:
+    def __init__(
+        self, process: FactorGraph, question: Question, layout: Layout, number: int
+    ) -> None:
         self.families = process.phases[number]
         scopes: list[tuple[int, ...]] = []
         tables: list[Floats | None] = []
-        for variable, links, table in (process.families[place] for place in self.families):
+        for variable, factor in enumerate(self.families):
+            links, table = process.links(factor), process.tables[factor]
             parents = tuple(layout.number.get(link, variable) for link in links)
             spent = number > 0 and variable < process.static
             scopes.append(parents if table is None else () if spent else (*parents, variable))

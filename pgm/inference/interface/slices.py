@@ -13,7 +13,12 @@ from typing import TypeVar
 import numpy as np
 
 from pgm.arrays import MISSING, Codes, Floats, Ints, log_of
+from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Expectations, Observations, indicators
+from pgm.factors.sequences import Sequences
+from pgm.inference.interface.slice_plans import Layout, Phase, Question
+from pgm.inference.interface.slice_walks import Walk
+from pgm.inference.over_time import Method
 from pgm.kernels.elimination.arrangement import (
     Pattern,
 )
@@ -22,9 +27,6 @@ from pgm.kernels.elimination.sweep import POSTERIORS, SMOOTHED
 from pgm.kernels.elimination.trace import Path, trace
 from pgm.kernels.randomness import uniforms
 from pgm.kernels.semiring import MAX, SUM, first_greatest
-from pgm.kernels.sequences.process import Method, Process, Sequences
-from pgm.kernels.sequences.slice_plans import Layout, Phase, Question
-from pgm.kernels.sequences.slice_walks import Walk
 from pgm.kernels.threads import spans, spread
 from pgm.kernels.underflow import linear_or_logs
 from pgm.memory import require_cells
@@ -37,7 +39,7 @@ _GROUP_ROWS = 1 << 12
 class Slices(Method):
     """Answers for any process."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: FactorGraph) -> None:
         self.process = process
         self._plans = lru_cache(maxsize=16)(self._plan)
 
@@ -84,7 +86,7 @@ class Slices(Method):
         # Later steps may observe any variable, so each has a hole, and the belief one layout.
         process, seen, smooth = self.process, window.seen, window.seen.count > 1
         holes = np.full(seen.count, MISSING, np.int32)
-        discrete = [v for v in range(len(process.sizes)) if not process.is_leaf(v)]
+        discrete = [v for v in range(len(process.sizes)) if not process.is_continuous(v)]
         codes = {variable: seen.codes.get(variable, holes) for variable in discrete}
         data = replace(window, seen=Observations(seen.count, codes, seen.likelihoods))
         pattern = Pattern(frozenset(), frozenset(codes), frozenset(seen.likelihoods))
@@ -146,7 +148,7 @@ class Slices(Method):
                 parents = {
                     phase.families[v]: x for v, x in parents.items() if phase.model.is_leaf(v)
                 }
-                totals = np.zeros(0) if found else walk.totals
+                totals = np.zeros(0) if found else walk.totals * walk.weights
                 found.append(Expectations(leg.rows, totals, tables, parents))
             return found
 
@@ -159,7 +161,7 @@ class Slices(Method):
         return self._trace(sequences, asked, MAX, 0)
 
     def draw(self, sequences: Sequences, seed: int) -> Mapping[int, Codes]:
-        asked = [v for v in range(len(self.process.sizes)) if not self.process.is_leaf(v)]
+        asked = [v for v in range(len(self.process.sizes)) if not self.process.is_continuous(v)]
         return self._trace(sequences, asked, SUM, seed)[1]
 
     def _trace(

@@ -10,12 +10,12 @@ import numpy as np
 
 from pgm.arrays import Flags, Floats, Ints
 from pgm.factors.observations import Observations
+from pgm.factors.sequences import ImpossibleStepError, Sequences
+from pgm.inference.interface.slice_plans import Layout, Phase
 from pgm.kernels.elimination.arrangement import (
     Packed,
 )
 from pgm.kernels.elimination.sweep import FORWARD, POSTERIORS, SMOOTHED
-from pgm.kernels.sequences.process import ImpossibleStepError, Sequences
-from pgm.kernels.sequences.slice_plans import Layout, Phase
 from pgm.kernels.threads import spans
 from pgm.kernels.underflow import linear_rows
 from pgm.memory import require_cells
@@ -53,6 +53,7 @@ class Walk:
         opening = opening[None] if logs else linear_rows(opening[None])[0]
         self.beliefs = opening.repeat(len(self.bounds) - 1, axis=0)
         self.totals = np.zeros(len(self.beliefs))
+        self.weights = np.ones(len(self.totals)) if data.weights is None else data.weights[group]
         self._legs: list[Leg] = []
         self._last: Packed | None = None
 
@@ -136,7 +137,7 @@ class Walk:
 
     def smooth(self) -> Iterator[tuple[Leg, Packed, Floats, Floats]]:
         """Yield each leg with its feeds, and the posteriors of its feeds and of its tables."""
-        posteriors = self.run(keep=True).probabilities()
+        posteriors = self.run(keep=True).probabilities() * self.weights[:, None]
         for leg, packed, places in self.backward():
             runner = leg.phase.runner(self.logs)
             mass, counts = np.zeros(len(packed.feeds.values)), np.zeros(runner.table_cells)

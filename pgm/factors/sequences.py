@@ -1,0 +1,46 @@
+"""Evidence over time, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgm.arrays import Floats, Ints
+from pgm.factors.observations import Observations
+
+
+class ImpossibleStepError(Exception):
+    """The evidence up to this row of the observations has probability zero."""
+
+    def __init__(self, row: int) -> None:
+        self.row = int(row)
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Observations whose rows are the steps of one sequence after another."""
+
+    seen: Observations
+    bounds: Ints
+    """Sequence s is the rows from `bounds[s]` to `bounds[s + 1]`. None is empty."""
+    step: int = 0
+    belief: Floats | None = None
+    """If steps came before this part: their number, and the log belief that they left."""
+    weights: Floats | None = None
+    """How many times each sequence counts in the E step, if not once."""
+
+    @property
+    def count(self) -> int:
+        """The number of sequences."""
+        return len(self.bounds) - 1
+
+    def last_rows(self, steps: int) -> Ints:
+        """Return the last `steps` rows of each sequence, which has at least so many."""
+        return (self.bounds[1:, None] + np.arange(-steps, 0)).ravel()
+
+    def groups(self, rows: int) -> list[slice]:
+        """Cut the sequences into runs of about `rows` rows. A longer sequence is never cut."""
+        marks = np.arange(0, self.bounds[-1], rows)
+        firsts = (np.searchsorted(self.bounds, marks, "right") - 1).tolist()
+        long = np.flatnonzero(np.diff(self.bounds) > rows) + 1
+        cuts = sorted({*firsts, *long.tolist(), self.count})
+        return list(map(slice, cuts, cuts[1:]))

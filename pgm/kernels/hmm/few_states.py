@@ -1,0 +1,168 @@
+"""Forward-backward and Viterbi for a chain whose states all fit in one vector.
+
+`matrix` has a padded row for each lane. The other arguments are as in `many_states`.
+"""
+
+import math
+
+from pgm.arrays import Array, Codes, Flags, Floats, Ints
+from pgm.kernels.hmm.rows import fades, likelihood_at
+from pgm.kernels.hmm.transition import LOW, LOW_LOG, TINY, tie_bar
+from pgm.kernels.jit import inline, kernel, unsigned
+from pgm.kernels.vectors import (
+    Lanes,
+    Vector,
+    full,
+    greater,
+    greatest,
+    if_above,
+    lane,
+    load,
+    load_some,
+    store,
+    store_some,
+    total,
+)
+
+
+@inline
+def _join(maximise: bool, a: Vector, b: Vector) -> Vector:
+    return greater(a, b) if maximise else a + b
+
+
+@inline
+def _from_pair(lanes: Lanes, maximise: bool, belief: Vector, matrix: Floats, i: int) -> Vector:
+    """Return what states i and i + 1 pass on to each state."""
+    first = load(lanes, matrix, i * len(lanes))
+    second = load(lanes, matrix, (i + 1) * len(lanes))
+    if maximise:
+        return greater(lane(belief, i) + first, lane(belief, i + 1) + second)
+    return lane(belief, i) * first + lane(belief, i + 1) * second
+
+
+@inline
+def _predict(lanes: Lanes, maximise: bool, belief: Vector, matrix: Floats) -> Vector:
+    """Return `belief` times `matrix`, as a tree of sums that need not wait for each other."""
+    found = _from_pair(lanes, maximise, belief, matrix, 0)
+    if len(lanes) > 2:
+        found = _join(maximise, found, _from_pair(lanes, maximise, belief, matrix, 2))
+    if len(lanes) > 4:
+        third = _from_pair(lanes, maximise, belief, matrix, 4)
+        fourth = _from_pair(lanes, maximise, belief, matrix, 6)
+        found = _join(maximise, found, _join(maximise, third, fourth))
+    return found
+
+
+def forward_backward(
+    lanes: Lanes,
+    backward: bool,
+    fragile: bool,
+    matrix: Floats,
+    likelihoods: Floats,
+    symbols: Codes,
+    bounds: Ints,
+    message: Floats,
+    kept: Floats,
+    totals: Floats,
+) -> bool:
+    """Run the forward or the `backward` recursion on plain numbers. Return False on underflow."""
+    size = len(message)
+    prior = load_some(lanes, message, 0, size, 0.0)
+    for sequence in range(len(totals)):
+        first = bounds[sequence]
+        length = bounds[sequence + 1] - first
+        prediction = belief = prior
+        log_scale = 0.0
+        for step in range(length):
+            row = first + (length - 1 - step if backward else step)
+            at = likelihood_at(symbols, row, size)
+            likelihood = load_some(lanes, likelihoods, at, size, 0.0)
+            if fragile and fades(prediction, likelihood):
+                return False
+            belief = prediction * likelihood
+            top = greatest(belief)
+            if top < LOW:
+                if top < TINY:
+                    return False
+                belief = belief * (1 / top)
+                log_scale += math.log(top)
+            if len(kept):
+                store_some(lanes, prediction if backward else belief, kept, row * size, size)
+            prediction = _predict(lanes, False, belief, matrix)
+        totals[sequence] = log_scale + math.log(total(belief))
+        store_some(lanes, prediction * (1 / total(belief)), message, 0, size)
+    return True
+
+
+def viterbi(
+    lanes: Lanes,
+    matrix: Floats,
+    likelihoods: Floats,
+    symbols: Codes,
+    bounds: Ints,
+    message: Floats,
+    pointers: Array,
+    totals: Floats,
+) -> None:
+    """Run Viterbi's recursion on logarithms.
+
+    A row of `pointers` is set to the best source of each lane's state in the next row. After
+    those comes one more place, for the best state of a row that ends a sequence.
+    """
+    size = len(message)
+    width = len(lanes) + 1
+    prior = load_some(lanes, message, 0, size, -math.inf)
+    for sequence in range(len(totals)):
+        end = bounds[sequence + 1]
+        prediction = belief = prior
+        log_scale = top = 0.0
+        for row in range(bounds[sequence], end):
+            at = likelihood_at(symbols, row, size)
+            belief = prediction + load_some(lanes, likelihoods, at, size, -math.inf)
+            top = greatest(belief)
+            if -math.inf < top < LOW_LOG:
+                belief = belief - top
+                log_scale += top
+                top = 0.0
+            prediction = _predict(lanes, True, belief, matrix)
+            bar = tie_bar(prediction)
+            sources = full(lanes, 0.0)
+            for i in range(len(lanes) - 1, -1, -1):
+                reach = lane(belief, i) + load(lanes, matrix, i * len(lanes))
+                sources = if_above(bar, reach, sources, float(i))
+            store(sources, pointers, row * width)
+        best = 0
+        for i in range(len(lanes) - 1, -1, -1):
+            best = i if lane(belief, i) >= tie_bar(top) else best
+        pointers[unsigned(end * width - 1)] = best
+        totals[sequence] = log_scale + top
+        store_some(lanes, prediction - (top if top > -math.inf else 0.0), message, 0, size)
+
+
+@kernel(compile_seconds=0.2)
+def backtrack(pointers: Array, bounds: Ints, path: Codes) -> None:
+    """Set `path` by following the `pointers` of `viterbi` from the end of each sequence."""
+    for sequence in range(len(bounds) - 1):
+        last = bounds[sequence + 1] - 1
+        state = path[last] = pointers[last, -1]
+        for row in range(last - 1, bounds[sequence] - 1, -1):
+            state = path[unsigned(row)] = pointers[unsigned(row), unsigned(state)]
+
+
+def count_transitions(
+    lanes: Lanes, matrix: Floats, before: Floats, after: Floats, moved: Flags, sums: Floats
+) -> None:
+    """Add to the padded `sums` the expected count of each move, divided by its probability.
+
+    In each row that `moved`, `before` is the filtered belief and `after` the next smoothed one.
+    """
+    size = len(before) // len(moved)
+    for row in range(len(moved)):
+        if moved[row]:
+            belief = load_some(lanes, before, row * size, size, 0.0)
+            prediction = _predict(lanes, False, belief, matrix)
+            smoothed = load_some(lanes, after, row * size, size, 0.0)
+            ratio = smoothed / if_above(prediction, 0.0, prediction, 1.0)
+            for i in range(len(lanes)):
+                at = i * len(lanes)
+                store(load(lanes, sums, at) + lane(belief, i) * ratio, sums, at)

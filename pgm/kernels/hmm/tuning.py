@@ -1,0 +1,31 @@
+"""Sizes and costs that decide how an HMM's work is done. None changes an answer."""
+
+FEW_STATES = 8
+"""Up to so many states, a belief stays in registers (benchmark `hmm-smoothing`)."""
+ABREAST = 4
+"""So many sequences share each reading of a large matrix (benchmark `hmm-viterbi`)."""
+SPARSE_STATES = 16
+SPARSE_SHARE = 0.1
+"""With more states, and a smaller share of moves, they are listed (benchmark `sparse-hmm`)."""
+
+PIECE_CELLS = 1 << 17
+"""The numbers that are worked on at a time, which stay in the cache (benchmark `hmm-smoothing`)."""
+PIECE_STATES = 128
+"""Further dense states shorten no piece, so that sequences still go abreast (the same)."""
+PIECE_WORK = 1 << 28
+"""The most moves in such a piece, so that Ctrl-C is soon heard (benchmark `hmm-viterbi`)."""
+THREAD_WORK = 1e6
+"""With more moves, a sequence is worked on from both ends at once (benchmark `hmm-smoothing`)."""
+BRIEF_WORK = 1e8
+"""With fewer moves, the calling thread takes its share (benchmark `hmm-likelihood`)."""
+
+STEP_SECONDS = 1.5e-5
+"""The NumPy calls of one step, whatever their size (benchmark `whole-scripts`)."""
+CELL_SECONDS = 5e-9
+"""What each belief's number adds to that (benchmark `whole-scripts`)."""
+PRODUCT_SECONDS = 1e-10
+LISTED_SECONDS = 1e-8
+"""What each move adds, in a matrix product and in a list (benchmark `whole-scripts`)."""
+SCAN_SECONDS = 3e-4
+SCAN_ROW_SECONDS = 2e-7
+"""The NumPy calls of a scan, and what each row adds at the least (benchmark `whole-scripts`)."""
