@@ -29,6 +29,8 @@ TableLike: TypeAlias = (
 
 _SPARSE_CELLS = 1_000_000
 """A one-parent table this large, listed entry by entry and mostly zero, is kept sparse."""
+_SPARSE_CELLS_OF_MANY = 25_000_000
+"""The same for several parents, such as a state and an action."""
 
 
 @dataclass(frozen=True)
@@ -70,14 +72,14 @@ def _is_row(entry: Any) -> bool:
 
 def _from_keyed(name: Name, given: Any, parents: tuple[Name, ...], domain: States | None) -> Form:
     rows = [row for _, row in given.items()]
-    values, found, labelled = _from_rows(name, rows, domain, sparse=len(parents) <= 1)
+    values, found, labelled = _from_rows(name, rows, domain, len(parents))
     if isinstance(given, pd.Series):
         return Form(Table.indexed(name, parents, given.index, values), found, parents, labelled)
     return Form(Table.keyed(name, parents, list(given), values), found, parents, labelled)
 
 
 def _from_rows(
-    name: Name, rows: list[Any], domain: States | None, sparse: bool = False
+    name: Name, rows: list[Any], domain: States | None, parents: int = 0
 ) -> tuple[Any, States, bool]:
     """Return the matrix of `rows` (each a number, dict, Series or sequence), and the states."""
     labelled = True
@@ -104,7 +106,7 @@ def _from_rows(
     if len(values) == len(rows) * len(domain) and columns == [*range(len(domain))] * len(rows):
         return values.reshape(len(rows), len(domain)), domain, labelled
     at = np.repeat(np.arange(len(rows)), lengths), np.array(columns, dtype=np.int64)
-    return _scatter(name, (len(rows), len(domain)), at, values, sparse), domain, labelled
+    return _scatter(name, (len(rows), len(domain)), at, values, parents), domain, labelled
 
 
 def _entries(name: Name, row: Any, domain: States) -> tuple[list[int], Any]:
@@ -140,10 +142,12 @@ def columns_in(domain: States, labels: Sequence[Any]) -> list[int]:
 
 
 def _scatter(
-    name: Name, shape: tuple[int, int], at: tuple[Ints, Ints], values: Floats, sparse: bool
+    name: Name, shape: tuple[int, int], at: tuple[Ints, Ints], values: Floats, parents: int
 ) -> Any:
     """Return the matrix of `shape` that is zero but for `values`."""
-    if sparse and prod(shape) >= max(_SPARSE_CELLS, 20 * len(values)):
+    if prod(shape) >= max(
+        _SPARSE_CELLS if parents <= 1 else _SPARSE_CELLS_OF_MANY, 20 * len(values)
+    ):
         from scipy.sparse import csr_array
 
         return csr_array((values, at), shape=shape)
@@ -223,7 +227,7 @@ def _from_long(
             f"{table.where(parents, rows[at])}."
         )
     shape = int(rows.max(initial=0)) + 1, len(domain)
-    values = _scatter(name, shape, (rows, columns), entries, sparse=len(parents) == 1)
+    values = _scatter(name, shape, (rows, columns), entries, len(parents))
     return Form(replace(table, values=values), domain, parents)
 
 

@@ -192,7 +192,7 @@ class Utility(Node):
 
     @classmethod
     def _from_rows(cls, name: Name, parents: Sequence[States], values: Sparse) -> "Utility":
-        """Return the node for finite utilities in order, with the last of `parents` fastest.
+        """Return the node for utilities in order, with the last of `parents` fastest.
 
         A large sparse matrix, with a column for each state of that parent, stays as it is.
         """
@@ -200,6 +200,8 @@ class Utility(Node):
             values = dense(values).ravel()
         node = object.__new__(cls)
         Node.__init__(node, name, cast(list[Name], [parent.name for parent in parents]))
+        if not np.isfinite(values.data if is_sparse(values) else values).all():
+            raise ModelError(f"The utility {name} needs finite numbers.")
         node.tables = {"utility": Table.grid(parents, values)}
         return node
 

@@ -497,7 +497,7 @@ class MDP(Drawable):
         return self.network.check_all(claims)
 
     def _scene(self, options: Options) -> Scene:
-        return mdp_scene(self, self._dynamics.states, self.network, options)
+        return mdp_scene(self, self._dynamics.states, options)
 
     def _action_probabilities(self, policy: Policy) -> Floats:
         """Return P(action | state) at the first step of `policy`, shape (states, actions)."""

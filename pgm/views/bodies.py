@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm.arrays import Floats, dense
+from pgm.arrays import Floats, dense, is_sparse
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Bar, Bars, Table
 from pgm.drawing.text import count, joined, number, percent
@@ -50,7 +50,10 @@ def node_table(node: Any, options: Options) -> Table:
     first, *others = tables = node.tables.values()
     states = node.domain or getattr(node, "components", None)
     if others or states is None:
-        entries = zip(*(each.values for each in tables), strict=True)
+        columns = [each.values for each in tables]
+        if is_sparse(first.values):
+            columns = [(entry for row in first.values for entry in dense(row).ravel())]
+        entries = zip(*columns, strict=True)
         return table(node.parents, first.levels, list(node.tables), entries, options)
     corner: Any = dense(first.values[: options.max_rows, : options.max_states])
     return table(node.parents, first.levels, states.labels, corner, options)

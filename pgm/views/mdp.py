@@ -35,13 +35,15 @@ class MDP(Protocol):
     def actions(self) -> Sequence[Any]: ...
     @property
     def discount(self) -> float: ...
+    @property
+    def network(self) -> Timeline: ...
     def solve(self) -> Any: ...
     def evaluate(self, policy: Any, /) -> Any: ...
     def _action_probabilities(self, policy: Any, /) -> Floats: ...
 
 
-def mdp_scene(model: MDP, states: States, network: Timeline, options: Options) -> Scene:
-    """Return the state diagram of an MDP, its policy and values, or its `network` over time."""
+def mdp_scene(model: MDP, states: States, options: Options) -> Scene:
+    """Return the state diagram of an MDP, its policy and values, or its network over time."""
     options.check_view(*VIEWS, "policy", "template")
     unroll = "Draw unroll(horizon, start) instead."
     options.refuse("given", "do", of="an MDP", advice=unroll)
@@ -49,7 +51,7 @@ def mdp_scene(model: MDP, states: States, network: Timeline, options: Options) -
     if options.show == "template" or options.steps is not None:
         if solved or options.show == "tables":
             raise ModelError(f"An MDP over time shows no tables or policy. {unroll}")
-        return timeline_scene(network, replace(options, show="structure"))
+        return timeline_scene(model.network, replace(options, show="structure"))
 
     scene, choices = _states_and_choices(model.table, states, options)
     if options.show == "tables":
@@ -76,8 +78,9 @@ def _states_and_choices(
 
     table = table[table["probability"] > 0]
     table = table.assign(**{end: states.encode(table[end]) for end in ("state", "next_state")})
-    ends = table["state"], table["next_state"]
-    moves = csr_array((~table["terminated"], ends), shape=(len(states), len(states)))
+    going = table[~table["terminated"]]
+    ends = going["state"], going["next_state"]
+    moves = csr_array((going["probability"], ends), shape=(len(states), len(states)))
     scene = state_nodes(states, moves, options)
     table = table[table["state"].isin(scene.nodes)]
     check_size(options.quick, nodes=len(scene.nodes), arcs=len(table))

@@ -241,3 +241,81 @@ def test_a_horizon_too_long_to_hold_is_refused():
         grid_world().solve(horizon=10**12)
     with pytest.raises(PGMError, match="Unrolling"):
         grid_world().unroll(10**12, (1, 1))
+
+
+def knife_rows(arrival):
+    return table(
+        ("sharp", "cut", "sharp", 0.7, 4),
+        ("sharp", "cut", arrival, 0.3, 4),
+        ("blunt", "cut", "blunt", 1.0, 1),
+    )
+
+
+@pytest.mark.parametrize("slip", ["Blunt", "BLUNT", "blunt ", "blnut", "blnt", "bluntt"])
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_a_misspelt_next_state_is_asked_about(slip, dtype):
+    rows = knife_rows(slip).astype({"state": dtype, "next_state": dtype})
+    with pytest.raises(ModelError, match=f"'{slip}' and 'blunt'.*states="):
+        MDP(rows, 0.9)
+    assert MDP(rows, 0.9, states=["sharp", "blunt", slip]).terminal == (slip,)
+
+
+def test_a_misspelt_state_that_is_only_left_is_asked_about():
+    rows = pd.concat([knife_rows("blunt"), table(("Blunt", "hone", "sharp", 1.0, -2))])
+    with pytest.raises(ModelError, match="'Blunt' and 'blunt'"):
+        MDP(rows, 0.9)
+
+
+@pytest.mark.parametrize(
+    ("left", "terminal"),
+    [("HHTH", "HHTTH"), ("s10", "s100"), ("room a", "room b"), ("active", "inactive"), (10, 11)],
+)
+def test_states_that_differ_on_purpose_are_not_asked_about(left, terminal):
+    assert MDP(table((left, "go", terminal, 1, 1)), 1).terminal == (terminal,)
+
+
+def test_states_that_differ_in_case_are_two_if_both_are_entered_and_left():
+    assert MDP(table(("a", "go", "A", 1, 1), ("A", "go", "a", 1, 0)), 0.5).states == ("a", "A")
+
+
+MASKED = np.ma.masked_array(MOVES, MOVES == 1)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        *[
+            (
+                lambda name=name: MDP(GAME.rename(columns={"terminated": name}), 1),
+                f"Rename '{name}'",
+            )
+            for name in ("Done", "is_terminal", "end", "Terminated")
+        ],
+        (lambda: MDP(GAME.assign(reward=pd.to_timedelta(GAME.reward, "h")), 1), "real number"),
+        (lambda: MDP(GAME.assign(next_state=[{"in", "home"}] * 4), 1), "cannot be read"),
+        (lambda: MDP.from_arrays(MASKED, REWARDS, 0.9), "probability nan"),
+        (lambda: MDP.from_arrays(MOVES, np.ma.masked_less(REWARDS, 0), 0.9), "-inf"),
+        (lambda: MDP(GAME, 1).solve(tol=True), "positive"),
+        (lambda: MDP(GAME, 1).evaluate({"in": {"play", "quit"}}), "no action"),
+        (lambda: MDP(GAME, 1).evaluate({"in": ["play", "quit"]}), "numbers"),
+        (lambda: MDP(GAME, 1).evaluate("Play"), "Did you mean 'play'"),
+        (lambda: MDP(GAME, 1).evaluate(pd.Series(["play", "quit"], ["in", "in"])), "'in' twice"),
+        (lambda: MDP(GAME, 1).evaluate(np.ma.masked_all((2, 2))), "no action for the state"),
+        (lambda: MDP(GAME, 1).evaluate(np.ma.masked_equal(["play", "quit"], "play")), "no action"),
+        (lambda: MDP(GAME, 1).unroll(2, "in", memory="no"), "True or False"),
+        (lambda: MDP(MDP(GAME, 1).network, 1, states=["home", "in"]), "leave those out"),
+    ],
+)
+def test_input_that_could_be_misread_is_refused(mistake, message):
+    with pytest.raises(ModelError, match=message):
+        mistake()
+
+
+def test_an_outcome_with_no_next_state_is_drawn():
+    assert "END" in MDP(table(("a", "go", None, 1, 3, True)), 1).draw().source
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_process_from_arrays_is_pickled_with_its_gaps(form):
+    mdp = MDP.from_arrays(map(form, MOVES), [[-np.inf, 1], [-np.inf, -np.inf]], 0.5, ["a", "b"])
+    assert pickle.loads(pickle.dumps(mdp)) == mdp

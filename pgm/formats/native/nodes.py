@@ -6,13 +6,14 @@ from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
-from pgm.arrays import Floats, is_sparse
+from pgm.arrays import Floats, Sparse, is_sparse
 from pgm.data.states import States
 from pgm.errors import FormatError, repair
 from pgm.formats import limits
 from pgm.formats.native.labels import read_states, write_states
 from pgm.formats.native.syntax import Fields, Record, shown
 from pgm.graph.variables import Name, Variables, as_name
+from pgm.memory import require
 from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
 from pgm.nodes.cpt import CPT
 from pgm.nodes.decision import Decision, Utility
@@ -120,11 +121,24 @@ def _cpt(entry: _Entry) -> Node:
     shape = prod(map(len, entry.parents)), len(entry.domain)
     if not entry.fields.holds_object("table"):
         return CPT.from_rows(entry.domain, entry.parents, entry.fields.numbers("table", *shape))
+    return CPT.from_rows(entry.domain, entry.parents, _sparse(entry, shape, has_every_row=True))
+
+
+def _utility(entry: _Entry) -> Node:
+    if not (entry.parents and entry.fields.holds_object("table")):
+        return Utility(entry.name, entry.array("table"), entry.parent_names)
+    *rows, columns = map(len, entry.parents)
+    require(8 * prod(rows), f"The table of {entry.name}", "")
+    matrix = _sparse(entry, (prod(rows), columns), has_every_row=False)
+    return Utility._from_rows(entry.name, entry.parents, matrix)
+
+
+def _sparse(entry: _Entry, shape: tuple[int, int], has_every_row: bool) -> Sparse:
     from scipy.sparse import csr_array
 
     table = Fields(entry.fields.take("table"), f"The sparse table of {entry.name}")
     values = table.numbers("values", None)
-    if len(values) < shape[0]:
+    if has_every_row and len(values) < shape[0]:
         raise table.fault("values", "has fewer entries than there are rows, so some row is empty.")
     rows, columns = (
         table.positions(k, len(values), n) for k, n in zip(("rows", "columns"), shape, strict=True)
@@ -133,7 +147,7 @@ def _cpt(entry: _Entry) -> Node:
     matrix = csr_array((values, (rows, columns)), shape=shape)
     if matrix.nnz < len(values):
         raise FormatError(f"{table.owner} gives some cell twice.")
-    return CPT.from_rows(entry.domain, entry.parents, matrix)
+    return matrix
 
 
 def _decision(entry: _Entry) -> Node:
@@ -164,7 +178,7 @@ def _vector(kind: type[Multinomial | Bernoulli], entry: _Entry) -> Node:
 _READERS: dict[str, Callable[[_Entry], Node]] = {
     "CPT": _cpt,
     "Decision": _decision,
-    "Utility": lambda entry: Utility(entry.name, entry.array("table"), entry.parent_names),
+    "Utility": _utility,
     "Gaussian": _gaussian,
     "Poisson": lambda entry: Poisson(entry.name, entry.array("rate"), entry.parent_names),
     "Multinomial": partial(_vector, Multinomial),

@@ -66,7 +66,7 @@ def _keys_and_entries(dynamics: Dynamics, policy: Any) -> tuple[Any, Any]:
         if policy.shape[1:] != (len(dynamics.actions),):
             raise ModelError(f"A policy's probabilities need {len(dynamics.actions)} columns.")
         policy = pd.DataFrame(policy, columns=dynamics.actions.index)
-    return states.index, policy
+    return states.index, policy.tolist() if np.ma.isMaskedArray(policy) else policy
 
 
 def _unusable(dynamics: Dynamics, fault: str, state: int) -> ModelError:
