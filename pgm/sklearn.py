@@ -15,7 +15,7 @@ from sklearn.utils.validation import (
 )
 
 from pgm.arrays import Array, Floats, log_of
-from pgm.learning.columns import unused
+from pgm.data.frames import unused
 from pgm.templates.naive_bayes import NaiveBayes
 
 

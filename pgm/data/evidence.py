@@ -1,28 +1,50 @@
 """Evidence as users give it, for one case or as rows of a table, turned into arrays."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from numbers import Real
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Codes, Floats, log_of
-from pgm.data.states import States, is_missing, plain
-from pgm.errors import EvidenceError, listing, nearest
-from pgm.factors.observations import Observations, Rows
+from pgm.data.frames import as_column
+from pgm.data.states import States, is_missing, plain, unmasked
+from pgm.errors import EvidenceError, listing
+from pgm.factors.observations import Observations, Rows, indicators
 from pgm.graph.variables import Variables
 from pgm.kernels.threads import spread
-from pgm.nodes.leaf import Leaf
 
 LONG_COLUMN = 50_000
 """Columns with more rows than this are worth a thread each."""
 
-Observable = States | Leaf
+
+class Numeric(Protocol):
+    """A variable whose values are numbers, or vectors of them."""
+
+    @property
+    def name(self) -> Hashable: ...
+
+    @property
+    def components(self) -> States | None:
+        """The labels of a vector's entries."""
+
+    def read(self, column: Any) -> Any:
+        """Return a column of observations as numbers, with NaN for holes."""
+
+    def log_density(self, values: Any) -> Floats:
+        """Return the log density of each of `values`, for each combination of parents."""
+
+
+Observable: TypeAlias = States | Numeric
 """What a variable's evidence is read by."""
+
+
+def components_of(observable: Observable) -> States | None:
+    """Return the labels of a vector's entries, or None for any other variable."""
+    return None if isinstance(observable, States) else observable.components
 
 
 class Likelihood(Mapping[Any, float]):
@@ -58,6 +80,9 @@ class Likelihood(Mapping[Any, float]):
         return f"Likelihood({self._weights})"
 
 
+_UNCERTAIN = (set, frozenset, Likelihood)
+
+
 def evidence_items(given: Any) -> list[tuple[Any, Any]]:
     """Return the (variable, value) pairs of a dict or Series."""
     if type(given) is dict or isinstance(given, Mapping | pd.Series):
@@ -85,7 +110,7 @@ class Findings:
 
 
 def read_case(
-    given: Any, names: Variables, observables: Sequence[Any], ignored: Collection[int] = ()
+    given: Any, names: Variables, observables: Sequence[Observable], ignored: Collection[int] = ()
 ) -> Findings:
     """Return the evidence `{variable: value}`, but for that on the variables `ignored`."""
     found = Findings()
@@ -99,7 +124,7 @@ def read_case(
         if is_missing(value) or variable in ignored:
             continue
         if not isinstance(observable, States):
-            found.values[variable] = observable.read([value])
+            found.values[variable] = read_numbers(observable, [value])
         elif (state := observable.find(value)) is not None:
             found.states[variable] = state
         else:
@@ -107,17 +132,48 @@ def read_case(
     return found
 
 
+def read_numbers(variable: Numeric, column: Any) -> Any:
+    """Return a numeric variable's `column` as numbers, with NaN for holes; a vector is a row."""
+    column = unmasked(column)
+    is_objects = isinstance(column, pd.Series) and column.dtype == object
+    if is_objects or isinstance(column, list):
+        cells = unmasked(column.tolist()) if is_objects else column
+        if is_objects and _are_arrays(cells):
+            return variable.read(pd.DataFrame(np.array(cells), column.index, copy=False))
+        if is_objects:
+            column = pd.Series(as_column(cells), column.index, dtype=object)
+        elif variable.components is not None:
+            column = [_by_entry(cell, variable.components) for cell in cells]
+    return variable.read(column)
+
+
+def _are_arrays(cells: list[Any]) -> bool:
+    """Return whether `cells` are vectors of one length, which can be read all at once."""
+    if set(map(type, cells)) != {np.ndarray}:
+        return False
+    return cells[0].ndim == 1 and len({cell.shape for cell in cells}) == 1
+
+
+def _by_entry(cell: Any, entries: States) -> Any:
+    """A Series would be read by position, and a dict is read by label."""
+    is_labelled = isinstance(cell, pd.Series) and any(label in cell.index for label in entries)
+    return cell.to_dict() if is_labelled else cell
+
+
 def log_likelihood_of(observable: Observable, value: Any) -> Floats:
-    """Return the log weight that one observation gives each state, or a leaf's parents."""
-    if isinstance(observable, Leaf):
-        return np.asarray(observable.log_density(observable.read([value]))[0])
+    """Return the log weight that one observation gives each state, or a number's parents."""
+    if not isinstance(observable, States):
+        return np.asarray(observable.log_density(read_numbers(observable, [value]))[0])
     weights = np.zeros(len(observable))
     if (position := observable.find(value)) is not None:
         weights[position] = 1
     elif isinstance(value, set | frozenset):
         weights[[observable.position(state) for state in value]] = 1
     elif isinstance(value, Likelihood):
-        weights[[observable.position(state) for state in value]] = list(value.values())
+        positions = [observable.position(state) for state in value]
+        if len(set(positions)) < len(positions):
+            raise EvidenceError(f"{listing(value)} name one state of {observable.name} twice.")
+        weights[positions] = list(value.values())
     elif is_missing(value):
         weights[:] = 1
     else:
@@ -138,87 +194,6 @@ def describe(given: Any, most: int = 8) -> str:
     items = [(name, value) for name, value in evidence_items(given) if not is_missing(value)]
     text = ", ".join(f"{name} = {shown(value)}" for name, value in items[:most])
     return text if len(items) <= most else f"{text} and {len(items) - most:,} more"
-
-
-def as_frame(rows: Any) -> pd.DataFrame:
-    """Return a DataFrame, a list of dicts or a dict of columns as a DataFrame."""
-    if isinstance(rows, pd.DataFrame):
-        return rows
-    if isinstance(rows, list | tuple) and all(r is None or isinstance(r, Mapping) for r in rows):
-        cases = [row or {} for row in rows]
-        names = dict.fromkeys(chain.from_iterable(cases))
-        columns = {name: np.fromiter([case.get(name) for case in cases], object) for name in names}
-        return pd.DataFrame(columns, range(len(rows)), dtype=object, copy=False)
-    if isinstance(rows, Mapping) and all(
-        isinstance(c, list | np.ndarray | pd.Series) for c in rows.values()
-    ):
-        if len({len(column) for column in rows.values()}) > 1:
-            raise EvidenceError("The columns of evidence must all have the same length.")
-        return pd.DataFrame({name: _column(values) for name, values in rows.items()})
-    raise EvidenceError(
-        "Give rows as a DataFrame with a column for each observed variable, or as a list of "
-        f"dicts, not as {type(rows).__name__}."
-        + " For one row, write [dict(row)]."
-        * isinstance(rows, Mapping | pd.Series)
-    )
-
-
-def _column(values: Any) -> Any:
-    plain_column = isinstance(values, pd.Series | np.ndarray) and values.ndim == 1
-    return values if plain_column else np.fromiter(values, dtype=object)
-
-
-def find_columns(
-    frame: pd.DataFrame,
-    names: Variables,
-    observables: Sequence[Any],
-    besides: Collection[Any] = (),
-    without: Collection[int] = (),
-) -> dict[int, Any]:
-    """Return the column of each variable that has one; a DataFrame for a vector's named entries.
-
-    Other columns are ignored, unless they look like a mistake. `besides` are known not to be.
-    The variables `without` are left out, and do not count as a match.
-    """
-    found: dict[int, Any] = {}
-    others = []
-    for label, column in frame.items():
-        if label in besides:
-            continue
-        if (variable := names.find(label)) is None:
-            others.append(label)
-        elif found.setdefault(variable, column) is not column:
-            raise EvidenceError(f"The data has more than one column for {label!r}.")
-    absent = [v for v in range(len(names)) if v not in found] if others else []
-    for variable in absent:
-        leaf = observables[variable]
-        entries = list(leaf.components or ()) if isinstance(leaf, Leaf) else []
-        if entries and isinstance(entries[0], str) and not set(entries).isdisjoint(others):
-            found[variable] = frame.reindex(columns=entries)
-    _refuse_near_misses(others, [names.names[v] for v in absent if v not in found])
-    found = {variable: column for variable, column in found.items() if variable not in without}
-    if others and not found:
-        usable = [name for variable, name in enumerate(names) if variable not in without]
-        raise EvidenceError(
-            f"No column names a variable to go by. The columns are {listing(others)}, and the "
-            f"variables are {listing(usable)}."
-        )
-    return found
-
-
-def _refuse_near_misses(columns: Sequence[Any], absent: Sequence[Any]) -> None:
-    for column in columns if len(columns) * len(absent) < 100_000 else ():
-        # `Sensor1` is no misspelling of `Sensor2`.
-        alike = [name for name in absent if _digits(name) == _digits(column)]
-        if (guess := nearest(column, alike, cutoff=0.74)) is not None:
-            raise EvidenceError(
-                f"The column {column!r} names no variable, and there is no column for {guess!r}. "
-                f"Rename it to {guess!r}, or drop it if it is something else."
-            )
-
-
-def _digits(name: Any) -> str:
-    return "".join(filter(str.isdigit, str(name)))
 
 
 class Data:
@@ -250,14 +225,24 @@ class Data:
 
     def _read(self, observable: Any, column: Any, ignore: bool) -> tuple[dict[int, Any], Any]:
         """Return which of the three kinds of evidence a column is, and its contents."""
-        if isinstance(observable, Leaf):
-            return self.values, observable.read(column)
+        if not isinstance(observable, States):
+            return self.values, read_numbers(observable, column)
         try:
-            return self.codes, observable.encode(column, ignore)
+            return self.codes, observable.encode(unmasked(column), ignore)
         except EvidenceError:
-            if not any(isinstance(cell, set | frozenset | Likelihood) for cell in column):
+            if hasattr(column, "dtype") and column.dtype.kind != "O":
                 raise
-            return self.uncertain, np.array([log_likelihood_of(observable, x) for x in column])
+        cells = as_column(list(column))
+        vague = [row for row, cell in enumerate(cells) if isinstance(cell, _UNCERTAIN)]
+        weights = [log_likelihood_of(observable, cell) for cell in cells[vague]]
+        cells[vague] = None
+        index = column.index if isinstance(column, pd.Series) else None
+        codes = observable.encode(pd.Series(cells, index, dtype=object), ignore)
+        if not vague:
+            return self.codes, codes
+        logs = log_of(indicators(codes, len(codes), len(observable)))
+        logs[vague] = weights
+        return self.uncertain, logs
 
     def observations(self, observables: Sequence[Any]) -> Observations:
         """Return the evidence as the engine takes it, under these leaves' parameters."""
@@ -282,5 +267,5 @@ class Data:
         return describe(seen) or "nothing certain"
 
 
-def _log_density(leaf: Leaf, values: Any, rows: Rows) -> Floats:
+def _log_density(leaf: Numeric, values: Any, rows: Rows) -> Floats:
     return leaf.log_density(values[rows])

@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import pandas as pd
 
-from pgm.arrays import Array
+from pgm.arrays import Array, SparseMatrix
 
 
 class Partitioned(Protocol):
@@ -15,12 +15,6 @@ class Partitioned(Protocol):
     def npartitions(self) -> int: ...
 
     def to_delayed(self) -> Any: ...
-
-
-class SparseMatrix(Protocol):
-    """A SciPy sparse matrix or array."""
-
-    def tocsr(self) -> Any: ...
 
 
 # A mapping's keys are invariant, so `Name` as a key would refuse a plain `dict[str, str]`.

@@ -1,90 +1,42 @@
 """Evidence over time: rows that are the steps of one or more sequences."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from dataclasses import replace
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Array, Floats, Ints
+from pgm.arrays import MISSING, Floats, Ints, dense
 from pgm.data.evidence import Data
+from pgm.data.grouping import Grouping
 from pgm.data.states import plain
-from pgm.errors import EvidenceError, repair
-from pgm.factors.observations import Observations, Rows
-from pgm.kernels.elimination.factor_graph import bounds_of
-from pgm.kernels.normals import Densities
-from pgm.kernels.sequences.process import Sequences
-from pgm.networks.timeline import Timeline
-from pgm.nodes.gaussian import Gaussian
+from pgm.errors import EvidenceError
+from pgm.graph.variables import Name, Variables
 
 
-def check_steps(rows: Any) -> None:
-    """Refuse a table or column from which `read_data` dropped what may have been a step."""
-    if question := rows.attrs.get("empty_row"):
-        raise EvidenceError(question)
+class Timeline(Protocol):
+    """A model with steps in time, whose `static` variables come first."""
+
+    @property
+    def names(self) -> Variables: ...
+
+    @property
+    def static(self) -> tuple[Name, ...]: ...
+
+    @property
+    def observables(self) -> Sequence[Any]: ...
 
 
-@dataclass(frozen=True)
-class Grouping:
-    """How the rows of a table fall into sequences."""
-
-    bounds: Ints
-    """Once in `order`, sequence s is the rows from `bounds[s]` to `bounds[s + 1]`."""
-    order: Ints | None = None
-    """The table's rows with each sequence brought together, or None if they already are."""
-    labels: pd.Index | None = None
-    """The name of each sequence, if there was a `by` column."""
-
-    @classmethod
-    def single(cls, steps: int) -> "Grouping":
-        """Return the grouping of one sequence, or of none if it has no steps."""
-        return cls(np.array([0, steps] if steps else [0], np.int64))
-
-    @classmethod
-    def by(cls, frame: pd.DataFrame, by: Any) -> "Grouping":
-        """Return the grouping by a column or index level. Sequences keep their first-seen order."""
-        if by is None:
-            check_steps(frame)
-            return cls.single(len(frame))
-        if isinstance(by, list | np.ndarray | pd.Series):
-            raise EvidenceError(
-                "by= is the name of the one column that says which sequence a row is in."
-            )
-        if by not in frame.columns and by not in frame.index.names:
-            raise EvidenceError(
-                f"There is no column {by!r} to group by. {repair(by, list(frame.columns))}"
-            )
-        column = frame[by].array if by in frame.columns else frame.index.get_level_values(by).array
-        numbers = np.asarray(column) if getattr(column.dtype, "kind", "O") in "iu" else np.zeros(0)
-        if numbers.dtype.kind in "iu" and len(numbers):
-            starts = np.append(0, np.flatnonzero(numbers[1:] != numbers[:-1]) + 1)
-            names = numbers[starts]
-            if (names[1:] > names[:-1]).all():
-                return cls(np.append(starts, len(frame)), None, pd.Index(names, name=by))
-        keys, labels = column.factorize()
-        if keys.min(initial=0) < 0:
-            row = plain(frame.index[int(keys.argmin())])
-            raise EvidenceError(f"Row {row!r} has no {by!r}, so it belongs to no sequence.")
-        order = None if (keys[1:] >= keys[:-1]).all() else np.argsort(keys, kind="stable")
-        return cls(bounds_of(np.bincount(keys).tolist()), order, pd.Index(labels, name=by))
-
-    def restore(self, values: Array) -> Array:
-        """Return a result for each row in the order of the table."""
-        if self.order is None:
-            return values
-        restored = np.empty_like(values)
-        restored[self.order] = values
-        return restored
-
-    def per_sequence(self, values: Floats, name: str) -> Any:
-        """Return a Series by sequence, or a float if there was no `by`."""
-        return (
-            float(values.sum())
-            if self.labels is None
-            else pd.Series(values, self.labels, name=name)
-        )
+def counted_once(name: Name, values: Floats, sequences: Ints) -> Floats:
+    """Return a static number's `values` with only the first of each of the rows' `sequences`."""
+    seen = np.flatnonzero(~np.isnan(values).all(axis=tuple(range(1, values.ndim))))
+    again = np.flatnonzero(sequences[seen[1:]] == sequences[seen[:-1]])
+    if not np.array_equal(values[seen[again]], values[seen[again + 1]], equal_nan=True):
+        raise EvidenceError(f"{name} is static, but has different values within a sequence.")
+    once = values.copy()
+    once[seen[again + 1]] = np.nan
+    return once
 
 
 class SeriesData(Data):
@@ -97,31 +49,27 @@ class SeriesData(Data):
         self.grouping = grouping
         if grouping.order is not None:
             self.rearrange(grouping.order)
-        for variable in range(len(model.static)):
-            self._settle(variable, model.variables[variable])
+        for variable, name in enumerate(model.static):
+            self._settle(variable, name)
 
     @property
     def lengths(self) -> Ints:
         """The number of steps in each sequence."""
         return np.diff(self.grouping.bounds)
 
-    def _settle(self, variable: int, name: Any) -> None:
+    def require_single(self) -> None:
+        """Raise `EvidenceError` for several sequences, in a call that is about one."""
+        if self.grouping.labels is not None:
+            raise EvidenceError("This call takes one sequence, and not a list of them.")
+
+    def _settle(self, variable: int, name: Name) -> None:
         """A static state stays known once seen, and a static number counts only once."""
-        if variable not in self.codes and variable not in self.values:
-            return
-        starts, rows = np.repeat(self.grouping.bounds[:-1], self.lengths), np.arange(self.count)
-        if variable in self.codes:
-            codes = self.codes[variable]
-            self.codes[variable] = codes[
-                np.maximum.accumulate(np.where(codes != MISSING, rows, starts))
-            ]
-            return
-        values = self.values[variable] = self.values[variable].copy()
-        seen = np.flatnonzero(~np.isnan(values).reshape(self.count, -1).all(axis=1))
-        again = np.flatnonzero(starts[seen[1:]] == starts[seen[:-1]])
-        if not np.array_equal(values[seen[again]], values[seen[again + 1]], equal_nan=True):
-            raise EvidenceError(f"{name} is static, but has different values within a sequence.")
-        values[seen[again + 1]] = np.nan
+        starts = np.repeat(self.grouping.bounds[:-1], self.lengths)
+        if (codes := self.codes.get(variable)) is not None:
+            sightings = np.where(codes != MISSING, np.arange(self.count), starts)
+            self.codes[variable] = codes[np.maximum.accumulate(sightings)]
+        elif variable in self.values:
+            self.values[variable] = counted_once(name, self.values[variable], starts)
 
     def rearrange(self, rows: Ints) -> None:
         """Make row i what `rows[i]` was, or a row of holes where that is -1."""
@@ -134,7 +82,7 @@ class SeriesData(Data):
         }
         for variable, values in self.values.items():
             self.values[variable] = np.full((len(rows), *values.shape[1:]), np.nan)
-            self.values[variable][~blank] = values[rows[~blank]]
+            self.values[variable][~blank] = dense(values)[rows[~blank]]
 
     def extend(self, steps: Any, copies: int = 1) -> None:
         """Add `steps` rows of holes after each sequence, and then repeat them all."""
@@ -142,22 +90,7 @@ class SeriesData(Data):
         rows = np.insert(np.arange(self.count), np.repeat(bounds[1:], steps), -1)
         self.rearrange(np.tile(rows, copies))
         lengths = np.tile(np.diff(bounds) + steps, copies)
-        self.grouping = Grouping(
-            bounds_of(lengths.tolist()), self.grouping.order, self.grouping.labels
-        )
-
-    def sequences(self, model: Timeline) -> Sequences:
-        """Return the evidence as the engine takes it, under the parameters of `model`."""
-        seen = self.observations(model.observables)
-        likelihoods = dict(seen.likelihoods)
-        for variable, values in self.values.items():
-            node = model.nodes[variable]
-            if len(model.nodes_of(variable)) > 1:
-                steps = np.arange(self.count) - np.repeat(self.grouping.bounds[:-1], self.lengths)
-                likelihoods[variable] = partial(_by_step, model, variable, values, steps)
-            elif isinstance(node, Gaussian) and node.components is None:
-                likelihoods[variable] = Densities(values, node.means, node.tables["std"].values)
-        return Sequences(Observations(seen.count, seen.codes, likelihoods), self.grouping.bounds)
+        self.grouping = replace(self.grouping, bounds=np.append(0, lengths.cumsum()))
 
     def step(self, row: int, observables: Sequence[Any]) -> str:
         """Return a phrase that names a row by its step and sequence, and says what was seen."""
@@ -170,9 +103,3 @@ class SeriesData(Data):
         return (
             f"step {step}{where} ({named}observation {step + 1}: {self.seen_in(row, observables)})"
         )
-
-
-def _by_step(model: Timeline, variable: int, values: Floats, steps: Ints, rows: Rows) -> Floats:
-    """Return the log densities of some `rows`, which are all served by one node."""
-    node: Any = model.nodes[model.place_at(variable, int(steps[rows][0]))]
-    return np.asarray(node.log_density(values[rows]))

@@ -1,19 +1,33 @@
-"""The ways to give evidence over time: a table, the values of one variable, or single cells."""
+"""Evidence over time, in any form, read for a model."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from pgm.data.evidence import as_frame, find_columns
-from pgm.data.series import Grouping, SeriesData, check_steps
+from pgm.data.columns import find_columns
+from pgm.data.evidence import components_of
+from pgm.data.frames import as_frame, is_partitioned
+from pgm.data.grouping import Grouping, by_labels
+from pgm.data.order import check_steps
+from pgm.data.sequences import SequenceReader
+from pgm.data.series import SeriesData, Timeline
+from pgm.data.states import States
 from pgm.errors import EvidenceError, count_of, listing
 from pgm.graph.steps import split_step
 from pgm.memory import require
-from pgm.networks.timeline import Timeline
 
 _BYTES_PER_CELL = 40
+
+
+def reader_of(model: Timeline, bare: int | None, hidden: Collection[int]) -> SequenceReader:
+    """Return the reader of sequences for `model`, in which values with no name are of `bare`."""
+    if bare is None:
+        return SequenceReader(None, False, None, model.names, hidden)
+    observable = model.observables[bare]
+    states = observable if isinstance(observable, States) else None
+    is_vector = components_of(observable) is not None
+    return SequenceReader(model.names.names[bare], is_vector, states, model.names, hidden)
 
 
 def read_series(
@@ -23,28 +37,33 @@ def read_series(
 
     Values that name no variable are those of `bare`. A table's `ignored` variables are not read.
     """
-    if not (isinstance(evidence, Mapping | list) or hasattr(evidence, "shape")):
-        evidence = _listed(evidence)
-    if _is_table(evidence, bare):
-        return _from_table(model, as_frame(evidence), by, ignored)
-    if isinstance(evidence, pd.Series):
-        named = model.names.find(evidence.name)
-        variable = _required(model, bare if named is None else named)
-        if by is not None:
-            return _from_table(model, evidence.to_frame(model.variables[variable]), by, ())
-        check_steps(evidence)
-        return SeriesData(
-            model, evidence.index, {variable: evidence}, Grouping.single(len(evidence))
-        )
-    if by is not None:
-        raise EvidenceError(f"With by=, give a DataFrame that has the column {by!r}.")
-    if isinstance(evidence, Mapping):
-        columns = columns_of_cells(model, evidence, bare)
-    else:
-        variable = _required(model, bare)
-        columns = {variable: _one_a_step(model, variable, evidence)}
-    steps = max(map(_length, columns.values()))
+    rows, by = reader_of(model, bare, ignored).read(evidence, by)
+    if isinstance(rows, pd.DataFrame) or is_partitioned(rows):
+        return _from_table(model, as_frame(rows), by, ignored)
+    columns: dict[Any, Any] = {bare: rows}
+    if isinstance(rows, Mapping):
+        columns = columns_of_cells(model, rows, bare)
+    steps = max(len(each) if isinstance(each, list) else each.shape[0] for each in columns.values())
     return SeriesData(model, pd.RangeIndex(steps), columns, Grouping.single(steps))
+
+
+def _from_table(
+    model: Timeline, frame: pd.DataFrame, by: Any, ignored: Collection[int]
+) -> SeriesData:
+    labels = by_labels(frame, by)
+    grouping = Grouping.by(frame, labels)
+    columns = find_columns(frame, model.names, model.observables, labels, without=ignored)
+    named = [label for label in frame.columns if model.names.find(label) is not None]
+    if named and not columns:
+        raise EvidenceError(
+            f"The only column is for {named[0]!r}, which is hidden. If it holds readings, name it "
+            f"for its sensor. If it holds the states, pass clamp=True."
+        )
+    read = {*labels, *named}
+    for column in columns.values():
+        read.update(column.columns if column.ndim > 1 else [column.name])
+    check_steps(frame, by, grouping, read)
+    return SeriesData(model, frame.index, columns, grouping)
 
 
 def columns_of_cells(
@@ -72,85 +91,9 @@ def _place_of(model: Timeline, key: Any, bare: int | None) -> tuple[int, int]:
         return model.names.position(stepped[0]), stepped[1]
     if bare is not None and not isinstance(key, str):
         return bare, count_of("A step of the evidence", key)
-    if not model.is_static(variable := model.names.position(key)):
+    if (variable := model.names.position(key)) >= len(model.static):
         raise EvidenceError(
             f"Say at which step {key} was observed: give a list with a dict for each step, or "
             f"name the step, as in {{'{key}[0]': state}}."
         )
     return variable, 0
-
-
-def _listed(evidence: Any) -> list[Any]:
-    if evidence is not None and not isinstance(evidence, Iterable):
-        raise EvidenceError(f"Evidence is a list with an entry for each step, not {evidence!r}.")
-    if isinstance(evidence, set | frozenset):
-        raise EvidenceError(
-            "Evidence has an entry for each step, in order: give a list, not a set."
-        )
-    return [] if evidence is None else list(evidence)
-
-
-def _length(values: Any) -> int:
-    """Return the number of steps, also in a sparse matrix, which has no `len`."""
-    return int(values.shape[0]) if hasattr(values, "shape") else len(values)
-
-
-def _first(values: list[Any]) -> Any:
-    return next((value for value in values if value is not None), None)
-
-
-def _is_table(evidence: Any, bare: int | None) -> bool:
-    """Return whether `evidence` is a DataFrame, a dict of columns or a list of dicts."""
-    if isinstance(evidence, Mapping):
-        return all(
-            isinstance(column, list | np.ndarray | pd.Series) and not split_step(name)
-            for name, column in evidence.items()
-        )
-    if isinstance(evidence, list):
-        first = _first(evidence)
-        return isinstance(first, dict) or (first is None and bare is None)
-    return isinstance(evidence, pd.DataFrame)
-
-
-def _required(model: Timeline, variable: int | None) -> int:
-    if variable is None:
-        raise EvidenceError(
-            "Say which variable was observed: give a DataFrame or a list of dicts, with any of "
-            f"{listing(model.variables)}."
-        )
-    return variable
-
-
-def _one_a_step(model: Timeline, variable: int, values: Any) -> Any:
-    """Return a list or array with one value of `variable` for each step."""
-    if getattr(values, "shape", None) == ():
-        raise EvidenceError(f"Evidence is a list with an entry for each step, not {values!r}.")
-    if getattr(model.observables[variable], "components", None) is not None:
-        return values
-    if isinstance(values, list):
-        if not isinstance(_first(values), list | np.ndarray | pd.Series):
-            return values
-        fault = "the evidence is a list of sequences"
-    elif values.ndim == 1:
-        return values
-    elif values.shape[1:] == (1,):
-        return values[:, 0]
-    else:
-        fault = f"the array has shape {values.shape}"
-    raise EvidenceError(
-        f"{model.variables[variable]} has one value a step, but {fault}. For several sequences, "
-        "give a long DataFrame and by=."
-    )
-
-
-def _from_table(
-    model: Timeline, frame: pd.DataFrame, by: Any, ignored: Collection[int]
-) -> SeriesData:
-    grouping, besides = Grouping.by(frame, by), [] if by is None else [by]
-    found = find_columns(frame, model.names, model.observables, besides)
-    columns = {variable: column for variable, column in found.items() if variable not in ignored}
-    if found and not columns:
-        # With nothing else to go on, any other column was probably meant for a sensor.
-        besides += [column.name for column in found.values()]
-        find_columns(frame, model.names, model.observables, besides)
-    return SeriesData(model, frame.index, columns, grouping)

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Array, Codes
+from pgm.data.intervals import Intervals, as_number
 from pgm.data.repeats import factorize_repeats
-from pgm.errors import EvidenceError, ModelError, PGMError, repair
+from pgm.errors import EvidenceError, ModelError, PGMError, listing, repair
 
 _UNKNOWN = -2
 _PLAIN = frozenset({str, int, bool})
@@ -19,10 +20,28 @@ _WHOLE_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,17})(\.0*)?")
 
 
 def is_missing(label: object) -> bool:
-    """Return whether `label` is None, NaN or one of pandas' own marks for a hole."""
+    """Return whether `label` is None, NaN, masked, or one of pandas' own marks for a hole."""
     if isinstance(label, float | np.floating):
         return bool(label != label)
-    return label is None or label is pd.NA or label is pd.NaT
+    return label is None or label is pd.NA or label is pd.NaT or label is np.ma.masked
+
+
+def unmasked(values: Any) -> Any:
+    """Return a masked array, or a list that holds masked cells, with holes in their place."""
+    if isinstance(values, list):
+        has_mask = any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, values)))
+        return list(map(unmasked, values)) if has_mask else values
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if not values.ndim:
+        return None if values.mask else values.item()
+    if not values.mask.any():
+        return values.data
+    if values.dtype.kind == "f":
+        return values.filled(np.nan)
+    cells = values.data.astype(object)
+    cells[values.mask] = None
+    return cells
 
 
 def plain(label: Any) -> Any:
@@ -126,8 +145,12 @@ class States:
             found[text] = None if text in found else position
         return found
 
+    @cached_property
+    def _intervals(self) -> Intervals:
+        return Intervals(self.name, self.labels)
+
     def find(self, label: object) -> int | None:
-        """Return the position of the state that equals `label` or alone is spelt like it."""
+        """Return the position of the state that equals `label`, is spelt like it, or holds it."""
         try:
             position = self._positions.get(label)
         except TypeError:
@@ -136,7 +159,17 @@ class States:
             position = self._spellings.get(str(label), self._spellings.get(_spelling(label)))
         if position is None and isinstance(label, str) and _WHOLE_NUMBER.fullmatch(label):
             position = self._positions.get(int(label.partition(".")[0]))
-        return position
+        if position is None and (number := as_number(label)) is not None and self._intervals:
+            position = int(self._intervals.holding(np.array([number]))[0])
+        return None if position == MISSING else position
+
+    def _find_all(self, labels: list[Any]) -> list[int | None]:
+        """Return `find` of each label. Measurements are too many to look up one by one."""
+        are_numbers = {int, float}.issuperset(map(type, labels))
+        if not (are_numbers and self._intervals and len(self._intervals) == len(self)):
+            return list(map(self.find, labels))
+        found = self._intervals.holding(np.array(labels, dtype=np.float64))
+        return [None if at == MISSING else at for at in found.tolist()]
 
     def position(self, label: object, error: type[PGMError] = EvidenceError) -> int:
         """Return the position of `label`, or raise `error` with the nearest state."""
@@ -147,6 +180,8 @@ class States:
 
     def no_such(self, label: object, where: str = "") -> str:
         """Return the message for a `label` that is not a state."""
+        if as_number(label) is not None and self._intervals:
+            return f"No state of {self.name} holds {label}{where}: they are {listing(self.labels)}."
         return f"{self.name} has no state {plain(label)!r}{where}. {repair(label, self.labels)}"
 
     def encode(self, column: Any, ignore_unknown: bool = False) -> Codes:
@@ -161,8 +196,10 @@ class States:
             keys, distinct = factorize(column)
         except TypeError as error:
             raise EvidenceError(f"Each value of {self.name} must be one state: {error}.") from None
-        unknown = MISSING if ignore_unknown else _UNKNOWN
-        found = [unknown if (at := self.find(label)) is None else at for label in distinct]
+        # A set stands for several states, so it is never an unknown label to be ignored.
+        can_ignore = ignore_unknown and frozenset not in map(type, distinct)
+        unknown = MISSING if can_ignore else _UNKNOWN
+        found = [unknown if at is None else at for at in self._find_all(distinct)]
         if found == list(range(len(found))):
             return keys.astype(np.int32)
         # A hole's key is -1, which reads the last entry.

@@ -2,18 +2,29 @@
 
 from typing import Any
 
-from pgm.errors import EvidenceError, ModelError
+import pandas as pd
+
+from pgm.data.frames import as_frame, is_partitioned, labels_of
+from pgm.data.kinds import read_kinds
+from pgm.data.partitions import header
+from pgm.data.sequences import SequenceReader
+from pgm.data.survey import Survey
+from pgm.errors import ModelError
 from pgm.graph.dag import DAG
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, Variables
+from pgm.learning.blank_nodes import blank_node
 from pgm.learning.cases import Source
-from pgm.learning.kinds import kind_by_values, read_kinds
-from pgm.learning.sequences import as_long, spelt_out
-from pgm.learning.sources import Survey, refuse_by
+from pgm.learning.sources import refuse_by, surveyed
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.roles import LAGGED
 from pgm.nodes.node import Node
+
+_HIDDEN = (
+    " If it is hidden, declare its states: "
+    "data[{name}] = pd.Categorical([None] * len(data), [0, 1])."
+)
 
 
 def model_of_graph(dag: DAG, data: Any, by: Any, kinds: Any) -> tuple[Any, Source]:
@@ -23,27 +34,33 @@ def model_of_graph(dag: DAG, data: Any, by: Any, kinds: Any) -> tuple[Any, Sourc
     """
     if not dag.variables:
         raise ModelError("The graph has no variables, so there is nothing to fit.")
-    links = {name: _link(name, getattr(data, "columns", ())) for name in dag.variables}
+    is_frame = isinstance(data, pd.DataFrame) or is_partitioned(data)
+    columns = getattr(data, "columns", ()) if is_frame else ()
+    links = {name: _link(name, columns) for name in dag.variables}
     names = Variables(dict.fromkeys(variable for variable, _ in links.values()))
     order = max(lag for _, lag in links.values())
     if order:
-        data, by = as_long(spelt_out(data), names.names[0], by)
+        data, by = SequenceReader(names.names[0], is_vector=False).table(data, by)
     else:
         refuse_by(by)
+        data = data if is_partitioned(data) else as_frame(data)
     parents: dict[Name, dict[Name, tuple[Name, int]]] = {name: {} for name in names}
     for parent, child in dag.edges:
         if links[child][1]:
             raise ModelError(f"Draw the arcs into the present step only, not into {child}.")
         variable, lag = links[parent]
         parents[links[child][0]][f"{variable}[t-{lag}]" if lag else variable] = variable, lag
-    survey = Survey(data, names, by)
-    found = _kinds(survey, kinds, {links[parent][0] for parent, _ in dag.edges})
+    declared = read_kinds(kinds, names, others=labels_of(header(data)))
+    is_chain = order > 0 and len(names) == 1
+    survey = Survey(data, names, declared, labels=names.names if is_chain else (), absent=_HIDDEN)
+    for parent, _ in dag.edges:
+        _require_states(links[parent][0], survey)
 
     def node(variable: Name, listed: list[Name]) -> Node:
         domains = [
             survey.domains[parents[variable][parent][0]].renamed(parent) for parent in listed
         ]
-        return survey.node(variable, found[variable], domains)
+        return blank_node(survey, variable, domains)
 
     nodes = [node(name, list(parents[name])) for name in names]
     initial = [
@@ -54,7 +71,7 @@ def model_of_graph(dag: DAG, data: Any, by: Any, kinds: Any) -> tuple[Any, Sourc
         != [*parents[name]]
     ]
     model = DynamicBayesNet(initial, nodes) if order else BayesNet(nodes)
-    return model, survey.source(model)
+    return model, surveyed(survey, model, by)
 
 
 def _link(name: Name, columns: Any) -> tuple[Name, int]:
@@ -63,21 +80,10 @@ def _link(name: Name, columns: Any) -> tuple[Name, int]:
     return (lagged[1], int(lagged[2] or 0)) if lagged else (name, 0)
 
 
-def _kinds(survey: Survey, kinds: Any, parents: set[Name]) -> dict[Name, str]:
-    """Return the kind of each variable, and have `survey` read the states of the discrete ones."""
-    for name in survey.names:
-        if name not in survey.columns:
-            raise EvidenceError(
-                f"The data has no column for {name!r}, so its states are unknown. If it is hidden, "
-                f"declare them: data[{name!r}] = pd.Categorical([None] * len(data), [0, 1])."
-            )
-    declared = read_kinds(kinds, survey.names)
-    found = survey.kinds(
-        declared,
-        lambda name, column: "categorical" if name in parents else kind_by_values(name, column),
-    )
-    for name, kind in found.items():
-        if kind != "categorical" and name in parents:
-            raise ModelError(f"{name} has children, so it must be categorical and not {kind}.")
-    survey.read_states([name for name in found if found[name] == "categorical"], declared)
-    return found
+def _require_states(parent: Name, survey: Survey) -> None:
+    if survey.kinds[parent] != "categorical":
+        raise ModelError(
+            f"{parent} has children, so it must be categorical and not {survey.kinds[parent]}. Cut "
+            f"measurements into ranges, as in pd.qcut(data[{parent!r}], 3), or if each value is a "
+            f'state, pass kinds={{{parent!r}: "categorical"}}.'
+        )

@@ -8,15 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgm.data.frames import column_names, column_of, is_table, unused
+from pgm.data.grouping import by_labels
+from pgm.data.kinds import read_kinds
+from pgm.data.order import check_one_sequence
+from pgm.data.partitions import header
+from pgm.data.sequences import SequenceReader
 from pgm.data.states import States
+from pgm.data.survey import Survey
 from pgm.errors import EvidenceError, ModelError, count_of, repair
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, Variables, as_name, is_name
-from pgm.learning.columns import column_names, unused
+from pgm.learning.blank_nodes import blank_node, blank_table
 from pgm.learning.fitting import MAX_ITER, Effort, estimator_of, train
-from pgm.learning.kinds import blank_table, kind_by_values, read_kinds
-from pgm.learning.sequences import as_long, spelt_out
-from pgm.learning.sources import Survey
+from pgm.learning.sources import surveyed
 from pgm.nodes.counts import Poisson
 from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.training import with_values
@@ -28,6 +33,7 @@ def hmm_from_data(
     states: Any = 2,
     sensor: str | Mapping[Name, str] | None = None,
     *,
+    kinds: Any = None,
     by: Any = None,
     pseudocount: Any = 0,
     restarts: int | None = None,
@@ -47,20 +53,26 @@ def hmm_from_data(
     states
         The number of hidden states, their labels, or the name of a column that labels some or all
         of the steps. Unlabelled states are put in order of the first numeric sensor's mean.
-    sensor
-        "categorical", "gaussian" or "poisson", or `{column: kind}`. By default numbers with
-        fractions are Gaussian, and the rest categorical.
+    sensor, kinds
+        "categorical", "gaussian" or "poisson", or `{column: kind}`, under either name. By default
+        each column's values say which it is.
     name, sensor_name
         The names of the hidden variable, and of the sensor for data that is not a table.
 
     The other options are those of `pgm.fit`.
     """
     effort = Effort(max_iter, tol, restarts, seed)
+    if sensor is not None and kinds is not None:
+        raise ModelError("sensor= and kinds= say the same thing. Give one of them.")
+    kinds = sensor if kinds is None else kinds
     if sensor_name is None:
-        own = None if isinstance(data, pd.DataFrame) else getattr(data, "name", None)
+        own = None if is_table(data) else getattr(data, "name", None)
         sensor_name = own if is_name(own) else unused("Y", [name])
-    frame, by = as_long(spelt_out(data), as_name(sensor_name), by)
-    columns = [column for column in column_names(frame) if column != by]
+    frame, by = SequenceReader(as_name(sensor_name)).table(data, by)
+    groups = by_labels(header(frame), by)
+    named = [states] if isinstance(states, str) else []
+    named += kinds if isinstance(kinds, Mapping) else []
+    columns = [column for column in column_names(header(frame), *named) if column not in groups]
     labelled = isinstance(states, str)
     if labelled:
         if states not in columns:
@@ -70,6 +82,7 @@ def hmm_from_data(
             )
         if name is not None and name != states:
             _require_unused(name, columns)
+            frame = frame if states in frame.columns else frame.reset_index(states)
             frame = frame.rename(columns={states: name})
         name, columns = states if name is None else name, [c for c in columns if c != states]
     else:
@@ -79,18 +92,21 @@ def hmm_from_data(
             "The data has no column left to be a sensor. See MarkovChain.from_data."
         )
 
-    survey = Survey(frame, Variables([name] * labelled + columns), by)
-    declared = read_kinds(sensor, Variables(columns))
-    kinds = survey.kinds(declared | {name: "categorical"}, kind_by_values)
-    survey.read_states([each for each in kinds if kinds[each] == "categorical"], {})
+    labels = [as_name(name)] if labelled else []
+    declared = read_kinds(kinds, Variables(columns), others=[*named[:labelled], *groups])
+    if by is None and len(columns) > 1 and isinstance(frame, pd.DataFrame):
+        doubtful = [c for c in columns if not (isinstance(kinds, Mapping) and c in declared)]
+        check_one_sequence({column: column_of(frame, column) for column in doubtful}, {})
+    survey = Survey(frame, Variables(labels + columns), declared, labels=labels)
     hidden = survey.domains[name] if labelled else _hidden(as_name(name), states)
     nodes = [
         blank_table(hidden, [hidden.renamed(f"{name}[t-1]")]),
-        *[survey.node(column, kinds[column], [hidden]) for column in columns],
+        *[blank_node(survey, column, [hidden]) for column in columns],
         blank_table(hidden.renamed(at_step(name, 0)), []),
     ]
     blank = cls.restore(nodes, {"static": ()})
-    model = train(blank, survey.source(blank), estimator_of(blank, pseudocount), effort, blank=True)
+    source = surveyed(survey, blank, by)
+    model = train(blank, source, estimator_of(blank, pseudocount), effort, blank=True)
     return model if labelled else _lowest_first(model)
 
 

@@ -227,10 +227,7 @@ class DynamicBayesNet(Timeline):
             data.extend(steps)
         with self.explaining(data.step):
             found = self.method.latest(self._sequences(data), asked, steps)
-        index = pd.Index((data.lengths[:, None] + np.arange(-steps, 0)).ravel(), name="step")
-        if labels is not None:
-            index = pd.MultiIndex.from_arrays([labels.repeat(steps), index])
-        return self._beliefs(found, index, several)
+        return self._beliefs(found, data.grouping.last_steps(steps), several)
 
     def log_likelihood(self, evidence: Any, *, by: Any = None, clamp: bool | None = None) -> Any:
         """Return ln P(evidence), or -inf; with `by=`, a Series by sequence."""
@@ -308,6 +305,7 @@ class DynamicBayesNet(Timeline):
         count = 1 if sequences is None else count_of("sequences", sequences, least=1)
         require(24 * steps * count * len(self.names), "The sample", "Draw fewer steps at a time.")
         data = self.read(given, None, clamp)
+        data.require_single()
         if data.count > steps:
             raise EvidenceError(
                 f"There are {data.count:,} steps of evidence, but {steps:,} to draw."
@@ -340,4 +338,6 @@ class DynamicBayesNet(Timeline):
         return dynamic_scene(self, options)
 
     def _by_step(self, evidence: Any) -> list[dict[Name, Any]]:
-        return by_step(self.read(evidence), self.variables, self.observables)
+        data = self.read(evidence)
+        data.require_single()
+        return by_step(data, self.variables, self.observables)

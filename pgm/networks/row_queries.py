@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Floats
-from pgm.data.evidence import Data, as_frame, find_columns
+from pgm.data.columns import find_columns
+from pgm.data.evidence import Data
+from pgm.data.frames import as_frame
 from pgm.data.partitions import by_partition, is_partitioned
 from pgm.data.table import joint_index
 from pgm.errors import ImpossibleEvidenceError
@@ -96,10 +98,11 @@ class RowQueries(Queries):
         """
         filled, data = as_frame(rows).copy(), self.read(rows, unknown)
         seen = data.observations(self.observables)
+        labels = {self.names.find(label): label for label in filled.columns}
         holed = [v for v, codes in data.codes.items() if codes.min(initial=0) == MISSING]
+        holed = [v for v in (*holed, *data.uncertain) if v in labels]
         log_totals, states = Batch(self.engine_model, seen, best=holed).best_states()
         self.require_possible(data, log_totals)
-        labels = {self.names.find(label): label for label in filled.columns}
         for variable, codes in zip(holed, states, strict=True):
             filled[labels[variable]] = self._domains[variable].decode(codes)
         whole = Observations(
@@ -113,6 +116,6 @@ class RowQueries(Queries):
                 values = leaf.expected(values, weights)
                 if variable in labels:
                     filled[labels[variable]] = list(values) if values.ndim > 1 else values
-                else:
-                    filled[list(leaf.components or ())] = values
+                elif leaf.components:
+                    filled[list(leaf.components)] = values
         return filled

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Floats
-from pgm.data.evidence import describe, evidence_items, log_likelihood_of
-from pgm.data.states import is_missing
-from pgm.errors import EvidenceError
+from pgm.data.evidence import describe, log_likelihood_of, read_case
+from pgm.data.series import counted_once
 from pgm.factors.observations import Observations
 from pgm.factors.sequences import Sequences
 from pgm.networks.results import distribution
@@ -73,24 +72,19 @@ class Stream:
         return isinstance(observation, dict)
 
     def _read(self, given: Any) -> tuple[dict[int, Any], dict[int, Any]]:
-        model, row, numbers = self._model, {}, {}
-        for name, value in evidence_items(given):
-            variable = model.names.position(name)
+        """Return each variable's state or log likelihoods, and the static numbers that are new."""
+        model = self._model
+        seen = read_case(given, model.names, model.observables, self._ignored)
+        row: dict[int, Any] = {**seen.states, **seen.uncertain}
+        numbers = {}
+        for variable, values in seen.values.items():
+            if variable in self._static_numbers:
+                both = np.concatenate([self._static_numbers[variable], values])
+                values = counted_once(model.variables[variable], both, np.zeros(2, np.int64))[1:]
+            if model.is_static(variable) and not np.isnan(values).all():
+                numbers[variable] = values
             node: Any = model.nodes[model.place_at(variable, self.steps)]
-            if is_missing(value) or variable in self._ignored:
-                continue
-            if model.is_static(variable) and node.domain is None:
-                numbers[variable] = node.read([value])
-                if variable in self._static_numbers:
-                    if not np.array_equal(
-                        numbers[variable], self._static_numbers[variable], equal_nan=True
-                    ):
-                        raise EvidenceError(f"{name} is static, but has had another value.")
-                    continue
-            state = node.domain.find(value) if node.domain else None
-            row[variable] = (
-                log_likelihood_of(node.domain or node, value) if state is None else state
-            )
+            row[variable] = node.log_density(values)[0]
         return row, numbers
 
     def _sequences(self, window: list[dict[int, Any]]) -> Sequences:

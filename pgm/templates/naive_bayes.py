@@ -10,13 +10,15 @@ import pandas as pd
 
 from pgm.arrays import Floats, dense
 from pgm.data.evidence import Data
+from pgm.data.features import feature_columns
 from pgm.errors import ModelError, listing
 from pgm.graph.variables import Name
 from pgm.kernels.star import root_posteriors, table_scorer
-from pgm.learning.features import blank_classifier, entry_columns
+from pgm.learning.features import blank_classifier
 from pgm.learning.fitting import MAX_ITER, Effort, estimator_of, train
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.network import node_list
+from pgm.nodes.counts import Bernoulli, Multinomial
 from pgm.nodes.node import Node
 
 
@@ -118,9 +120,12 @@ class NaiveBayes(BayesNet):
 
     def read(self, rows: Any, unknown: str = "raise", without: Sequence[int] = ()) -> Data:
         """Return the observations in `rows`. A matrix has the features' columns, in order."""
-        index, columns = entry_columns(self, rows, without)
-        kept = {variable: column for variable, column in columns.items() if variable not in without}
-        return Data(index, kept, self.observables, unknown)
+        counts = [
+            v for v, node in enumerate(self.nodes) if isinstance(node, Multinomial | Bernoulli)
+        ]
+        root = self.names.position(self.target)
+        index, columns = feature_columns(rows, self.names, self.observables, root, counts, without)
+        return Data(index, columns, self.observables, unknown)
 
     def _row_posteriors(self, rows: Any, targets: list[int], unknown: str) -> tuple[Data, Floats]:
         root = self.names.position(self.target)

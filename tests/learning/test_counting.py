@@ -153,4 +153,4 @@ def test_mistakes_are_named(call, message):
 def test_a_table_too_large_is_refused_before_it_is_made():
     rows = pd.DataFrame({name: range(2000) for name in "ABCD"})
     with pytest.raises(pgm.TooLargeError, match="table of D"):
-        fit("A -> D <- B; C -> D", rows)
+        fit("A -> D <- B; C -> D", rows, kinds="categorical")

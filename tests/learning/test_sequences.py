@@ -263,7 +263,6 @@ def test_labels_are_counted_and_a_few_of_them_name_the_states():
         (lambda: HMM.from_data([np.ones((2, 2)), np.ones((2, 3))], 2), "all of one length"),
         (lambda: HMM.from_data([1, 2], 0), "states must be"),
         (lambda: HMM.from_data([1, 2], 2, "normal"), "no kind 'normal'"),
-        (lambda: HMM.from_data([1.5, 2], 2, "categorical"), "holds measurements"),
         (lambda: HMM.from_data([1.5, 2], 2, "poisson"), "must be a count"),
         (lambda: HMM.from_data({"tag": [1], "word": [2]}, "tags"), "Did you mean 'tag'"),
         (lambda: HMM.from_data({"tag": [1]}, "tag"), "no column left"),

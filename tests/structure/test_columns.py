@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import pgm
+from pgm.data.kinds import read_states
 from pgm.data.states import States
-from pgm.learning.columns import read_column
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from pgm.learning.columns import read_column
     ],
 )
 def test_states_and_codes(values, states, codes):
-    found, positions = read_column(pd.Series(values, name="X"))
+    found, positions = read_states(pd.Series(values), "X")
     assert found == States("X", states)
     assert positions.tolist() == codes
     assert positions.dtype == np.int32
@@ -33,14 +33,13 @@ def test_states_and_codes(values, states, codes):
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        (pd.Series([1.0, 2.5]), "measurements.*qcut"),
+        (pd.Series([1.0, 2.5]), "measurements"),
         (pd.Series([1.0, np.inf]), "measurements"),
         (pd.Series([1, 2.5], dtype=object), "measurements"),
         (pd.Series([None, None]), "no values"),
-        (pd.Series([], dtype=int), "no values"),
-        (pd.Series([[1], [2]]), "one state"),
+        (pd.Series([[1], [2]]), "values in a row"),
     ],
 )
 def test_a_column_without_states_is_refused_by_name(column, message):
     with pytest.raises(pgm.EvidenceError, match=f"Height.*{message}"):
-        read_column(column, "Height")
+        pgm.learn_structure(column.to_frame("Height"))

@@ -32,7 +32,6 @@ def test_a_chain_takes_cells_by_step():
     [
         ({"Umbrella": True}, r"Umbrella\[0\]"),
         ({"Umbrella[0]": True, 0: False}, "twice"),
-        ([[True, False], [True]], "list of sequences.*by="),
         (np.ones((2, 2), bool), r"shape \(2, 2\).*by="),
         ({True, False}, "not a set"),
         (pd.DataFrame({"Rain": [True], "seen": [True]}), "No column names"),

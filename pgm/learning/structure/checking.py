@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats
+from pgm.data.forms import Kinds, Rows
 from pgm.errors import ModelError
 from pgm.graph.claims import Claim, list_claims
 from pgm.graph.dag import DAG, as_dag
@@ -19,9 +20,10 @@ from pgm.traversal import breadth_first
 
 def check_data(
     dag: Any,
-    data: pd.DataFrame,
+    data: Rows,
     claims: str | Iterable[str] | None = None,
     *,
+    kinds: Kinds | None = None,
     alpha: float = 0.05,
     hidden: Any = (),
     skip_missing: bool = False,
@@ -34,6 +36,8 @@ def check_data(
         A `DAG`, or anything that it takes.
     claims
         Independences of the graph to test in place of those.
+    kinds
+        "categorical", or `{column: "categorical"}`, for columns that may not look like states.
     alpha
         The most that the chance may be of rejecting anything, if the graph is right.
     hidden
@@ -56,7 +60,7 @@ def check_data(
     asked = list(_implied(graph, unseen) if claims is None else _chosen(graph, claims))
     if claims is not None:
         seen = tuple(dict.fromkeys(name for claim in asked for name in claim.names))
-    sample = read_sample(data, seen, advice=" If it was not measured, list it in hidden=.")
+    sample = read_sample(data, seen, kinds, advice=" If it was not measured, list it in hidden=.")
     if not skip_missing:
         sample.refuse_holes(" or skip_missing=True")
 

@@ -2,16 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from pgm.errors import EvidenceError, ModelError, count_of, repair
+from pgm.data.forms import Kinds, Rows
+from pgm.errors import ModelError, count_of, repair
 from pgm.graph.dag import DAG
 from pgm.kernels.randomness import generator
 from pgm.learning.structure.dependence import check_alpha
 from pgm.learning.structure.knowledge import graph_of, read_knowledge
 from pgm.learning.structure.pc import pc
-from pgm.learning.structure.sample import Sample, read_sample
+from pgm.learning.structure.sample import read_sample
 from pgm.learning.structure.scores import Score
 from pgm.learning.structure.search import search
 from pgm.learning.structure.tree import chow_liu
@@ -20,12 +18,13 @@ _METHODS = ("search", "pc", "tree")
 
 
 def learn_structure(
-    data: pd.DataFrame,
+    data: Rows,
     method: str = "search",
     required: Any = None,
     forbidden: Any = None,
     max_parents: int | None = None,
     *,
+    kinds: Kinds | None = None,
     kind: str = "bic",
     equivalent_sample_size: float = 10,
     alpha: float = 0.01,
@@ -44,6 +43,8 @@ def learn_structure(
         Arcs that the graph must have, or must not have, as text or (parent, child) pairs.
     max_parents
         The most parents that a variable may have.
+    kinds
+        "categorical", or `{column: "categorical"}`, for columns that may not look like states.
     kind, equivalent_sample_size, seed
         For "search": the score, as in `score`, and the order in which changes are tried.
     alpha, skip_missing
@@ -54,10 +55,9 @@ def learn_structure(
     if skip_missing and method != "pc":
         raise ModelError('skip_missing needs method="pc": scores on different rows do not compare.')
     check_alpha(alpha)
-    sample = read_sample(data)
+    sample = read_sample(data, kinds=kinds)
     if not skip_missing:
         sample.refuse_holes(', or method="pc" with skip_missing=True')
-    _refuse_identifiers(sample)
     most = len(sample.names) if max_parents is None else count_of("max_parents", max_parents)
     known = read_knowledge(
         sample.names, required, forbidden, min(most, 1) if method == "tree" else most
@@ -67,15 +67,3 @@ def learn_structure(
         return graph_of(sample.names, search(score, known, generator(seed)))
     parents = pc(sample, known, alpha) if method == "pc" else chow_liu(sample, known)
     return graph_of(sample.names, parents)
-
-
-def _refuse_identifiers(sample: Sample) -> None:
-    """Raise for a column with a value of its own in most rows, which cannot be states."""
-    many = max(30, sample.rows / 2)
-    for name, size, codes in zip(sample.names, sample.sizes, sample.codes, strict=True):
-        if size > many and (held := len(np.unique(codes))) > many:
-            raise EvidenceError(
-                f"The column {name!r} has {held:,} different values in {sample.rows:,} rows, so it "
-                f"looks like an identifier or a measurement. Use data.drop(columns={name!r}), or "
-                f"cut it into ranges, as in pd.qcut(data[{name!r}], 3)."
-            )

@@ -1,6 +1,6 @@
 """A table of data as codes, and the counts that scores and tests need from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import prod
@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Codes, Floats
-from pgm.errors import EvidenceError, listing, nearest
-from pgm.graph.variables import Name, Variables, as_name
-from pgm.learning.columns import read_column
+from pgm.data.frames import as_frame, column_names, labels_of
+from pgm.data.kinds import read_kinds
+from pgm.data.survey import Survey
+from pgm.errors import EvidenceError, listing
+from pgm.graph.variables import Name, Variables
 from pgm.learning.counts import count
 
 _FEW_CELLS = 4096
@@ -63,37 +65,25 @@ class Sample:
             )
 
 
-def read_sample(data: Any, variables: Sequence[Name] | None = None, advice: str = "") -> Sample:
+def read_sample(
+    data: Any, variables: Sequence[Name] | None = None, kinds: Any = None, advice: str = ""
+) -> Sample:
     """Return the columns of `data` for `variables`, by default all. `advice` is for one absent."""
-    if not isinstance(data, pd.DataFrame):
+    frame = as_frame(data)
+    if variables is None:
+        variables = column_names(frame, *(kinds if isinstance(kinds, Mapping) else ()))
+        if not variables:
+            raise EvidenceError("The data has no columns.")
+    names = Variables(variables)
+    declared = read_kinds(kinds, names, others=labels_of(frame))
+    survey = Survey(frame, names, declared, only_states=True, absent=advice)
+    if measured := [name for name in names if name not in survey.domains]:
         raise EvidenceError(
-            f"The data must be a pandas DataFrame with a column for each variable, "
-            f"not a {type(data).__name__}."
+            f"{listing(measured)} holds measurements, and graphs are tested, scored and learnt on "
+            "states only. Leave such columns out; in check_data, list them in hidden=. If each "
+            f'value is a state, pass kinds={{{measured[0]!r}: "categorical"}}.'
         )
-    if data.empty:
-        raise EvidenceError(f"The data has no {'columns' if len(data) else 'rows'}.")
-    wanted = [as_name(label) for label in data.columns] if variables is None else variables
-    labels = _labels(data, wanted, advice)
-    codes = np.empty((len(labels), len(data)), dtype=np.int32)
-    sizes = []
-    for at, (name, label) in enumerate(zip(wanted, labels, strict=True)):
-        states, codes[at] = read_column(data[label], name)
-        sizes.append(len(states))
-    return Sample(Variables(wanted), codes, sizes)
-
-
-def _labels(data: pd.DataFrame, variables: Sequence[Name], advice: str) -> list[Any]:
-    """Return the label of the one column that equals each variable or is spelt like it."""
-    columns = Variables(dict.fromkeys(data.columns))
-    repeated = set(data.columns[data.columns.duplicated()])
-    labels = []
-    for name in variables:
-        if (at := columns.find(name)) is None:
-            guess = nearest(name, (label for label in columns if label not in variables))
-            hint = f"Its columns are {listing(columns.names)}.{advice}"
-            hint = hint if guess is None else f"Should {guess!r} be renamed?{advice}"
-            raise EvidenceError(f"The data has no column for {name!r}. {hint}")
-        if columns.names[at] in repeated:
-            raise EvidenceError(f"The data has more than one column {name!r}. Rename or drop one.")
-        labels.append(columns.names[at])
-    return labels
+    codes = np.empty((len(names), len(frame)), np.int32)
+    for variable, name in enumerate(names):
+        codes[variable] = survey.codes.pop(name)
+    return Sample(names, codes, [len(survey.domains[name]) for name in names])

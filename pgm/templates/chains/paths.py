@@ -1,12 +1,15 @@
 """Paths of a Markov chain, which may leave steps out, and their probabilities."""
 
 import math
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pgm.data.series_forms import columns_of_cells
+import pandas as pd
+
+from pgm.data.columns import find_columns
+from pgm.data.series_forms import columns_of_cells, reader_of
 from pgm.data.states import is_missing
-from pgm.errors import ImpossibleEvidenceError
+from pgm.errors import EvidenceError, ImpossibleEvidenceError
 from pgm.templates.chains.base import ChainModel
 
 
@@ -41,12 +44,14 @@ def _allowed(chain: ChainModel, cell: Any) -> set[Any]:
 
 def _by_step(chain: ChainModel, path: Any) -> Any:
     """Return a sequence with an entry for each step from 0."""
-    if isinstance(path, Mapping):
-        return columns_of_cells(chain, path, 0).get(0, [])
-    if isinstance(path, str) and chain.domain.find(path) is not None:
+    if chain.domain.find(path) is not None or not isinstance(path, Iterable):
         return [path]
-    if hasattr(path, "columns") and chain.name in path.columns:
-        return path[chain.name]
-    if not isinstance(path, Iterable):
-        return [path]
-    return path if isinstance(path, Sized) else list(path)
+    steps, by = reader_of(chain, 0, ()).read(path)
+    if by is not None:
+        raise EvidenceError("A path is one sequence. For several, use log_likelihood.")
+    if isinstance(steps, Mapping):
+        return columns_of_cells(chain, steps, 0).get(0, [])
+    if isinstance(steps, pd.DataFrame):
+        chain.read(steps)  # Refuses rows that are not one sequence, in order.
+        return find_columns(steps, chain.names).get(0, [])
+    return steps

@@ -1,0 +1,62 @@
+"""Dates, as values of their own type or as the text that a file holds."""
+
+import re
+from datetime import date, timedelta
+from typing import Any
+
+import pandas as pd
+
+from pgm.arrays import Floats
+
+_YEAR_FIRST = re.compile(r"[12]\d{3}[-/](0?[1-9]|1[0-2])([-/]\d\d?([ T].*)?)?")
+_YEAR_LAST = {
+    re.compile(r"\d\d?/\d\d?/\d{4}( .*)?"): ["%m/%d/%Y", "%d/%m/%Y"],
+    re.compile(r"\d\d?/\d\d?/\d\d( .*)?"): ["%m/%d/%y", "%d/%m/%y"],
+    re.compile(r"\d\d?-\d\d?-\d{4}( .*)?"): ["%m-%d-%Y", "%d-%m-%Y"],
+    re.compile(r"\d\d?\.\d\d?\.\d{4}( .*)?"): ["%d.%m.%Y"],
+    re.compile(r"\d\d? [A-Z][a-z]{2} \d{4}( .*)?"): ["%d %b %Y"],
+    re.compile(r"\d\d?-[A-Z][a-z]{2}-\d{4}( .*)?"): ["%d-%b-%Y"],
+    re.compile(r"[A-Z][a-z]{2} \d\d?, \d{4}( .*)?"): ["%b %d, %Y"],
+}
+
+
+def is_date(label: object) -> bool:
+    """Return whether `label` is a date or a duration, or the text of a date.
+
+    >>> is_date("2024-03-01"), is_date("1/3/2024"), is_date("10-20")
+    (True, True, False)
+    """
+    if isinstance(label, str):
+        return any(pattern.fullmatch(label) for pattern in (_YEAR_FIRST, *_YEAR_LAST))
+    return isinstance(label, date | timedelta | pd.Period)
+
+
+def date_readings(column: "pd.Series[Any]") -> list[Floats]:
+    """Return the dates in `column` as numbers, NaN in a hole; none if it holds other things.
+
+    Text has two readings where either the day or the month could come first.
+    """
+    if column.dtype.kind in "biufc" or not len(present := column.dropna()):
+        return []
+    first = present.iloc[0]
+    if not is_date(first):
+        return []
+    if isinstance(column.dtype, pd.PeriodDtype):
+        readings = [column.dt.to_timestamp()]
+    elif column.dtype.kind in "mM":
+        readings = [column]
+    else:
+        readings = _parsed(column.astype(str), str(first))
+    most = max(times.count() for times in readings)
+    return [_seconds(times) for times in readings if times.count() == most]
+
+
+def _parsed(text: "pd.Series[str]", example: str) -> list["pd.Series[Any]"]:
+    for pattern, forms in _YEAR_LAST.items():
+        if pattern.fullmatch(example):
+            return [pd.to_datetime(text, "coerce", format=form, exact=False) for form in forms]
+    return [pd.to_datetime(text, "coerce", format="ISO8601", utc=True)]
+
+
+def _seconds(times: "pd.Series[Any]") -> Floats:
+    return ((times - times.min()) / pd.Timedelta(seconds=1)).to_numpy(float, na_value=float("nan"))

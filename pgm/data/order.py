@@ -1,0 +1,165 @@
+"""Signs that the rows of a table are not the steps of a sequence, in order of time."""
+
+import re
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm.arrays import Floats, Ints
+from pgm.data.dates import date_readings
+from pgm.data.frames import column_of, labels_of
+from pgm.data.grouping import Grouping
+from pgm.data.states import plain
+from pgm.errors import EvidenceError
+
+_CLOCKS = frozenset({"t", "step", "timestep", "timestamp", "date", "year"})
+"""Whole numbers under these names only go up within a sequence."""
+_CALENDAR = frozenset({"time", "hour", "day", "week", "month", "quarter", "season", "decade"})
+"""These may come round again, and their runs are parts of one sequence."""
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?id|seq|sequence|run|trial|episode|session|subject|patient|user)|.*[a-z]I[dD]"
+)
+_FEW_RUNS = 2
+"""So many runs of a value can be a change within one sequence."""
+
+
+def check_empty_rows(rows: "pd.DataFrame | pd.Series[Any]") -> None:
+    """Refuse a table or column from which `read_data` dropped what may have been a step."""
+    if question := rows.attrs.get("empty_row"):
+        raise EvidenceError(question)
+
+
+def check_steps(frame: pd.DataFrame, by: Any, grouping: Grouping, read: Collection[Any]) -> None:
+    """Ask, if the index or a column that is not `read` says that the steps are otherwise."""
+    spare = _spare_columns(frame, read) if len(frame) > 1 else {}
+    clocks = {label: times for label in spare if (times := _times(label, spare[label]))}
+    if by is None:
+        check_empty_rows(frame)
+        check_one_sequence({k: v for k, v in spare.items() if k not in clocks}, clocks)
+        _check_index(frame.index)
+    _check_forwards(frame, clocks, grouping, by)
+
+
+def check_one_sequence(
+    columns: Mapping[Any, "pd.Series[Any]"], clocks: Mapping[Any, list[Floats]]
+) -> None:
+    """Ask about any of `columns` that seems to tell sequences apart."""
+    readings = [times for each in clocks.values() for times in each]
+    is_timed = any((np.diff(times) > 0).all() for times in readings)
+    for label, column in columns.items():
+        is_outer_level = column.index.nlevels > 1 and label == column.index.names[0]
+        is_identifier = is_outer_level or bool(_IDENTIFIER.fullmatch(str(label)))
+        is_other = (is_timed or column.dtype.kind == "f") and not is_identifier
+        if is_other or _word(label) in _CALENDAR | _CLOCKS:
+            continue
+        try:
+            keys, distinct = pd.factorize(column)
+        except TypeError:
+            continue
+        if is_identifier:
+            tells_apart = len(distinct) < len(keys) or label == "sequence"
+        else:
+            tells_apart = _in_runs(keys) or any(_in_parallel(keys, times) for times in readings)
+        if tells_apart and len(distinct) > 1:
+            raise EvidenceError(
+                f"{label!r} seems to tell {len(distinct):,} sequences apart. If it does, pass "
+                f"by={label!r}. If the rows are all one sequence, pass by=[] or leave {label!r} "
+                "out."
+            )
+
+
+def _spare_columns(frame: pd.DataFrame, read: Collection[Any]) -> dict[Hashable, Any]:
+    """Return the columns and named levels that are not `read`, and under None an index's dates."""
+    repeated = frame.columns[frame.columns.duplicated()] if frame.columns.has_duplicates else ()
+    labels = [label for label in labels_of(frame) if label not in read and label not in repeated]
+    spare = {label: column_of(frame, label) for label in labels}
+    if frame.index.names[-1] is None:
+        last = frame.index.get_level_values(-1)
+        if last.dtype.kind not in "iu" and date_readings(pd.Series(last[:1])):
+            spare[None] = pd.Series(last)
+    return spare
+
+
+def _word(label: Hashable) -> str:
+    return str(label).strip() if label == "T" else str(label).strip().casefold()
+
+
+def _times(label: Hashable, column: "pd.Series[Any]") -> list[Floats]:
+    """Return the ways to read `column` as the time of each step; none if it is not that."""
+    if column.dtype.kind not in "iuf":
+        return date_readings(column)
+    if _word(label) not in _CLOCKS | _CALENDAR:
+        return []
+    times = column.to_numpy(np.float64, na_value=np.nan)
+    counts_down = len(times) > 2 and (np.diff(times) < 0).all()
+    return [times] if counts_down or (_word(label) in _CLOCKS and not (times % 1).any()) else []
+
+
+def _in_runs(keys: Ints) -> bool:
+    """Return whether each key fills one run of several rows, and never comes back."""
+    runs = keys[-1] + 1
+    return bool(_FEW_RUNS < runs <= len(keys) / 2 and (np.diff(keys) >= 0).all())
+
+
+def _in_parallel(keys: Ints, times: Floats) -> bool:
+    """Return whether most times are shared by several keys, and none comes twice for one key."""
+    pairs = pd.DataFrame({"key": keys, "time": times})
+    return bool((1.5 * pairs.nunique() <= len(keys)).all() and not pairs.duplicated().any())
+
+
+def _check_index(index: pd.Index) -> None:
+    """Ask about an index that shows several tables put end to end."""
+    if isinstance(index, pd.RangeIndex) or index.names[0] is not None:
+        return
+    if index.nlevels > 1:
+        pieces = index.get_level_values(0).nunique()
+        is_joined = 1 < pieces < len(index)
+        way = (
+            f'name its levels, as in data.rename_axis(["sequence"{", None" * (index.nlevels - 1)}])'
+        )
+    else:
+        numbers = index.to_numpy() if index.dtype == np.int64 else np.zeros(0)
+        pieces = int((numbers == 0).sum())
+        counts_up = (numbers[1:] == 0) | (np.diff(numbers) == 1)
+        is_joined = _FEW_RUNS < pieces < len(index) and bool(counts_up.all())
+        way = "number them, as in data.assign(sequence=(data.index == 0).cumsum())"
+    if is_joined:
+        raise EvidenceError(
+            f"The index shows {pieces:,} tables put end to end. If each is a sequence, give a list "
+            f'of them; or {way}, and pass by="sequence". If they are one, use '
+            "data.reset_index(drop=True)."
+        )
+
+
+def _check_forwards(
+    frame: pd.DataFrame, clocks: Mapping[Any, list[Floats]], grouping: Grouping, by: Any
+) -> None:
+    """Ask if time goes back within a sequence, unless some other clock only goes forward."""
+    if not clocks:
+        return
+    order = np.arange(len(frame)) if grouping.order is None else grouping.order
+    sequences = np.repeat(np.arange(len(grouping.bounds) - 1), np.diff(grouping.bounds))
+    faults = []
+    for label, readings in clocks.items():
+        for times in readings:
+            dated = np.flatnonzero(~np.isnan(times[order]))
+            moves = np.where(np.diff(sequences[dated]) == 0, np.diff(times[order[dated]]), 0)
+            if (moves < 0).any():
+                faults.append((label, order[dated[1 + np.argmax(moves < 0)]], (moves <= 0).all()))
+            elif moves.any():
+                return
+    if faults:
+        raise EvidenceError(_backwards(frame, *faults[0], by))
+
+
+def _backwards(frame: pd.DataFrame, label: Any, row: int, is_reversed: bool, by: Any) -> str:
+    clock = "The dates of the index" if label is None else f"The values of {label!r}"
+    drop = f"leave {label!r} out" if label in frame.columns else "use data.reset_index(drop=True)"
+    if is_reversed:
+        fault = "run newest first, and steps are read from the top. Use data.iloc[::-1]."
+    else:
+        several = " If it starts another sequence, name those with by=." if by is None else ""
+        fault = f"go back in time at row {plain(frame.index[row])!r}. Sort by time.{several}"
+    return f"{clock} {fault} If the rows are in the order that you mean, {drop}."

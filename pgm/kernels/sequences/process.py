@@ -1,5 +1,0 @@
-"""Evidence over time."""
-
-from pgm.factors.sequences import Sequences
-
-__all__ = ["Sequences"]

@@ -1,0 +1,52 @@
+"""Nodes that have a kind and states, and no parameters yet."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from pgm.data.kinds import vector_width
+from pgm.data.states import States
+from pgm.data.survey import Survey
+from pgm.errors import listing
+from pgm.graph.variables import Name
+from pgm.memory import require
+from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
+from pgm.nodes.cpt import CPT
+from pgm.nodes.gaussian import Gaussian
+from pgm.nodes.leaf import Leaf
+from pgm.nodes.node import Node
+
+
+def blank_node(survey: Survey, name: Name, parents: Sequence[States]) -> Node:
+    """Return the node of the kind that `survey` found for `name`."""
+    if survey.kinds[name] == "categorical":
+        return blank_table(survey.domains[name], parents)
+    width = vector_width(survey.columns[name])
+    return blank_numeric(name, survey.kinds[name], parents, None if width is None else range(width))
+
+
+def blank_table(domain: States, parents: Sequence[States]) -> CPT:
+    """Return the uniform table of the variable with the states `domain`."""
+    shape = prod(map(len, parents)), len(domain)
+    given = f", given {listing([parent.name for parent in parents])}," if parents else ""
+    advice = "Use fewer parents or fewer states; a column of identifiers is no variable."
+    require(40 * prod(shape), f"The table of {domain.name}{given}", advice)
+    return CPT.from_rows(domain, parents, np.full(shape, 1 / len(domain)), checked=True)
+
+
+def blank_numeric(name: Name, kind: str, parents: Sequence[States], components: Any = None) -> Leaf:
+    """Return a numeric node of `kind`. `components` are the labels of a vector's entries."""
+    names: list[Any] = [parent.name for parent in parents]
+    if components is None:
+        return Gaussian(name, 0, 1, names) if kind == "gaussian" else Poisson(name, 1, names)
+    width = len(components)
+    even = np.full((*map(len, parents), width), 1 / width)
+    leaf: Leaf
+    if kind == "gaussian":
+        leaf = Gaussian(name, 0 * even, parents=names, cov=np.eye(width))
+    else:
+        leaf = (Bernoulli if kind == "bernoulli" else Multinomial)(name, even, names)
+    leaf.components = States(name, components)
+    return leaf
