@@ -52,7 +52,7 @@ def node_table(node: Any, options: Options) -> Table:
     if others or states is None:
         columns = [each.values for each in tables]
         if is_sparse(first.values):
-            columns = [(entry for row in first.values for entry in dense(row).ravel())]
+            columns = [(entry for row in first.values for entry in row.toarray().ravel())]
         entries = zip(*columns, strict=True)
         return table(node.parents, first.levels, list(node.tables), entries, options)
     corner: Any = dense(first.values[: options.max_rows, : options.max_states])
