@@ -1,6 +1,7 @@
 """Ancestral sampling: each variable is drawn from its table, after its parents."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -40,12 +41,14 @@ class Sampler:
     def _plain(self, states: Codes, order: Sequence[Draw], seed: int, steps: range) -> None:
         first_rows, *alias_table = self._tables
         count = states.shape[1]
-        for shift in steps:
-            for slot, table, parents in order:
+        draws = ((shift, draw) for shift in steps for draw in order)
+        while some := list(islice(draws, sampling.BLOCK // count + 1)):
+            slots = np.array([[shift + draw.slot] for shift, draw in some])
+            numbers = uniforms(seed, slots, 0, count)
+            for (shift, (slot, table, parents)), own in zip(some, numbers, strict=True):
                 rows = row_numbers([(states[at + shift], size) for at, size in parents], count)
-                numbers = uniforms(seed, slot + shift, 0, count)
-                drawn = sampling.draw_from(*alias_table, first_rows[table] + rows, numbers)
-                states[slot + shift] = drawn
+                rows += first_rows[table]
+                states[slot + shift] = sampling.draw_from(*alias_table, rows, own)
 
     def _compiled(self, states: Codes, order: Sequence[Draw], seed: int, steps: range) -> None:
         entries = np.array(

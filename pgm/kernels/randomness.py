@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm.arrays import Floats
+from pgm.arrays import Floats, Ints
 from pgm.errors import ModelError
 from pgm.kernels.jit import inline, unsigned
 
@@ -37,13 +37,13 @@ def _mix(z: Any) -> Any:
 
 
 @inline
-def uniform(seed: int, stream: int, draw: Any) -> Any:
+def uniform(seed: int, stream: Any, draw: Any) -> Any:
     """Return number `draw` of a stream that is uniform on [0, 1), or an array of such numbers."""
     start = _mix(unsigned(seed) + unsigned(stream) * _GOLDEN)
     return np.int64(_mix(start + unsigned(draw) * _GOLDEN) >> unsigned(11)) * 2.0**-53
 
 
-def uniforms(seed: int, stream: int, first: int, count: int) -> Floats:
-    """Return `count` numbers of a stream, from number `first`."""
+def uniforms(seed: int, stream: int | Ints, first: int, count: int) -> Floats:
+    """Return `count` numbers of a stream, or of each in a column, from number `first`."""
     with np.errstate(over="ignore"):
         return np.asarray(uniform(seed, stream, np.arange(first, first + count)))

@@ -13,7 +13,7 @@ BLOCK = 1024
 """So many draws go through the tables together, in the cache (benchmark `samples`)."""
 DRAWS_PER_JOB = 2_000_000
 """The share of one thread at a time (benchmark `samples`)."""
-CALL_SECONDS = 2.5e-5
+CALL_SECONDS = 1.2e-5
 DRAW_SECONDS = 2.5e-8
 """On NumPy, the time to draw one variable, and what each draw adds (benchmark `scripts`)."""
 

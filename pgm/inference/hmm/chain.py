@@ -12,7 +12,7 @@ from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Expectations, Rows
 from pgm.factors.sequences import Sequences
 from pgm.inference.hmm.compiled import CompiledPasses
-from pgm.inference.hmm.groups import Group, Pass, filter_group, smooth_group
+from pgm.inference.hmm.groups import Group, Pass, filter_group, log_likelihoods, smooth_group
 from pgm.inference.hmm.passes import NOTHING, Passes
 from pgm.inference.hmm.sensors import Sensors
 from pgm.inference.over_time import Method
@@ -86,13 +86,7 @@ class Chain(Method):
         alone = len(sequences.seen.codes) == 1 and not sequences.seen.likelihoods
         if path is not None and alone and path.min(initial=0) != MISSING:
             return self._path_totals(path, sequences.bounds)
-
-        def totals(group: Group) -> Floats:
-            forward = Pass(group)
-            forward.run(0, group.count)
-            return forward.totals
-
-        return np.concatenate([NOTHING, *self._each_group(sequences, SUM, totals)])
+        return np.concatenate([NOTHING, *self._each_group(sequences, SUM, log_likelihoods)])
 
     def _path_totals(self, path: Codes, bounds: Ints) -> Floats:
         """Return the log probability of paths that are known, whatever the number of states."""

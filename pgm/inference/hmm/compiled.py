@@ -50,6 +50,8 @@ def _accelerator(ring: int, lanes: int, few: bool) -> Accelerator:
 class CompiledPasses(Passes):
     """Passes that need the kernels of their `accelerator`."""
 
+    is_compiled = True
+
     def __init__(self, transition: Transition, ring: int) -> None:
         super().__init__(transition, ring)
         self._few = ring != LOG and self.size <= tuning.FEW_STATES

@@ -10,8 +10,9 @@ from pgm.factors.sequences import ImpossibleStepError, Sequences
 from pgm.inference.hmm.passes import NOTHING, Likelihoods, Passes
 from pgm.inference.hmm.sensors import Sensors
 from pgm.kernels.hmm import tuning
-from pgm.kernels.semiring import LOG
+from pgm.kernels.semiring import LOG, times
 from pgm.kernels.threads import spans, spread
+from pgm.kernels.underflow import UnderflowError
 
 
 class Group:
@@ -34,6 +35,9 @@ class Group:
         self.count = int(self.bounds[-1])
         self.is_lone = len(bounds) == 2
         self.piece = passes.transition.piece if self.is_lone else self.count
+        self.work = passes.transition.work * self.count
+        self.is_long = passes.is_compiled and self.work > tuning.THREAD_WORK
+        """Whether a thread for each direction saves time."""
         self.known: dict[tuple[int, int], Likelihoods] = {}
         """The likelihoods of the pieces that both passes can share."""
 
@@ -53,9 +57,8 @@ class Group:
 
     def together(self, *jobs: Callable[[], object]) -> None:
         """Do the `jobs`, on threads if they are long."""
-        work = self.passes.transition.work * self.count
-        if work > tuning.THREAD_WORK:
-            spread(lambda job: job(), jobs, brief=work < tuning.BRIEF_WORK)
+        if self.is_long:
+            spread(lambda job: job(), jobs, brief=self.work < tuning.BRIEF_WORK)
         else:
             for job in jobs:
                 job()
@@ -84,7 +87,7 @@ class Pass:
         if group.data.belief is not None and not back:
             self.message = group.data.belief
         self.totals = np.zeros(len(group.bounds) - 1)
-        """Going forward, the log-likelihood of each sequence so far."""
+        """The log of what has been divided out of each sequence: forward, its log-likelihood."""
 
     def _pieces(self, start: int, stop: int) -> list[slice]:
         return self.group.pieces(start, stop)[:: -1 if self.back else 1]
@@ -100,7 +103,7 @@ class Pass:
                 self.back, likelihoods, bounds, self.message, own
             )
             self.totals += totals
-            if len(likelihoods.shifts) and not self.back:
+            if len(likelihoods.shifts):
                 self.totals += np.add.reduceat(likelihoods.shifts, bounds[:-1])
 
     def meet(self, start: int, stop: int, others: Floats) -> None:
@@ -116,6 +119,25 @@ class Pass:
         """Raise `ImpossibleStepError` if the evidence so far has probability zero."""
         if self.totals.min() == -np.inf:
             raise self.group.first_impossible()
+
+
+def log_likelihoods(group: Group) -> Floats:
+    """Return ln P(evidence) of each sequence. A long one is taken from both ends at once."""
+    forward = Pass(group)
+    if not (group.is_lone and group.is_long):
+        forward.run(0, group.count)
+        return forward.totals
+    backward = Pass(group, back=True)
+    middle = group.count // 2
+    group.together(partial(forward.run, 0, middle), partial(backward.run, middle + 1, group.count))
+    # The middle step starts from its prediction times its beta.
+    try:
+        with np.errstate(under="raise"):
+            forward.message = times(group.passes.ring, forward.message, backward.message)
+    except FloatingPointError:
+        raise UnderflowError from None
+    forward.run(middle, middle + 1)
+    return forward.totals + backward.totals
 
 
 def filter_group(group: Group, beliefs: Floats) -> Floats:

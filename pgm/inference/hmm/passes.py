@@ -39,6 +39,8 @@ class Passes:
     Here a fragile matrix needs logarithms.
     """
 
+    is_compiled = False
+
     def __init__(self, transition: Transition, ring: int) -> None:
         self.transition = transition
         self.ring = ring

@@ -87,7 +87,13 @@ class Transition:
 
     def logs_into(self, states: Ints) -> Floats:
         """Return ln P(state | each previous state), with a row for each of `states`."""
-        return log_of(dense(self.transposed.matrix[states]))
+        if is_sparse(self.matrix):
+            return log_of(dense(self.transposed.matrix[states]))
+        return self._log_columns.take(states, axis=0)
+
+    @cached_property
+    def _log_columns(self) -> Floats:
+        return np.ascontiguousarray(log_of(self.matrix.T))
 
     def strips(self, lanes: int, logs: bool) -> Floats:
         """Return the matrix or its logarithms, padded and cut into strips one vector wide."""
