@@ -105,7 +105,7 @@ def pump(prior, moves=None):
 def test_samplers_weigh_only_the_states_that_are_left():
     seen = {"Pump": "off", "Flow": 50}
     found = pump(0.01).estimate("Leak", seen, samples=500, seed=0)
-    assert found.loc[True, "probability"] == 1
+    assert found.loc[True, "probability"] == pytest.approx(1, rel=1e-12)
     model = pump(0.01, {True: 0.9, False: 0.01})
     assert_allclose(model.particle_filter([seen] * 2, "Leak", 2000, seed=0)[True], 1, rtol=1e-12)
     assert model.log_likelihood([seen]) == pytest.approx(-1064.2172559, abs=1e-7)
