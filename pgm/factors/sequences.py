@@ -33,6 +33,10 @@ class Sequences:
         """The number of sequences."""
         return len(self.bounds) - 1
 
+    def step_of(self, row: int) -> int:
+        """Return the step that a row is, within its sequence."""
+        return int(self.step + row - self.bounds[self.bounds.searchsorted(row, "right") - 1])
+
     def last_rows(self, steps: int) -> Ints:
         """Return the last `steps` rows of each sequence, which has at least so many."""
         return (self.bounds[1:, None] + np.arange(-steps, 0)).ravel()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def _move(
 
     for variable, state in known.items():
         if not phase or variable >= graph.static:
-            table = graph.tables[graph.phases[phase][variable]]
+            table: Any = graph.tables[graph.phases[phase][variable]]
             log_weights += log_of(dense(table[:, state : state + 1]).ravel())[table_rows(variable)]
     for variable, likelihood in seen.likelihoods.items():
         at = table_rows(variable) if graph.is_continuous(variable) else particles[-1, variable]

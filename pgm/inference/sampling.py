@@ -39,7 +39,7 @@ class Sampler:
             )
 
     def _plain(self, states: Codes, order: Sequence[Draw], seed: int, steps: range) -> None:
-        first_rows, *alias_table = self._tables
+        first_rows, bins, thresholds, aliases = self._tables
         count = states.shape[1]
         draws = ((shift, draw) for shift in steps for draw in order)
         while some := list(islice(draws, sampling.BLOCK // count + 1)):
@@ -48,7 +48,7 @@ class Sampler:
             for (shift, (slot, table, parents)), own in zip(some, numbers, strict=True):
                 rows = row_numbers([(states[at + shift], size) for at, size in parents], count)
                 rows += first_rows[table]
-                states[slot + shift] = sampling.draw_from(*alias_table, rows, own)
+                states[slot + shift] = sampling.draw_from(bins, thresholds, aliases, rows, own)
 
     def _compiled(self, states: Codes, order: Sequence[Draw], seed: int, steps: range) -> None:
         entries = np.array(

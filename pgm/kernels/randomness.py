@@ -3,7 +3,7 @@
 Draws are then the same on any number of threads, compiled or not.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,12 +11,15 @@ from pgm.arrays import Floats, Ints
 from pgm.errors import ModelError
 from pgm.kernels.jit import inline, unsigned
 
+Seed: TypeAlias = int | np.random.Generator | None
+"""What makes draws repeatable. With None they are fresh."""
+
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MIX_A, _MIX_B = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 
-def generator(seed: Any) -> np.random.Generator:
-    """Return the generator for a user's `seed`: None, an integer or a generator."""
+def generator(seed: Seed) -> np.random.Generator:
+    """Return the generator for a user's `seed`."""
     try:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):

@@ -1,48 +1,58 @@
 """Dynamic Bayes nets."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any, Protocol, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats
+from pgm.data.forms import By, Partitioned, Sequences
 from pgm.data.partitions import by_sequence, is_partitioned
 from pgm.data.series import SeriesData
-from pgm.data.series_forms import read_series
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import (
     ConvergenceError,
     EvidenceError,
-    ImpossibleEvidenceError,
     count_of,
     listing,
 )
-from pgm.factors.observations import Expectations, Rows
-from pgm.factors.sequences import ImpossibleStepError, Sequences
-from pgm.graph.variables import Name, is_name
-from pgm.inference.hmm.chain import Chain, hidden_variable
-from pgm.inference.interface.slices import Slices
-from pgm.inference.over_time import Method
+from pgm.factors.sequences import ImpossibleStepError
+from pgm.graph.variables import Name, Names, is_name
 from pgm.inference.particle_filter import particle_filter
 from pgm.inference.simulation import Simulator
-from pgm.kernels.elimination.plan import TooWideError
-from pgm.kernels.randomness import generator, kernel_seed
+from pgm.kernels.randomness import Seed, generator, kernel_seed
 from pgm.memory import require
 from pgm.networks.findings import by_step
-from pgm.networks.queries import discrete, too_large
+from pgm.networks.queries import discrete
 from pgm.networks.results import Explanation
 from pgm.networks.series_samples import sample_columns
 from pgm.networks.stream import Stream
-from pgm.networks.timeline import Timeline
+from pgm.networks.temporal import Temporal
 from pgm.views.dynamic import dynamic_scene
 
+_Several: TypeAlias = Iterable[Name] | None
+_Frames: TypeAlias = dict[Name, pd.DataFrame]
+_Scorable: TypeAlias = Sequences | Partitioned
 
-class DynamicBayesNet(Timeline):
+
+class _Reading(TypedDict, total=False):
+    by: By | None
+    clamp: bool | None
+
+
+class _Chain(Protocol):
+    """A chain or an HMM, whose calls are about its state unless they name a variable."""
+
+    @property
+    def transition(self) -> pd.DataFrame: ...
+
+
+class DynamicBayesNet(Temporal):
     """A Bayes net that repeats at every step of time.
 
     Parameters
@@ -74,70 +84,11 @@ class DynamicBayesNet(Timeline):
     1     0.883  0.117
     """
 
-    _hides: ClassVar[bool] = False
-    """Whether the subject is a hidden state, whose column is no evidence unless `clamp=True`."""
-
-    @property
-    def _subject(self) -> int | None:
-        """The variable that a call is about if it names none: the only one, or an HMM's state."""
-        return 0 if len(self.names) == 1 else None
-
-    @property
-    def _bare(self) -> int | None:
-        """The variable that a bare list of observations is of, if there is no doubt."""
-        return 0 if len(self.names) == 1 else None
-
-    def _ignored(self, clamp: bool | None) -> list[int]:
-        hides = self._hides if clamp is None else not clamp
-        return [self._subject] if hides and self._subject is not None else []
-
-    @cached_property
-    def method(self) -> Method:
-        """The exact method that suits the model's shape."""
-        graph = self._factor_graph
-        hidden = hidden_variable(graph)
-        return Slices(graph) if hidden is None else Chain(graph, hidden, Slices(graph))
-
     @cached_property
     def _simulator(self) -> Simulator:
         return Simulator(self._factor_graph)
 
-    @contextmanager
-    def explaining(self, step: Callable[[int, Any], str]) -> Iterator[None]:
-        """Word the engine's refusals. `step(row, observables)` says what was seen in a row."""
-        try:
-            yield
-        except TooWideError as error:
-            names = [self.variables[v] for v in sorted(set(error.variables))]
-            advice = "particle_filter() gives approximate beliefs for a step this wide."
-            raise too_large(error, names, advice) from None
-        except ImpossibleStepError as error:
-            raise ImpossibleEvidenceError(
-                f"The evidence at {step(error.row, self.observables)} has probability zero, "
-                "given that before it. Check it against the zeros in the tables."
-            ) from None
-
-    def read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
-        """Return `evidence` as arrays, with the steps of each sequence together."""
-        return read_series(self, evidence, by, self._bare, self._ignored(clamp))
-
-    def _sequences(self, data: SeriesData, weights: Floats | None = None) -> Sequences:
-        """Return `data` as inference takes it, under this model's parameters."""
-        seen = data.observations(self.observables)
-        bounds = data.grouping.bounds
-
-        def by_step(variable: int, rows: Rows) -> Floats:
-            """Return the log densities of some `rows`, which are all served by one node."""
-            first = rows.start if isinstance(rows, slice) else rows[0]
-            step = first - bounds[bounds.searchsorted(first, "right") - 1]
-            node: Any = self.nodes[self.place_at(variable, int(step))]
-            return np.asarray(node.log_density(data.values[variable][rows]))
-
-        changing = {v: partial(by_step, v) for v in data.values if len(self.nodes_of(v)) > 1}
-        seen = replace(seen, likelihoods={**seen.likelihoods, **changing})
-        return Sequences(seen, bounds, weights=weights)
-
-    def _asked(self, variables: Any) -> tuple[list[int], bool]:
+    def _asked(self, variables: Names | None) -> tuple[list[int], bool]:
         """Return the positions asked about, and whether the answer is a dict of several."""
         if isinstance(variables, int) and self.names.find(variables) is None:
             raise EvidenceError(
@@ -150,50 +101,190 @@ class DynamicBayesNet(Timeline):
             return [self._subject], False
         return [v for v, domain in enumerate(self.domains) if domain], True
 
-    def _beliefs(self, found: Mapping[int, Floats], index: pd.Index, several: bool) -> Any:
-        domains: Any = self.domains
+    def _beliefs(
+        self, found: Mapping[int, Floats], index: pd.Index, several: bool
+    ) -> pd.DataFrame | _Frames:
+        states = self.observables
         frames = {
-            domains[v].name: pd.DataFrame(x, index, domains[v].index, copy=False)
-            for v, x in found.items()
+            states[v].name: pd.DataFrame(beliefs, index, states[v].index, copy=False)
+            for v, beliefs in found.items()
         }
         return frames if several else next(iter(frames.values()))
 
-    def _posteriors(self, data: SeriesData, variables: Any, find: Callable[..., Any]) -> Any:
+    def _posteriors(
+        self, data: SeriesData, variables: Names | None, find: Callable[..., Mapping[int, Floats]]
+    ) -> pd.DataFrame | _Frames:
         asked, several = self._asked(variables)
-        with self.explaining(data.step):
-            found = find(self._sequences(data), asked)
+        with self._inferring(data) as sequences:
+            found = find(sequences, asked)
         restored = {variable: data.grouping.restore(found[variable]) for variable in asked}
         return self._beliefs(restored, data.index, several)
 
+    @overload
     def filter(
-        self, evidence: Any, variables: Any = None, *, by: Any = None, clamp: bool | None = None
-    ) -> Any:
-        """Return P(variable at t | evidence through t), as steps by states; a dict for a list."""
-        data = self.read(evidence, by, clamp)
-        return self._posteriors(data, variables, partial(self.method.posteriors, smooth=False))
+        self: _Chain, evidence: Sequences, variables: None = None, **options: Unpack[_Reading]
+    ) -> pd.DataFrame: ...
+    @overload
+    def filter(  # type: ignore[overload-overlap]
+        self, evidence: Sequences, variables: Name, **options: Unpack[_Reading]
+    ) -> pd.DataFrame: ...
+    @overload
+    def filter(
+        self, evidence: Sequences, variables: _Several = None, **options: Unpack[_Reading]
+    ) -> _Frames: ...
+    def filter(
+        self,
+        evidence: Sequences,
+        variables: Names | None = None,
+        *,
+        by: By | None = None,
+        clamp: bool | None = None,
+    ) -> pd.DataFrame | _Frames:
+        """Return P(variable at t | evidence through t), by the forward algorithm.
 
+        Parameters
+        ----------
+        evidence
+            A row for each step from 0: a DataFrame, a list of dicts, one variable's values, or
+            cells such as `{"Rain[2]": True}`. None or NaN is a hole.
+        variables
+            One variable or several. By default a chain's or an HMM's state, and otherwise every
+            discrete variable.
+        by
+            The columns or index levels that tell sequences apart.
+        clamp
+            Whether a column for an HMM's hidden state is evidence. By default it is ignored.
+
+        Returns
+        -------
+        DataFrame, or dict of them
+            Steps by states, with the index of the evidence. Several variables give one for each.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.filter([True, True])[True].round(3).tolist()
+        [0.818, 0.883]
+        """
+        data = self.read(evidence, by, clamp)
+        return self._posteriors(data, variables, partial(self._method.posteriors, smooth=False))
+
+    @overload
     def smooth(
-        self, evidence: Any, variables: Any = None, *, by: Any = None, clamp: bool | None = None
-    ) -> Any:
-        """Return P(variable at t | all the evidence), as steps by states; a dict for a list."""
-        data = self.read(evidence, by, clamp)
-        return self._posteriors(data, variables, partial(self.method.posteriors, smooth=True))
+        self: _Chain, evidence: Sequences, variables: None = None, **options: Unpack[_Reading]
+    ) -> pd.DataFrame: ...
+    @overload
+    def smooth(  # type: ignore[overload-overlap]
+        self, evidence: Sequences, variables: Name, **options: Unpack[_Reading]
+    ) -> pd.DataFrame: ...
+    @overload
+    def smooth(
+        self, evidence: Sequences, variables: _Several = None, **options: Unpack[_Reading]
+    ) -> _Frames: ...
+    def smooth(
+        self,
+        evidence: Sequences,
+        variables: Names | None = None,
+        *,
+        by: By | None = None,
+        clamp: bool | None = None,
+    ) -> pd.DataFrame | _Frames:
+        """Return P(variable at t | all the evidence), by the forward-backward algorithm.
 
+        Parameters
+        ----------
+        evidence
+            A row for each step from 0: a DataFrame, a list of dicts, one variable's values, or
+            cells such as `{"Rain[2]": True}`. None or NaN is a hole.
+        variables
+            One variable or several. By default a chain's or an HMM's state, and otherwise every
+            discrete variable.
+        by
+            The columns or index levels that tell sequences apart.
+        clamp
+            Whether a column for an HMM's hidden state is evidence. By default it is ignored.
+
+        Returns
+        -------
+        DataFrame, or dict of them
+            Steps by states, with the index of the evidence. Several variables give one for each.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.smooth([True, True])[True].round(3).tolist()
+        [0.883, 0.883]
+        """
+        data = self.read(evidence, by, clamp)
+        return self._posteriors(data, variables, partial(self._method.posteriors, smooth=True))
+
+    @overload
+    def particle_filter(
+        self: _Chain,
+        evidence: Sequences,
+        variables: None = None,
+        particles: int = ...,
+        seed: Seed = ...,
+        **options: Unpack[_Reading],
+    ) -> pd.DataFrame: ...
+    @overload
+    def particle_filter(  # type: ignore[overload-overlap]
+        self,
+        evidence: Sequences,
+        variables: Name,
+        particles: int = ...,
+        seed: Seed = ...,
+        **options: Unpack[_Reading],
+    ) -> pd.DataFrame: ...
+    @overload
     def particle_filter(
         self,
-        evidence: Any,
-        variables: Any = None,
+        evidence: Sequences,
+        variables: _Several = None,
+        particles: int = ...,
+        seed: Seed = ...,
+        **options: Unpack[_Reading],
+    ) -> _Frames: ...
+    def particle_filter(
+        self,
+        evidence: Sequences,
+        variables: Names | None = None,
         particles: int = 10_000,
-        seed: Any = None,
+        seed: Seed = None,
         *,
-        by: Any = None,
+        by: By | None = None,
         clamp: bool | None = None,
-    ) -> Any:
-        """Return an estimate of `filter` by sampling, for steps too wide for exact work."""
-        data, count = self.read(evidence, by, clamp), count_of("particles", particles, least=1)
+    ) -> pd.DataFrame | _Frames:
+        """Return an estimate of `filter` by sampling, for steps too wide for exact work.
+
+        Parameters
+        ----------
+        evidence, variables, by, clamp
+            As for `filter`.
+        particles
+            How many draws are carried from step to step.
+        seed
+            Makes the estimate repeatable.
+
+        Returns
+        -------
+        DataFrame, or dict of them
+            Steps by states, with the index of the evidence. Several variables give one for each.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.particle_filter([True, True], seed=0)[True].round(1).tolist()
+        [0.8, 0.9]
+        """
+        data = self.read(evidence, by, clamp)
+        count = count_of("particles", particles, least=1)
         require(8 * count * (self.order + 1) * (len(self.names) + 4), "The particles", "Use fewer.")
 
-        def find(sequences: Sequences, asked: list[int]) -> Any:
+        def find(sequences: Any, asked: list[int]) -> Mapping[int, Floats]:
             try:
                 return particle_filter(self._simulator, sequences, asked, count, generator(seed))
             except ImpossibleStepError as error:
@@ -205,57 +296,147 @@ class DynamicBayesNet(Timeline):
 
         return self._posteriors(data, variables, find)
 
+    @overload
+    def predict(
+        self: _Chain,
+        evidence: Sequences,
+        variables: None = None,
+        steps: int = 1,
+        **options: Unpack[_Reading],
+    ) -> pd.DataFrame: ...
+    @overload
+    def predict(  # type: ignore[overload-overlap]
+        self, evidence: Sequences, variables: Name, steps: int = 1, **options: Unpack[_Reading]
+    ) -> pd.DataFrame: ...
+    @overload
     def predict(
         self,
-        evidence: Any,
-        variables: Any = None,
+        evidence: Sequences,
+        variables: _Several = None,
+        steps: int = 1,
+        **options: Unpack[_Reading],
+    ) -> _Frames: ...
+    def predict(
+        self,
+        evidence: Sequences,
+        variables: Names | None = None,
         steps: int = 1,
         *,
-        by: Any = None,
+        by: By | None = None,
         clamp: bool | None = None,
-    ) -> Any:
-        """Return P(variable at t | evidence) for the `steps` after it, indexed by step."""
-        data, steps = self.read(evidence, by, clamp), count_of("steps", steps, least=1)
+    ) -> pd.DataFrame | _Frames:
+        """Return P(variable at t | evidence) for the `steps` that follow the evidence.
+
+        Parameters
+        ----------
+        evidence, variables, by, clamp
+            As for `filter`.
+        steps
+            How far to look ahead.
+
+        Returns
+        -------
+        DataFrame, or dict of them
+            Steps by states, indexed by step, or by sequence and step.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.predict([True, True], steps=2)[True].round(3).to_dict()
+        {2: 0.653, 3: 0.561}
+        """
+        data = self.read(evidence, by, clamp)
+        steps = count_of("steps", steps, least=1)
         asked, several = self._asked(variables)
-        labels = data.grouping.labels
-        if labels is None or len(labels):
-            require(
-                32 * steps * max(len(data.lengths), 1),
-                f"Predicting {steps:,} steps",
-                "Ask for fewer.",
-            )
+        if data.grouping.labels is None or data.count:
+            size = 32 * steps * max(len(data.lengths), 1)
+            require(size, f"Predicting {steps:,} steps", "Ask for fewer.")
             data.extend(steps)
-        with self.explaining(data.step):
-            found = self.method.latest(self._sequences(data), asked, steps)
+        with self._inferring(data) as sequences:
+            found = self._method.latest(sequences, asked, steps)
         return self._beliefs(found, data.grouping.last_steps(steps), several)
 
-    def log_likelihood(self, evidence: Any, *, by: Any = None, clamp: bool | None = None) -> Any:
-        """Return ln P(evidence), or -inf; with `by=`, a Series by sequence."""
-        if is_partitioned(evidence):
-            return by_sequence(evidence, by, partial(self.log_likelihood, by=by, clamp=clamp))
-        data = self.read(evidence, by, clamp)
-        return data.grouping.per_sequence(self.log_totals(data), "log_likelihood")
+    @overload
+    def log_likelihood(
+        self, evidence: _Scorable, *, by: None = None, clamp: bool | None = None
+    ) -> float: ...
+    @overload
+    def log_likelihood(
+        self, evidence: _Scorable, **options: Unpack[_Reading]
+    ) -> pd.Series[float]: ...
+    def log_likelihood(
+        self, evidence: _Scorable, *, by: By | None = None, clamp: bool | None = None
+    ) -> float | pd.Series[float]:
+        """Return ln P(evidence), or -inf if it is impossible.
 
-    def log_totals(self, data: SeriesData) -> Floats:
-        """Return ln P(evidence) of each sequence in `data`, which is from `read`."""
-        with self.explaining(data.step):
-            return self.method.log_totals(self._sequences(data))
+        Parameters
+        ----------
+        evidence
+            As for `filter`, or a Dask DataFrame.
+        by
+            The columns or index levels that tell sequences apart.
+        clamp
+            Whether a column for an HMM's hidden state is evidence. By default it is ignored.
+
+        Returns
+        -------
+        float or Series
+            With several sequences, a value for each.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> round(world.log_likelihood([True, True]), 3)
+        -1.046
+        """
+        found: float | pd.Series[float]
+        if is_partitioned(evidence):
+            found = by_sequence(evidence, by, partial(self.log_likelihood, by=by, clamp=clamp))
+        else:
+            data = self.read(evidence, by, clamp)
+            found = data.grouping.per_sequence(self.log_totals(data), "log_likelihood")
+        return found
 
     def most_likely(
-        self, evidence: Any, variables: Any = None, *, by: Any = None, clamp: bool | None = None
+        self,
+        evidence: Sequences,
+        variables: Names | None = None,
+        *,
+        by: By | None = None,
+        clamp: bool | None = None,
     ) -> Explanation:
-        """Return the most likely sequence of `variables`, with its probability joint with evidence.
+        """Return the most likely sequence of states, by the Viterbi algorithm.
 
-        By default they are all the discrete variables but the sensors, whose holes are summed
-        over. A sensor is a repeating variable that has a column of evidence and no children.
+        Parameters
+        ----------
+        evidence, by, clamp
+            As for `filter`.
+        variables
+            By default all the discrete variables but the sensors, whose holes are summed over. A
+            sensor is a repeating variable that has a column of evidence and no children.
+
+        Returns
+        -------
+        Explanation
+            Its `states` by step, and their `log_probability` jointly with the evidence.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.most_likely([True, True, False]).states.tolist()
+        [True, True, False]
         """
-        data, (asked, several) = self.read(evidence, by, clamp), self._asked(variables)
+        data = self.read(evidence, by, clamp)
+        asked, several = self._asked(variables)
         if variables is None and several:
             asked = sorted(set(asked) - self._sensors(data))
         self._require_traceable(asked, data)
-        with self.explaining(data.step):
-            totals, codes = self.method.best(self._sequences(data), asked)
-        domains: Any = self.domains
+        with self._inferring(data) as sequences:
+            totals, codes = self._method.best(sequences, asked)
+        domains = self.observables
         columns = {
             domains[v].name: domains[v].decode(data.grouping.restore(codes[v])) for v in asked
         }
@@ -283,25 +464,74 @@ class DynamicBayesNet(Timeline):
                 "too, or for a few steps use unroll(steps).most_likely(…)."
             )
 
-    def stream(self, variables: Any = None, lag: int = 0, *, clamp: bool | None = None) -> Stream:
-        """Return a stream whose `update(observation)` gives the belief `lag` steps back."""
+    def stream(
+        self, variables: Names | None = None, lag: int = 0, *, clamp: bool | None = None
+    ) -> Stream:
+        """Return a stream whose `update(observation)` gives the belief `lag` steps back.
+
+        Parameters
+        ----------
+        variables
+            One variable or several. By default a chain's or an HMM's state, and otherwise every
+            discrete variable.
+        lag
+            How many steps each answer trails the latest observation, for fixed-lag smoothing.
+        clamp
+            Whether a column for an HMM's hidden state is evidence. By default it is ignored.
+
+        Returns
+        -------
+        Stream
+            It has seen nothing yet.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.stream().update(True).round(3).to_dict()
+        {True: 0.818, False: 0.182}
+        """
         asked, several = self._asked(variables)
         return Stream(self, asked, several, count_of("lag", lag), self._bare, self._ignored(clamp))
 
     def sample(
         self,
         steps: int,
-        given: Any = None,
-        seed: Any = None,
+        given: Sequences | None = None,
+        seed: Seed = None,
         *,
         sequences: int | None = None,
         clamp: bool | None = None,
     ) -> pd.DataFrame:
         """Return a row for each of `steps`, drawn exactly given any evidence on them.
 
-        With `sequences=n`, return n draws one after another, numbered in a column `sequence`.
+        Parameters
+        ----------
+        steps
+            The length of a sequence.
+        given
+            Evidence on any of the steps, as for `filter`.
+        seed
+            Makes the draws repeatable.
+        sequences
+            How many to draw, one after another, numbered in a column `sequence`.
+        clamp
+            Whether a column for an HMM's hidden state is evidence. By default it is ignored.
+
+        Returns
+        -------
+        DataFrame
+            A column for each variable.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.sample(3, given={"Rain[2]": False}, seed=0)["Rain"].tolist()[2]
+        False
         """
-        steps, rng = count_of("steps", steps, least=1), generator(seed)
+        steps = count_of("steps", steps, least=1)
+        rng = generator(seed)
         count = 1 if sequences is None else count_of("sequences", sequences, least=1)
         require(24 * steps * count * len(self.names), "The sample", "Draw fewer steps at a time.")
         data = self.read(given, None, clamp)
@@ -315,8 +545,8 @@ class DynamicBayesNet(Timeline):
         if data.count:
             data.extend(steps - data.count, count)
             seen = data.values
-            with self.explaining(data.step):
-                codes = self.method.draw(self._sequences(data), kernel_seed(rng))
+            with self._inferring(data) as evidence:
+                codes = self._method.draw(evidence, kernel_seed(rng))
         else:
             states = self._simulator.sequences(steps, count, kernel_seed(rng))
             codes = dict(enumerate(states.transpose(1, 2, 0).reshape(len(self.names), -1)))
@@ -326,13 +556,6 @@ class DynamicBayesNet(Timeline):
                 raise EvidenceError("sequences= adds the column 'sequence', which is a variable.")
             columns = {"sequence": np.repeat(np.arange(count), steps), **columns}
         return pd.DataFrame(columns, index, copy=False)
-
-    def expectations(
-        self, data: SeriesData, weights: Floats | None = None
-    ) -> Iterator[Expectations]:
-        """Yield the E step of EM in parts, keyed by place in `nodes`. `data` is from `read`."""
-        with self.explaining(data.step):
-            yield from self.method.expectations(self._sequences(data, weights))
 
     def _scene(self, options: Options) -> Scene:
         return dynamic_scene(self, options)

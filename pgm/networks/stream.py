@@ -1,23 +1,19 @@
 """Beliefs kept up to date as observations arrive."""
 
-from __future__ import annotations
-
 from collections import deque
-from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Floats
-from pgm.data.evidence import describe, log_likelihood_of, read_case
+from pgm.data.evidence import Likelihood, describe, log_likelihood_of, read_case
 from pgm.data.series import counted_once
 from pgm.factors.observations import Observations
 from pgm.factors.sequences import Sequences
 from pgm.networks.results import distribution
-
-if TYPE_CHECKING:
-    from pgm.networks.dynamic import DynamicBayesNet
+from pgm.networks.temporal import Temporal
 
 
 class Stream:
@@ -28,15 +24,20 @@ class Stream:
 
     def __init__(
         self,
-        model: DynamicBayesNet,
+        model: Temporal,
         asked: list[int],
         several: bool,
         lag: int,
         bare: int | None,
         ignored: Collection[int],
     ) -> None:
-        self._model, self._asked, self._several, self.lag = model, asked, several, lag
-        self._bare, self._ignored = bare, ignored
+        self._model = model
+        self._asked = asked
+        self._several = several
+        self._bare = bare
+        self._ignored = ignored
+        self.lag = lag
+        """How many steps each answer trails the latest observation."""
         self._window: deque[dict[int, Any]] = deque()
         """The last `lag` observations: states, or log likelihoods."""
         self._belief: Floats | None = None
@@ -45,15 +46,38 @@ class Stream:
         self.steps = 0
         """The number of observations so far."""
 
-    def update(self, observation: Any = None) -> Any:
-        """Take the next step's observation, and return the belief `lag` steps back, or None."""
-        model, given = self._model, observation
+    def update(self, observation: object = None) -> Any:
+        """Take the next step's observation, and return the belief `lag` steps back, or None.
+
+        Parameters
+        ----------
+        observation
+            `{variable: value}`, or the value of a chain or of an HMM's only sensor. None is a step
+            at which nothing was seen.
+
+        Returns
+        -------
+        Series, dict of them, or None
+            P(variable `lag` steps back | all the observations), or None until there is such a step.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> stream = world.stream(lag=1)
+        >>> stream.update(True)
+        >>> stream.update(True).round(3).to_dict()
+        {True: 0.883, False: 0.117}
+        """
+        model = self._model
+        given: Any = observation
         if self._bare is not None and not self._names_variables(observation):
             given = {model.variables[self._bare]: observation}
         row, numbers = self._read(given)
         window = [*self._window, row]
-        with model.explaining(lambda *_: f"step {self.steps} ({describe(given)})"):
-            found, belief = model.method.update(self._sequences(window), self._asked)
+        sequences = self._sequences(window)
+        with model._explaining(sequences, lambda _: f"step {self.steps} ({describe(given)})"):
+            found, belief = model._method.update(sequences, self._asked)
         self._window.append(row)
         self._static_numbers |= numbers
         self.steps += 1
@@ -69,7 +93,7 @@ class Stream:
         """Return whether `observation` is `{variable: value}`, and not one variable's value."""
         if isinstance(observation, pd.Series):
             return any(self._model.names.find(label) is not None for label in observation.index)
-        return isinstance(observation, dict)
+        return isinstance(observation, Mapping) and not isinstance(observation, Likelihood)
 
     def _read(self, given: Any) -> tuple[dict[int, Any], dict[int, Any]]:
         """Return each variable's state or log likelihoods, and the static numbers that are new."""
@@ -89,7 +113,9 @@ class Stream:
 
     def _sequences(self, window: list[dict[int, Any]]) -> Sequences:
         """Return `window` as the engine takes it. Every numeric variable has a likelihood."""
-        first, codes, likelihoods = self.steps - len(self._window), {}, {}
+        first = self.steps - len(self._window)
+        codes = {}
+        likelihoods = {}
         for variable, domain in enumerate(self._model.domains):
             if domain and not any(variable in row for row in window):
                 continue

@@ -15,7 +15,7 @@ from pgm.factors.factor_graph import FactorGraph
 from pgm.graph.claims import list_claims, parse_claim
 from pgm.graph.dag import DAG
 from pgm.graph.steps import at_step, split_step
-from pgm.graph.variables import Name, Variables, is_name
+from pgm.graph.variables import Name, Names, Variables, is_name, listed
 from pgm.graph.verdict import Verdict
 from pgm.memory import require
 from pgm.networks.assemble import network_of
@@ -46,7 +46,8 @@ class Timeline(Network):
     def __init__(
         self, initial: Iterable[Node], transition: Iterable[Node], static: Iterable[Node] = ()
     ) -> None:
-        timeless, repeating = node_list(static), node_list(transition)
+        timeless = node_list(static)
+        repeating = node_list(transition)
         for node in timeless + repeating:
             if split_step(node.name) or LAGGED.fullmatch(str(node.name)):
                 raise ModelError(
@@ -67,7 +68,8 @@ class Timeline(Network):
         if len(self.names) == len(self.static):
             raise ModelError("A dynamic network needs at least one node in transition=.")
         roles = Roles(nodes, self.names, len(self.static))
-        self.roles, self._initial = roles.each, roles.initial
+        self.roles = roles.each
+        self._initial = roles.initial
         nodes = roles.with_shared_states(nodes)
         self.nodes = tuple(
             bind(node, [nodes[link.variable] for link in role.links])
@@ -97,10 +99,6 @@ class Timeline(Network):
     def place_at(self, variable: int, step: int) -> int:
         """Return where in `nodes` the node that serves `variable` at `step` is."""
         return self._initial.get((variable, step), variable)
-
-    def nodes_of(self, variable: int) -> list[int]:
-        """Return where in `nodes` all those that serve `variable` are."""
-        return [place for place, role in enumerate(self.roles) if role.variable == variable]
 
     @cached_property
     def observables(self) -> Sequence[Any]:
@@ -174,10 +172,26 @@ class Timeline(Network):
         return [self.nodes[place].renamed(name, parents) for _, place, name, parents in families]
 
     def unroll(self, steps: int, memory: bool = True) -> Any:
-        """Return the ordinary network of steps 0 to `steps` - 1, with names like `Rain[0]`.
+        """Return the ordinary network of the first steps, with names like `Rain[0]`.
 
-        It is a `BayesNet`, or a `DecisionNetwork` if there are decisions or utilities. Then
-        `memory` says whether each decision knows all that earlier ones saw and did.
+        Parameters
+        ----------
+        steps
+            How many, from step 0.
+        memory
+            Whether each decision knows all that earlier ones saw and did.
+
+        Returns
+        -------
+        BayesNet or DecisionNetwork
+            The second if there are decisions or utilities.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.unroll(2).variables
+        ('Rain[0]', 'Umbrella[0]', 'Rain[1]', 'Umbrella[1]')
         """
         return network_of(self.unrolled_nodes(steps), memory)
 
@@ -224,17 +238,72 @@ class Timeline(Network):
                 raise EvidenceError(f"Say which step of {name} is meant, as in {at_step(name, 2)}.")
         return self.unrolled_dag(last + 1)
 
-    def d_separated(self, x: Any, y: Any, given: Any = ()) -> bool:
-        """Return whether `x` is independent of `y`, all named with steps as in "X[2]"."""
-        sets = [[] if s is None else [s] if is_name(s) else list(s) for s in (x, y, given)]
+    def d_separated(self, x: Names, y: Names, given: Names | None = ()) -> bool:
+        """Return whether `x` is independent of `y`, all named with steps as in "X[2]".
+
+        Parameters
+        ----------
+        x, y, given
+            One variable or several.
+
+        Returns
+        -------
+        bool
+            True if every path between them is blocked.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.d_separated("Rain[0]", "Rain[2]", given="Rain[1]")
+        True
+        """
+        meant: list[Any] = [listed(x, "x"), listed(y, "y"), listed(given, "given")]
+        sets = [[names] if is_name(names) else list(names) for names in meant]
         return self._dag_reaching(name for each in sets for name in each).d_separated(*sets)
 
     def check(self, claim: str) -> Verdict:
-        """Return the verdict on a claim such as "X[1] ⊥ X[3], X[4] | X[2]", with its reason."""
+        """Return the verdict on a claim such as "X[1] ⊥ X[3], X[4] | X[2]", with its reason.
+
+        Parameters
+        ----------
+        claim
+            Every variable but a static one is named with its step.
+
+        Returns
+        -------
+        Verdict
+            Truthy if the claim holds.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.check("Umbrella[0] ⊥ Umbrella[1]").holds
+        False
+        """
         return Verdict(self._dag_reaching(parse_claim(claim).names), claim, roles_of(self.nodes))
 
     def check_all(self, claims: Iterable[str]) -> pd.DataFrame:
-        """Return a row for each claim, with `claim`, `holds` and `reason`."""
-        listed = list_claims(claims)
-        names = [name for claim in listed for name in parse_claim(claim).names]
-        return self._dag_reaching(names).check_all(listed)
+        """Return a row for each claim, with `claim`, `holds` and `reason`.
+
+        Parameters
+        ----------
+        claims
+            Each as for `check`.
+
+        Returns
+        -------
+        DataFrame
+            In the order given.
+
+        Examples
+        --------
+        >>> from pgm.gallery import umbrella_world
+        >>> world = umbrella_world()
+        >>> world.check_all(["Rain[0] ⊥ Rain[2] | Rain[1]"])["holds"].tolist()
+        [True]
+        """
+        claims = list_claims(claims)
+        names = [name for claim in claims for name in parse_claim(claim).names]
+        return self._dag_reaching(names).check_all(claims)

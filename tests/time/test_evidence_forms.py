@@ -1,4 +1,5 @@
 import pickle
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -102,3 +103,36 @@ def test_a_pickled_stream_goes_on(model):
     for seen in (True, False):
         stream.update({"Umbrella": seen})
     assert pickle.loads(pickle.dumps(stream)).update().equals(stream.update())
+
+
+@pytest.mark.parametrize("clamp", ["False", "no", 0.5, ["Rain"]])
+def test_clamp_is_a_flag(clamp):
+    for call in (lambda: HMM.smooth([True], clamp=clamp), lambda: HMM.stream(clamp=clamp)):
+        with pytest.raises(EvidenceError, match="True or False"):
+            call()
+
+
+def test_a_stream_takes_any_mapping_and_a_bare_likelihood():
+    assert (
+        HMM.stream().update(MappingProxyType({"Umbrella": True})).equals(HMM.stream().update(True))
+    )
+    soft = pgm.Likelihood({True: 0.8, False: 0.2})
+    assert_allclose(HMM.stream().update(soft), HMM.filter([soft]).iloc[0], rtol=1e-12)
+
+
+def test_a_start_that_the_data_never_had_names_the_initial_distribution():
+    days = ["sun", "rain", "sun", "sun", "rain", "rain", "sun"]
+    chain = pgm.MarkovChain.from_data(days)
+    for call in (lambda: chain.predict(["rain"]), lambda: chain.stream().update("rain")):
+        with pytest.raises(pgm.ImpossibleEvidenceError, match=r"initial distribution, X\[0\]"):
+            call()
+    refitted = pgm.fit(chain, days, pseudocount={"X[0]": 1})
+    replaced = chain.replace(CPT("X[0]", {"sun": 0.5, "rain": 0.5}))
+    for model in (refitted, replaced):
+        assert model.predict(["rain"]).loc[1, "sun"] == pytest.approx(2 / 3, rel=1e-12)
+
+
+def test_the_advice_to_forget_can_be_followed():
+    nodes = [pgm.Decision("Act", ["a", "b"], observes="Rain"), pgm.Utility("U", [1, 0], "Act")]
+    model = pgm.DynamicBayesNet([CPT("Rain", 0.5)], [RAIN, *nodes])
+    assert model.unroll(30, memory=False).solve().expected_utility == pytest.approx(30)

@@ -10,7 +10,7 @@ from pgm.factors.sequences import ImpossibleStepError, Sequences
 from pgm.inference.hmm.passes import NOTHING, Likelihoods, Passes
 from pgm.inference.hmm.sensors import Sensors
 from pgm.kernels.hmm import tuning
-from pgm.kernels.semiring import LOG, times
+from pgm.kernels.semiring import LOG
 from pgm.kernels.threads import spans, spread
 from pgm.kernels.underflow import UnderflowError
 
@@ -131,9 +131,10 @@ def log_likelihoods(group: Group) -> Floats:
     middle = group.count // 2
     group.together(partial(forward.run, 0, middle), partial(backward.run, middle + 1, group.count))
     # The middle step starts from its prediction times its beta.
+    times = np.add if group.passes.in_logs else np.multiply
     try:
         with np.errstate(under="raise"):
-            forward.message = times(group.passes.ring, forward.message, backward.message)
+            forward.message = times(forward.message, backward.message)
     except FloatingPointError:
         raise UnderflowError from None
     forward.run(middle, middle + 1)

@@ -49,7 +49,7 @@ class Transition:
     def __init__(self, matrix: Floats | Sparse) -> None:
         self.matrix: Any = matrix
         self.size = int(matrix.shape[0])
-        entries = self.matrix.data if is_sparse(matrix) else self.matrix
+        entries: Any = self.matrix.data if is_sparse(matrix) else self.matrix
         self.moves = int(np.count_nonzero(entries))
         """How many moves are possible."""
         least = entries.min(where=entries > 0, initial=1)
