@@ -1,6 +1,7 @@
 """Names for the array types that pass between the layers."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -44,6 +45,11 @@ def log_of(values: Floats) -> Floats:
     """Return the logarithms of `values`, with -inf for zeros."""
     with np.errstate(divide="ignore"):
         return np.log(values)
+
+
+def bounds_of(lengths: Sequence[int]) -> Ints:
+    """Return where consecutive runs of these lengths start, and last where they end."""
+    return np.fromiter(accumulate(lengths, initial=0), np.int64, len(lengths) + 1)
 
 
 def row_numbers(parents: Sequence[tuple[Array, int]], count: int) -> Ints:

@@ -7,27 +7,22 @@ rare cause of what was seen is not missed. They shape the draws only, and cancel
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from pgm.arrays import Codes, Floats, Ints, log_of
-from pgm.kernels.elimination.case import Case, Solver
-from pgm.kernels.elimination.factor_graph import bounds_of
-from pgm.kernels.jit import inline, kernel
-from pgm.kernels.randomness import uniform
-from pgm.kernels.semiring import LOG, SUM, choose, times, to_probability
+from pgm.arrays import Array, Floats, Ints, log_of, row_numbers
+from pgm.factors.table import TableFactor
+from pgm.inference.case import Case, Engine
+from pgm.inference.table_runner import input_cells
+from pgm.kernels.elimination.flat_graph import Scopes
+from pgm.kernels.elimination.tuning import DRAWS_AT_ONCE, MINI_BUCKET_CELLS, STATES_AT_ONCE
+from pgm.kernels.randomness import uniforms
+from pgm.kernels.semiring import draw_by_weight
 from pgm.kernels.threads import spans, spread
 
-_DRAWS_PER_JOB = 4_000_000
-_LINEAR_RANGE = 300.0
-_MESSAGE_CELLS = 1 << 20
-_BLOCK = 256
 
-
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     """A posterior found by sampling."""
 
     probabilities: Floats
@@ -35,185 +30,111 @@ class Estimate:
     effective_samples: float
 
 
-class _Proposal(NamedTuple):
-    """Step i draws one of `sizes[i]` states, by the terms `first_terms[i]` to `first_terms[i + 1]`.
-
-    A term is a table whose axes are earlier steps, and then this one.
-    """
-
-    sizes: Ints
-    rings: Ints
-    first_terms: Ints
-    offsets: Ints
-    starts: Ints
-    steps: Ints
-    tables: Floats
+Term = tuple[list[int], Floats]
+"""Some variables drawn earlier, and log weights by state and then by their combination."""
 
 
 def estimate(
-    solver: Solver, case: Case, targets: Sequence[int], order: Sequence[int], count: int, seed: int
+    engine: Engine, case: Case, targets: Sequence[int], order: Sequence[int], count: int, seed: int
 ) -> Estimate | None:
     """Return the flat joint posterior of `targets`, or None if no draw fits the evidence.
 
     `order` lists the variables, parents first.
     """
-    proposal, step_of, live = _proposal(solver, case, targets, order)
-    cells = math.prod(solver.model.sizes[target] for target in targets)
-    asked = np.array([step_of[target] for target in targets], np.int64)
+    scopes = engine.needed(case, np.array(targets, np.int64), with_total=False)
+    proposal = _proposal(engine, case, scopes, order)
+    if proposal is None:
+        return None
+    shape, first = engine.model.shape(targets), engine.graph.first
+    live = [np.flatnonzero(scopes.live[first[v] : first[v + 1]]) for v in targets]
 
     def job(piece: slice) -> tuple[Floats, Ints]:
-        size = piece.stop - piece.start
-        weights, states = np.zeros(size), np.empty((len(asked), size), np.int32)
-        _sample(8 * size * len(proposal.offsets))(
-            proposal, asked, seed, piece.start, weights, states
-        )
-        cell = np.zeros(size, np.int64)
-        for target, drawn in zip(targets, states, strict=True):
-            cell = cell * solver.model.sizes[target] + live[target][drawn]
-        return weights, cell
+        log_weights, states = _draw(proposal, scopes.sizes, piece, seed)
+        blank = np.zeros(len(log_weights), np.int64)
+        drawn = [own[states.get(v, blank)] for v, own in zip(targets, live, strict=True)]
+        return log_weights, np.asarray(np.ravel_multi_index(drawn, shape))
 
-    parts = spread(job, spans(count, max(_DRAWS_PER_JOB // len(proposal.offsets), _BLOCK)))
-    log_weights, cell = (np.concatenate(each) for each in zip(*parts, strict=True))
+    parts = spread(job, spans(count, min(DRAWS_AT_ONCE, STATES_AT_ONCE // len(order) + 1)))
+    log_weights, cell = map(np.concatenate, zip(*parts, strict=True))
     if log_weights.max() == -math.inf:
         return None
     weights = np.exp(log_weights - log_weights.max())
     weights /= weights.sum()
-    found, squares = (
-        np.bincount(cell, each, cells).astype(float) for each in (weights, weights**2)
-    )
+    found = np.bincount(cell, weights, math.prod(shape)).astype(np.float64)
+    squares = np.bincount(cell, weights**2, len(found))
     total = squares.sum()
     # The delta method, with one average draw added for and against each state: one that few
     # draws reached, or none, must not look certain.
     shrunk = (found + total) / (1 + 2 * total)
     variance = (squares + total**2) * (1 - shrunk) ** 2 + (total - squares + total**2) * shrunk**2
-    allowed = np.ones(1, np.bool_)
-    for target in targets:
-        possible = np.isin(np.arange(solver.model.sizes[target]), live[target])
-        allowed = np.outer(allowed, possible).ravel()
-    return Estimate(found, np.sqrt(variance) * allowed * (allowed.sum() > 1), 1 / total)
+    is_open = np.zeros(shape, np.bool_)
+    is_open[np.ix_(*live)] = math.prod(map(len, live)) > 1
+    return Estimate(found, np.sqrt(variance) * is_open.ravel(), 1 / total)
 
 
 def _proposal(
-    solver: Solver, case: Case, targets: Sequence[int], order: Sequence[int]
-) -> tuple[_Proposal, dict[int, int], dict[int, Ints]]:
-    """Return the proposal, the step that draws each variable, and each one's live states."""
-    graph, scopes = solver.graph, solver.question(case, targets)[0]
-    live = {v: np.flatnonzero(scopes.live[graph.first[v] : graph.first[v + 1]]) for v in order}
-    needed = {*scopes.members.tolist(), *targets}
-    variables = [variable for variable in order if variable in needed]
-    step_of = {variable: step for step, variable in enumerate(variables)}
-    sizes = scopes.sizes[variables]
-    terms: list[dict[tuple[int, ...], Floats]] = [{} for _ in variables]
-    for factor in scopes.factors.tolist():
-        scope = graph.members[graph.starts[factor] : graph.starts[factor + 1]].tolist()
-        table = _log_table(solver, case, factor).reshape(graph.sizes[scope])
-        free = [variable for variable in scope if len(live[variable]) > 1]
-        table = table[np.ix_(*(live[variable] for variable in scope))]
-        table = table.reshape([len(live[variable]) for variable in free])
-        steps = [step_of[variable] for variable in free]
-        key = tuple(sorted(steps)) or (0,)
-        # A factor with nothing left to draw counts the same for every state of the first step.
-        table = table.transpose(np.argsort(steps)) if steps else np.full(sizes[0], table)
-        terms[key[-1]][key] = terms[key[-1]].get(key, 0) + table
+    engine: Engine, case: Case, scopes: Scopes, order: Sequence[int]
+) -> dict[int, list[Term]] | None:
+    """Return the terms that each variable is drawn by, in order, or None if a constant is zero."""
+    graph, rank = engine.graph, {variable: step for step, variable in enumerate(order)}
+    waiting: dict[int, list[TableFactor]] = {}
+    for number, (scope, cells) in input_cells(graph, scopes).items():
+        if number < graph.fed:
+            factor = TableFactor.from_logs(scope, case.weights[engine.slots[number] + cells])
+        else:
+            factor = TableFactor(scope, graph.tables[graph.offsets[number] + cells])
+        if scope:
+            waiting.setdefault(max(scope, key=rank.__getitem__), []).append(factor)
+        elif factor.log_total() == -math.inf:
+            return None
 
-    _look_ahead(terms, sizes.tolist())
-    rings: list[int] = []
-    tables: list[Floats] = []
-    for own in terms:
-        logs = [table - table.max(where=table > -np.inf, initial=-1e300) for table in own.values()]
-        spread_out = -sum(table.min(where=table > -np.inf, initial=0) for table in logs)
-        rings.append(LOG if spread_out > _LINEAR_RANGE else SUM)
-        tables += logs if rings[-1] else map(np.exp, logs)
-    keys = [key for own in terms for key in own]
-    proposal = _Proposal(
-        sizes=sizes,
-        rings=np.array(rings, np.int64),
-        first_terms=bounds_of(list(map(len, terms))),
-        offsets=bounds_of([table.size for table in tables]),
-        starts=bounds_of([len(key) - 1 for key in keys]),
-        steps=np.array([step for key in keys for step in key[:-1]], np.int64),
-        tables=np.concatenate([np.zeros(0), *tables], axis=None),
-    )
-    return proposal, step_of, live
+    most = min(max(MINI_BUCKET_CELLS // (len(waiting) + 1), 64), MINI_BUCKET_CELLS // 16)
+    proposal: dict[int, list[Term]] = {}
+    for variable in reversed(order):
+        for product in _mini_buckets(waiting.pop(variable, []), scopes.sizes, most):
+            message = product.sum_out(variable)
+            shares = message.probabilities()
+            # A message that is the same everywhere has nothing to tell.
+            if shares.min() < shares.max() * (1 - 1e-9):
+                waiting.setdefault(max(message.scope, key=rank.__getitem__), []).append(message)
+                product = product.divide(message)
+            unscaled = TableFactor(product.scope, product.values, in_logs=product.in_logs)
+            logs = unscaled.logs([variable, *message.scope]).reshape(scopes.sizes[variable], -1)
+            proposal.setdefault(variable, []).append((list(message.scope), logs.copy()))
+    # A variable whose only factors were messages with nothing to tell may still be a parent.
+    needed = set(scopes.members.tolist())
+    return {v: proposal.get(v, []) for v in order if v in needed}
 
 
-def _look_ahead(terms: list[dict[tuple[int, ...], Floats]], sizes: list[int]) -> None:
-    """Move to earlier steps what each step's log `terms` say about them, as far as is cheap."""
-    most = min(max(_MESSAGE_CELLS // len(sizes), 64), 1 << 16)
-    for step in range(len(sizes) - 1, 0, -1):
-        buckets: list[tuple[tuple[int, ...], Floats]] = []
-        for key, table in terms[step].items():
-            for at, (scope, product) in enumerate(buckets):
-                union = tuple(sorted({*scope, *key}))
-                if math.prod(sizes[each] for each in union) <= max(most, product.size, table.size):
-                    buckets[at] = union, _spread(product, scope, union) + _spread(table, key, union)
-                    break
-            else:
-                buckets.append((key, table))
-        terms[step] = {}
-        for scope, product in buckets:
-            message = np.asarray(np.logaddexp.reduce(product, axis=-1))
-            if not np.allclose(message, message.flat[0], rtol=0, atol=1e-9):
-                earlier = terms[scope[-2]]
-                earlier[scope[:-1]] = earlier.get(scope[:-1], 0) + message
-                product = product - np.where(message > -np.inf, message, 0)[..., None]
-            terms[step][scope] = terms[step].get(scope, 0) + product
+def _mini_buckets(factors: Sequence[TableFactor], sizes: Ints, most: int) -> list[TableFactor]:
+    """Return `factors` multiplied into products of at most `most` cells, or no more than before."""
+    products: list[TableFactor] = []
+    for factor in factors:
+        for at, product in enumerate(products):
+            cells = math.prod(sizes[list({*product.scope, *factor.scope})].tolist())
+            if cells <= max(most, product.values.size, factor.values.size):
+                products[at] = product.product(factor)
+                break
+        else:
+            products.append(factor)
+    return products
 
 
-def _spread(table: Floats, scope: Sequence[int], union: Sequence[int]) -> Floats:
-    return table.reshape([table.shape[scope.index(each)] if each in scope else 1 for each in union])
-
-
-def _log_table(solver: Solver, case: Case, factor: int) -> Floats:
-    if factor < solver.graph.fed:
-        return case.weights[solver.slots[factor] : solver.slots[factor + 1]]
-    table = solver.model.tables[factor - solver.graph.fed]
-    return np.zeros(()) if table is None else log_of(table)
-
-
-@kernel
-def _sample(
-    proposal: _Proposal, asked: Ints, seed: int, start: int, log_weights: Floats, found: Codes
-) -> None:
-    states = np.zeros((len(proposal.sizes), _BLOCK), np.int32)
-    terms, products = np.empty(proposal.sizes.max()), np.empty(_BLOCK)
-    for first in range(0, len(log_weights), _BLOCK):
-        count = min(_BLOCK, len(log_weights) - first)
-        products[:] = 1
-        for step in range(len(proposal.sizes)):
-            ring, own = proposal.rings[step], terms[: proposal.sizes[step]]
-            for at in range(count):
-                log_scale = _weigh(ring, proposal, step, states, at, own)
-                states[step, at] = choose(SUM, own, uniform(seed, step, start + first + at))
-                if own[-1] == 0:
-                    states[step, at] = 0
-                products[at] *= own[-1]
-                if log_scale or not 1e-100 < products[at] < 1e100:
-                    log_weights[first + at] += log_scale + np.log(products[at])
-                    products[at] = 1
-        for at in range(count):
-            log_weights[first + at] += np.log(products[at])
-            for target in range(len(asked)):
-                found[target, first + at] = states[asked[target], at]
-
-
-@inline
-def _weigh(ring: int, proposal: _Proposal, step: int, states: Codes, at: int, own: Floats) -> float:
-    """Set `own` to the weight of each state of a step, and return the log of a common factor."""
-    for state in range(len(own)):
-        own[state] = 0.0 if ring else 1.0
-    for term in range(proposal.first_terms[step], proposal.first_terms[step + 1]):
-        row = 0
-        for link in range(proposal.starts[term], proposal.starts[term + 1]):
-            row = row * proposal.sizes[proposal.steps[link]] + states[proposal.steps[link], at]
-        cell = proposal.offsets[term] + row * len(own)
-        for state in range(len(own)):
-            own[state] = times(ring, own[state], proposal.tables[cell + state])
-    if not ring:
-        return 0.0
-    top = -1e300
-    for state in range(len(own)):
-        top = max(top, own[state])
-    for state in range(len(own)):
-        own[state] = to_probability(ring, own[state] - top)
-    return top
+def _draw(
+    proposal: dict[int, list[Term]], sizes: Ints, piece: slice, seed: int
+) -> tuple[Floats, dict[int, Array]]:
+    """Return the log weights of some draws, and their states among the live ones."""
+    count = piece.stop - piece.start
+    log_weights = np.zeros(count)
+    states: dict[int, Array] = {}
+    for step, (variable, terms) in enumerate(proposal.items()):
+        logs = np.zeros((sizes[variable], count))
+        for parents, table in terms:
+            logs += table.take(row_numbers([(states[v], sizes[v]) for v in parents], count), axis=1)
+        top = logs.max(axis=0)
+        logs -= np.where(top > -math.inf, top, 0)
+        weights = np.exp(logs, out=logs)
+        log_weights += top + log_of(weights.sum(axis=0))
+        chosen = draw_by_weight(weights.T, uniforms(seed, step, piece.start, count))
+        states[variable] = chosen.astype(np.min_scalar_type(-sizes[variable]))
+    return log_weights, states

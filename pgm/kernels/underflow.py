@@ -7,14 +7,13 @@ from typing import TypeVar
 import numpy as np
 
 from pgm.arrays import Floats, Ints
-from pgm.kernels.jit import kernel, unsigned
+from pgm.kernels.jit import Accelerator, kernel, unsigned
 from pgm.kernels.semiring import LOG, fast_exp
 
 T = TypeVar("T")
 
 FAINT = 1e-300
-"""Stands for a positive number too small to hold, so that a later check notices it."""
-STAY_IN_LOGS = -1.0
+"""Marks a positive number too small to hold. Work that meets it must start again in logarithms."""
 
 
 class UnderflowError(Exception):
@@ -30,29 +29,45 @@ def linear_or_logs(attempt: Callable[[int], T]) -> T:
     return attempt(LOG)
 
 
-@kernel
-def exponentiate(logs: Floats, bounds: Ints, floor: float, values: Floats, shifts: Floats) -> None:
-    """Set `values` to exp(`logs` - shift), with each run between `bounds` shifted by its greatest.
+def linear_runs(logs: Floats, bounds: Ints, values: Floats) -> Floats:
+    """Set `values` to exp(`logs` - shift), or `FAINT`, and return the shift of each run.
 
-    No positive value goes below `floor`. With the floor `STAY_IN_LOGS`, they are only shifted.
+    A run lies between two of `bounds`, and is shifted by its greatest.
     """
-    for run in range(len(bounds) - 1):
+    return _EXPONENTIALS.choose(_exponentiate, exponentiate.compiled, 2e-8 * len(logs))(
+        logs, bounds, values
+    )
+
+
+def linear_rows(logs: Floats) -> tuple[Floats, Floats]:
+    """Return the values and shifts of `linear_runs` for the rows of a matrix."""
+    values = np.empty(logs.shape)
+    bounds = np.arange(0, logs.size + 1, logs.shape[1])
+    return values, linear_runs(np.ascontiguousarray(logs).ravel(), bounds, values.ravel())
+
+
+def _exponentiate(logs: Floats, bounds: Ints, values: Floats) -> Floats:
+    tops = np.maximum.reduceat(logs, bounds[:-1])
+    shifts = np.where(tops > -math.inf, tops, 0.0)
+    np.exp(logs - shifts.repeat(np.diff(bounds)), out=values)
+    values[(values < FAINT) & (logs > -math.inf)] = FAINT
+    return shifts
+
+
+@kernel(compile_seconds=0.5)
+def exponentiate(logs: Floats, bounds: Ints, values: Floats) -> Floats:
+    """Do `linear_runs`."""
+    shifts = np.empty(len(bounds) - 1)
+    for run in range(len(shifts)):
         top = -math.inf
         for cell in range(bounds[run], bounds[run + 1]):
             top = max(top, logs[unsigned(cell)])
         top = shifts[run] = top if top > -math.inf else 0.0
         for cell in range(bounds[run], bounds[run + 1]):
             values[unsigned(cell)] = logs[unsigned(cell)] - top
-    for cell in range(0 if floor == STAY_IN_LOGS else len(logs)):
-        values[cell] = max(fast_exp(values[cell]), floor) if values[cell] > -math.inf else 0.0
+    for cell in range(len(logs)):
+        values[cell] = max(fast_exp(values[cell]), FAINT) if values[cell] > -math.inf else 0.0
+    return shifts
 
 
-def linear_rows(
-    logs: Floats, floor: float = FAINT, values: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """Return `exponentiate`'s values and shifts for the rows of a matrix."""
-    flat, shifts = np.ascontiguousarray(logs).ravel(), np.empty(len(logs))
-    values = np.empty(logs.shape) if values is None else values
-    bounds = np.arange(0, len(flat) + 1, logs.shape[1])
-    exponentiate(8 * len(flat))(flat, bounds, floor, values.ravel(), shifts)
-    return values, shifts
+_EXPONENTIALS = Accelerator("exponentials", exponentiate)

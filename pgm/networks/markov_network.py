@@ -13,8 +13,8 @@ from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError
+from pgm.factors.factor_graph import FactorGraph
 from pgm.graph.variables import Name, Variables
-from pgm.kernels.elimination.model import Model
 from pgm.networks.findings import findings
 from pgm.networks.queries import refusing
 from pgm.networks.row_queries import RowQueries
@@ -76,16 +76,16 @@ class MarkovNetwork(Drawable, RowQueries):
         return self.domains
 
     @cached_property
-    def engine_model(self) -> Model:
+    def engine_model(self) -> FactorGraph:
         """The model as arrays."""
         scopes = [tuple(self.names.select(factor.variables)) for factor in self.factors]
         tables = [factor.values.ravel() for factor in self.factors]
-        return Model(list(map(len, self.domains)), scopes, tables, directed=False)
+        return FactorGraph(list(map(len, self.domains)), scopes, tables, directed=False)
 
     @refusing
     def log_partition(self, given: Any = None) -> float:
         """Return ln of the product of the factors, summed over the states that `given` allows."""
-        return self._solver.log_total(self._case(given))
+        return self._engine.log_total(self._case(given))
 
     def _scene(self, options: Options) -> Scene:
         return markov_network_scene(self, options)

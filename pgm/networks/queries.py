@@ -21,14 +21,14 @@ from pgm.errors import (
     count_of,
     listing,
 )
+from pgm.factors.factor_graph import FactorGraph
 from pgm.graph.variables import Variables
+from pgm.inference.assignments import draws, most_likely
+from pgm.inference.case import Case, Engine
 from pgm.inference.importance import estimate
-from pgm.kernels.elimination.assignments import best, draws
-from pgm.kernels.elimination.case import Case, Solver
-from pgm.kernels.elimination.model import Model, good_ordering
-from pgm.kernels.elimination.ordering import HOPELESS, first_ordering
-from pgm.kernels.elimination.plan import TooWideError, make_plan
-from pgm.kernels.elimination.posteriors import marginals, posterior
+from pgm.inference.marginals import marginals, posterior
+from pgm.inference.ordering import HOPELESS, greedy
+from pgm.inference.plan import TooWideError
 from pgm.kernels.randomness import generator, kernel_seed
 from pgm.memory import in_bytes, memory_limit, require
 from pgm.networks.results import Explanation, Marginals, QueryPlan, StateLayout, distribution
@@ -92,7 +92,7 @@ class Queries(ABC):
 
     @property
     @abstractmethod
-    def engine_model(self) -> Model:
+    def engine_model(self) -> FactorGraph:
         """The model as arrays."""
 
     @property
@@ -104,8 +104,8 @@ class Queries(ABC):
         assert drawn.all()
 
     @cached_property
-    def _solver(self) -> Solver:
-        return Solver(self.engine_model)
+    def _engine(self) -> Engine:
+        return Engine(self.engine_model)
 
     @cached_property
     def _domains(self) -> dict[int, States]:
@@ -113,18 +113,18 @@ class Queries(ABC):
 
     @cached_property
     def _slots(self) -> list[int]:
-        return list(self._solver.slots.tolist())
+        return list(self._engine.slots.tolist())
 
     @cached_property
     def _layout(self) -> StateLayout:
-        return StateLayout(self._domains, self._solver.slots)
+        return StateLayout(self._domains, self._engine.slots)
 
     def _too_large(self, error: TooWideError) -> TooLargeError:
         names = [self.names.names[variable] for variable in sorted(error.variables)]
         return too_large(error, names, "Use estimate() to sample, or observe some of these.")
 
     def _case(self, given: Any, do: Any = None) -> Case:
-        weights, slots, domains = self._solver.blank(), self._slots, self._domains
+        weights, slots, domains = self._engine.blank(), self._slots, self._domains
         for name, value in evidence_items(given):
             variable = self.names.position(name)
             start, end = slots[variable], slots[variable + 1]
@@ -164,7 +164,7 @@ class Queries(ABC):
     def query(self, variables: Any, given: Any = None, do: Any = None) -> pd.Series:
         """Return P(variables | given) by state. A list gives the joint, in the order asked."""
         targets = self._asked(variables)
-        joint = posterior(self._solver, self._case(given, do), targets)
+        joint = posterior(self._engine, self._case(given, do), targets)
         if joint is None:
             raise self._impossible(given, do)
         return distribution([self._domains[target] for target in targets], joint)
@@ -172,7 +172,7 @@ class Queries(ABC):
     @refusing
     def marginals(self, given: Any = None, do: Any = None) -> Marginals:
         """Return P(v | given) for every discrete variable v, at about the cost of three queries."""
-        posteriors = marginals(self._solver, self._case(given, do))
+        posteriors = marginals(self._engine, self._case(given, do))
         if posteriors is None:
             raise self._impossible(given, do)
         return Marginals(self._layout, posteriors)
@@ -181,14 +181,14 @@ class Queries(ABC):
     def log_probability(self, event: Any, given: Any = None, do: Any = None) -> float:
         """Return ln P(event | given), or -inf. With numeric variables it is a log density."""
         known, asked = self._case(given, do), self._case(event).weights
-        if (log_known := self._solver.log_total(known)) == -math.inf:
+        if (log_known := self._engine.log_total(known)) == -math.inf:
             raise self._impossible(given, do)
         for name, _ in evidence_items(event):
             variable = self.names.position(name)
             own = slice(*self._slots[variable : variable + 2])
             if variable not in self._domains and asked[own].any() and known.weights[own].any():
                 raise EvidenceError(f"{name} is in both event and given.")
-        found = self._solver.log_total(Case(known.weights + asked, known.cut)) - log_known
+        found = self._engine.log_total(Case(known.weights + asked, known.cut)) - log_known
         return found if asked.max() > 0 else min(found, 0.0)
 
     def probability(self, event: Any, given: Any = None, do: Any = None) -> float:
@@ -199,7 +199,7 @@ class Queries(ABC):
     @cached_property
     def _log_partition(self) -> float:
         directed = self.engine_model.directed
-        return 0.0 if directed else self._solver.log_total(self._case(None))
+        return 0.0 if directed else self._engine.log_total(self._case(None))
 
     @refusing
     def most_likely(self, variables: Any = None, given: Any = None, do: Any = None) -> Explanation:
@@ -219,7 +219,7 @@ class Queries(ABC):
             targets = [variable for variable in self._domains if variable not in fixed]
         else:
             targets = self._asked(variables)
-        log_total, states = best(self._solver, case, targets, everything=variables is None)
+        log_total, states = most_likely(self._engine, case, targets, everything=variables is None)
         if log_total == -math.inf:
             raise self._impossible(given, do)
         return Explanation(
@@ -231,7 +231,7 @@ class Queries(ABC):
         """Return `n` independent rows drawn exactly from P(all variables | given)."""
         count, rng, case = count_of("n", n), generator(seed), self._case(given, do)
         require(12 * count * len(self.names), f"A sample of {count:,} rows", "Draw it in parts.")
-        log_total, states, drawn = draws(self._solver, case, count, kernel_seed(rng))
+        log_total, states, drawn = draws(self._engine, case, count, kernel_seed(rng))
         if log_total == -math.inf:
             raise self._impossible(given, do)
         self._complete(states, drawn, rng)
@@ -263,9 +263,9 @@ class Queries(ABC):
         count, rng = count_of("samples", samples, least=1), generator(seed)
         cells = math.prod(len(self._domains[target]) for target in targets)
         require(48 * (count + cells), "This estimate", "Ask for fewer samples or variables.")
-        found = estimate(self._solver, case, targets, self._drawing_order, count, kernel_seed(rng))
+        found = estimate(self._engine, case, targets, self._drawing_order, count, kernel_seed(rng))
         if found is None:
-            if self._solver.rules_out(case):
+            if self._engine.rules_out(case):
                 raise self._impossible(given, do)
             raise ConvergenceError(
                 f"None of {count:,} samples fits the evidence {describe(given)}. It is impossible "
@@ -279,14 +279,14 @@ class Queries(ABC):
     @refusing
     def plan(self, variables: Any, given: Any = None, do: Any = None) -> QueryPlan:
         """Return the elimination order and the costs of `query`, without running it."""
-        targets, graph = self._asked(variables), self._solver.graph
-        scopes, stages = self._solver.question(self._case(given, do), targets)
-        scopes, ordering = good_ordering(graph, scopes, stages)
-        if ordering.cost < HOPELESS:
-            plan = make_plan(graph, scopes, stages, ordering, targets)
-            operations, memory = plan.work, 8 * plan.cells
+        targets = self._asked(variables)
+        plan = self._engine.query_plan(self._case(given, do), targets)
+        scopes, ordering = plan.scopes, plan.ordering
+        if plan.cost < HOPELESS:
+            program = plan.program()
+            operations, memory = program.work, 8 * program.cells
         else:
-            ordering = first_ordering(scopes, stages, _PLAN_CEILING)
+            ordering = greedy(scopes, plan.stages, ceiling=_PLAN_CEILING)
             operations, memory = ordering.cost, 8 * ordering.cost
         tables = (sorted(ordering.widest.tolist()), targets)
         cells, widest = max((math.prod(scopes.sizes[t].tolist()), t) for t in tables)

@@ -19,22 +19,7 @@ from pgm.memory import in_bytes
 def distribution(domains: Sequence[States], probabilities: Floats) -> pd.Series:
     """Return the flat joint `probabilities` of `domains`, labelled."""
     index = domains[0].index if len(domains) == 1 else joint_index([d.index for d in domains])
-    return probability_series(probabilities, index)
-
-
-def probability_series(values: Floats, index: pd.Index) -> pd.Series:
-    """Return the Series named "probability" that keeps `values` and `index`.
-
-    The constructor's checks take longer than a small inference, so this goes the way that pandas'
-    own methods do. That way is not public, and the constructor serves if a release changes it.
-    """
-    try:
-        manager = pd.core.internals.SingleBlockManager.from_array(values, index)  # type: ignore[attr-defined]
-        series: pd.Series = pd.Series._from_mgr(manager, manager.axes)  # type: ignore[attr-defined]
-    except (AttributeError, TypeError):
-        return pd.Series(values, index, name="probability", copy=False)
-    object.__setattr__(series, "_name", "probability")
-    return series
+    return pd.Series(probabilities, index, name="probability", copy=False)
 
 
 class StateLayout:
@@ -127,7 +112,7 @@ class Marginals(Mapping[Name, pd.Series]):
         """Return every probability, indexed by variable and state."""
         layout, values = self._layout, self._probabilities
         values = values.copy() if layout.dense else values[layout.cells]
-        return probability_series(values, layout.index)
+        return pd.Series(values, layout.index, name="probability", copy=False)
 
     def __repr__(self) -> str:
         return self.to_series().to_string(max_rows=60)

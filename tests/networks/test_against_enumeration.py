@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pgm
-from pgm.kernels.elimination import assignments, batch, case, model
-from pgm.kernels.elimination.batch import Batch
-from pgm.kernels.elimination.ceilings import shortlists
+from pgm.inference import assignments, case, plan, task
+from pgm.inference.batch import Batch
+from pgm.kernels.underflow import UnderflowError
 from tests import witness
+from tests.networks.routes import spy
 
 seeds = st.integers(0, 2**32)
 pytestmark = pytest.mark.usefixtures("either_way")
@@ -33,20 +34,27 @@ def close(found, expected):
 @pytest.fixture(params=["usual", "in logs", "planned for the evidence"])
 def route(request, monkeypatch):
     """Send small models down the paths that otherwise only extreme or large ones take."""
+    taken = []
     if request.param == "in logs":
-        original = case.Runner.__init__
+        tier = task.Task.tier
 
-        def refuse_linear(self, plan, graph, logs=0):
-            if not logs:
-                raise case.UnderflowError
-            original(self, plan, graph, logs)
+        def only_in_logs(*arguments):
+            def runner(logs):
+                taken.append(logs)
+                if not logs:
+                    raise UnderflowError
+                return tier(*arguments)(logs)
 
-        monkeypatch.setattr(case.Runner, "__init__", refuse_linear)
+            return runner
+
+        monkeypatch.setattr(task.Task, "tier", only_in_logs)
     elif request.param == "planned for the evidence":
-        monkeypatch.setattr(case, "_CELLS_PER_PLANNING_STEP", -1)
-        monkeypatch.setattr(model, "_WORTH_NARROWING", -1e9)
-        monkeypatch.setattr(batch, "_ROW_CELLS", -1e9)
-        monkeypatch.setattr(batch, "_PYTHON_ROW_CELLS", -1e9)
+        monkeypatch.setattr(case.Engine, "_standing", lambda *_, passes: None)
+        monkeypatch.setattr(plan, "WORTH_NARROWING", -1e9)
+        monkeypatch.setattr(Batch, "_shared_task", lambda *_: None)
+        spy(monkeypatch, plan, "possible_states", taken)
+    yield
+    assert any(taken) or request.param == "usual"
 
 
 @given(seeds)
@@ -135,11 +143,14 @@ def test_expected_counts(route, seed):
     net = witness.random_network(rng, size=4, leaves=True)
     rows = possible_rows(rng, net)
     seen = net.read(rows).observations(net.observables)
-    parts = list(Batch(net.engine_model, seen, expecting=True).expectations(net.engine_model, seen))
+    repeats = rng.integers(1, 4, len(rows)).astype(float)
+    batch = Batch(net.engine_model, seen, expecting=True)
+    parts = list(batch.expectations(net.engine_model, seen, repeats))
     joints = [witness.enumerate_joint(net, row) for row in evidence_in(rows)]
     for variable, node in enumerate(net.nodes):
         scope = [*node.parents, node.name] if node.domain else node.parents
         expected = np.array([witness.marginal(net, j, scope) / j.sum() for j in joints])
+        expected = (expected.T * repeats).T
         if variable in parts[0].counts:
             close(sum(part.counts[variable] for part in parts), expected.sum(axis=0))
         elif node.name in rows and not node.domain:
@@ -149,12 +160,16 @@ def test_expected_counts(route, seed):
 
 
 @given(seeds)
-def test_shortlists_hold_the_best_assignment(monkeypatch, seed):
-    monkeypatch.setattr(case, "_CELLS_PER_PLANNING_STEP", -1)
-    monkeypatch.setattr(assignments, "shortlists", lambda *given: shortlists(*given[:-1], cost=1e6))
+def test_mplp_bounds_keep_the_best_assignment(monkeypatch, seed):
     _, net, _, evidence = problem(seed, soft=False)
     if (joint := witness.enumerate_joint(net, evidence)).any():
-        best = net.most_likely(given=evidence)
+        with monkeypatch.context() as patch:
+            patch.setattr(case.Engine, "_standing", lambda *_, passes: None)
+            patch.setattr(assignments, "MPLP_CELLS_PER_ENTRY", 0)
+            patch.setattr(assignments, "MPLP_SAVING", 1e-9)
+            calls = spy(patch, assignments, "promising_states")
+            best = net.most_likely(given=evidence)
+        assert calls or len(witness.discrete_variables(net)) < len(net.variables)
         close(np.exp(best.log_probability), joint.max() / witness.enumerate_joint(net).sum())
         close(best.log_probability, net.log_probability({**evidence, **best.states}))
 

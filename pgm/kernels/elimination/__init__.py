@@ -1,10 +1,11 @@
-"""Variable elimination: plan from scopes alone, then run the plan in one kernel call.
+"""The compiled tier of variable elimination, and the loops of planning that have no NumPy form.
 
-Planning: `relevance` prunes, `ordering` picks the order, `buckets` turns it into products of two
-tensors, `program` lays those out in memory, and `plan` does these in turn.
+Planning works on a `flat_graph`: `relevance`, `arc_consistency` and `mplp` prune it, and `min_fill`
+orders it. A plan becomes a `tree` of products of two tensors, laid out in memory as a `program`.
 
-Running: `contraction` goes forward and backward, `sweep` does so for rows of evidence, and `trace`
-picks states.
+`contraction` runs a program's operations, `sweep` does so for the rows of evidence that an
+`arrangement` feeds in, and `trace` picks states.
 
-Questions of a `Model`: `posteriors` and `assignments` for one `case`, and `batch` for many.
+numba counts references to an array whenever it is passed, sliced or taken from a tuple. So hot
+loops here index arrays that were unpacked beforehand, and tables with named columns hold records.
 """

@@ -11,15 +11,13 @@ from math import prod
 
 import numpy as np
 
-from pgm.arrays import MISSING, Floats, Ints, log_of
+from pgm.arrays import MISSING, Floats, Ints, bounds_of, log_of
+from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Observations, Rows, indicators
-from pgm.kernels.elimination.factor_graph import FactorGraph, bounds_of, factor_graph
-from pgm.kernels.elimination.model import Model
+from pgm.kernels.elimination.flat_graph import FlatGraph, flatten
 from pgm.kernels.elimination.sweep import Feeds
+from pgm.kernels.elimination.tuning import SHARED_STATES
 from pgm.kernels.underflow import linear_rows
-
-_SHARED_STATES = 64
-"""Evidence on up to this many states is looked up in an identity matrix."""
 
 TABLE, STATE, OWN_STATE, LIKELIHOOD = range(4)
 
@@ -86,7 +84,7 @@ class Arrangement:
 
     def __init__(
         self,
-        model: Model,
+        model: FactorGraph,
         pattern: Pattern,
         asked: Collection[int] = (),
         *,
@@ -97,7 +95,9 @@ class Arrangement:
         free = {*asked, *posteriors, *(carried or ())}
         self.indexed = pattern.complete - free
         seen = pattern.complete | pattern.holed
-        factors = model.ancestors([*free, *seen, *pattern.likelihoods])
+        factors = list(range(len(model.scopes)))
+        if model.directed:
+            factors = sorted(model.ancestors([*free, *seen, *pattern.likelihoods]) & set(factors))
         parents = {v for f in factors for v in model.scopes[f] if v != f} | pattern.likelihoods
         self.lookups: list[Lookup] = []
         self.constants: list[int] = []
@@ -115,7 +115,7 @@ class Arrangement:
             elif model.tables[factor] is not None:
                 self.constants.append(factor)
         for variable in sorted((seen - absorbed) | set(posteriors)):
-            own = variable in posteriors or self.sizes[variable] > _SHARED_STATES
+            own = variable in posteriors or self.sizes[variable] > SHARED_STATES
             self.lookups.append(Lookup(OWN_STATE if own else STATE, (variable,), (variable,)))
         self._scopes = {v: model.evidence_scope(v) for v in sorted(pattern.likelihoods)}
         groups: dict[tuple[int, ...], list[int]] = {}
@@ -137,14 +137,14 @@ class Arrangement:
         own = [each for each in self.lookups if each.kind in (OWN_STATE, LIKELIHOOD)]
         return len(self.lookups) + sum(self._cells(each.scope + each.indexed) for each in own)
 
-    def graph(self, model: Model) -> FactorGraph:
+    def graph(self, model: FactorGraph) -> FlatGraph:
         """Return the lookups as fed factors, and then the tables of `model` that rows share."""
         scopes = [lookup.scope for lookup in self.lookups]
         scopes += [] if self.carried is None else [tuple(self.carried)]
         scopes += [model.scopes[factor] for factor in self.constants]
         # Each table gets a view of its own, so that it shares its expected counts with no other.
         tables = [np.ravel(np.asarray(model.tables[factor]))[:] for factor in self.constants]
-        return factor_graph(self.sizes, scopes, tables)
+        return flatten(self.sizes, scopes, tables)
 
     def _axes(self, lookup: Lookup) -> tuple[list[int], list[int]]:
         """Return the shape of a lookup's source, and the order that puts its indexed axes first."""
@@ -153,7 +153,7 @@ class Arrangement:
         order = [scope.index(v) for v in lookup.indexed + lookup.scope if self.sizes[v] > 1]
         return [self.sizes[variable] for variable in scope], order
 
-    def shared(self, model: Model, logs: int) -> dict[int, Floats]:
+    def shared(self, model: FactorGraph, logs: int) -> dict[int, Floats]:
         """Return the tables that rows look things up in, by feed."""
         tables = {}
         for feed, lookup in enumerate(self.lookups):
@@ -228,7 +228,7 @@ class Arrangement:
         return total.reshape(-1, *shape).transpose([0, *(axis + 1 for axis in order)])
 
     def expected(
-        self, model: Model, packed: Packed, mass: Floats, counts: Floats
+        self, model: FactorGraph, packed: Packed, mass: Floats, counts: Floats
     ) -> tuple[dict[int, Floats], dict[int, Floats]]:
         """Return the expected counts of each table, and each row's posterior over leaves' parents.
 

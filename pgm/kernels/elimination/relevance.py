@@ -5,123 +5,128 @@ import math
 import numpy as np
 
 from pgm.arrays import Flags, Floats, Ints
-from pgm.kernels.elimination.factor_graph import FactorGraph
+from pgm.kernels.elimination.flat_graph import FlatGraph
 from pgm.kernels.jit import inline, kernel
 
 
-@kernel
+@kernel(compile_seconds=0.7)
 def relevant(
-    graph: FactorGraph, directed: bool, slots: Ints, weights: Floats, targets: Ints, cut: Ints
+    graph: FlatGraph, directed: bool, slots: Ints, weights: Floats, targets: Ints, cut: Ints
 ) -> tuple[Flags, Flags]:
     """Return the factors that matter to `targets` and the evidence, and the states left possible.
 
     Factor v is the evidence on variable v, whose logarithms are `weights[slots[v] : slots[v + 1]]`.
     If `directed`, factor n + v is its table, which is left out if v is `cut` by an intervention.
+    Only the ancestors of the targets and the evidence then matter: other tables sum to 1.
     """
+    starts, members = graph.starts, graph.members
     n = len(graph.sizes)
-    active, live = np.zeros(len(graph.offsets), np.bool_), np.ones(graph.first[n], np.bool_)
-    found, waiting, count = np.zeros(n, np.bool_), np.empty(n, np.int64), 0
+    active = np.zeros(len(graph.offsets), np.bool_)
+    live = np.ones(graph.first[n], np.bool_)
+    found = np.zeros(n, np.bool_)
+    waiting = np.zeros(n, np.int64)
+    count = 0
     for variable in cut:
         found[variable] = True
     for variable in targets:
         active[variable] = True
     for variable in range(n):
-        own = weights[slots[variable] : slots[variable + 1]]
-        informative = possible = soft = False
-        for weight in own:
-            informative |= weight != 0
-            possible |= weight > -math.inf
-            soft |= weight != 0 and weight > -math.inf
-        start, end = graph.starts[variable], graph.starts[variable + 1]
-        if possible and end == start + 1 and graph.members[start] == variable:
-            for state in range(len(own)):
-                live[graph.first[variable] + state] = own[state] > -math.inf
-            active[variable] |= soft
+        zeros = ones = 0
+        size = slots[variable + 1] - slots[variable]
+        for cell in range(slots[variable], slots[variable + 1]):
+            zeros += weights[cell] == -math.inf
+            ones += weights[cell] == 0
+        is_unary = starts[variable + 1] == starts[variable] + 1
+        if 0 < zeros < size and is_unary and members[starts[variable]] == variable:
+            for state in range(size):
+                live[graph.first[variable] + state] = weights[slots[variable] + state] > -math.inf
+            active[variable] |= zeros + ones < size
         else:
-            active[variable] |= informative
-        if (informative or active[variable]) and not found[variable]:
-            found[variable], waiting[count] = True, variable
+            active[variable] |= ones < size
+        if (ones < size or active[variable]) and not found[variable]:
+            found[variable] = True
+            waiting[count] = variable
             count += 1
-    for factor in range(n, len(active)):
-        active[factor] = not directed
+    if not directed:
+        active[n:] = True
     while directed and count:
         count -= 1
-        factor = n + waiting[count]
-        active[factor] = True
-        for each in (factor, factor - n):
-            for parent in graph.members[graph.starts[each] : graph.starts[each + 1]]:
-                if not found[parent]:
-                    found[parent], waiting[count] = True, parent
+        variable = waiting[count]
+        active[n + variable] = True
+        # A continuous variable's parents are in the scope of its evidence.
+        for factor in (variable, n + variable):
+            for member in range(starts[factor], starts[factor + 1]):
+                if not found[members[member]]:
+                    found[members[member]] = True
+                    waiting[count] = members[member]
                     count += 1
     return active, live
 
 
-@kernel
-def drop_detached(
-    graph: FactorGraph, positive: Flags, targets: Ints, active: Flags, live: Flags
-) -> None:
-    """Clear `active` for the pieces that the evidence separates from `targets`.
+@kernel(compile_seconds=1.2)
+def drop_detached(graph: FlatGraph, targets: Ints, active: Flags, live: Flags) -> None:
+    """Clear `active` for the components that the evidence separates from `targets`.
 
-    A piece with a zero in it may be what makes the evidence impossible. It stays, unless one
+    A component with a zero in it may be what makes the evidence impossible. It stays, unless one
     greedy try finds states for which all its factors are positive.
     """
-    n = len(graph.sizes)
-    piece, choices, chosen = (
-        np.arange(n + len(active)),
-        np.zeros(n, np.int64),
-        np.zeros(n, np.int64),
-    )
+    sizes, first, starts, members = graph.sizes, graph.first, graph.starts, graph.members
+    n = len(sizes)
+    choices = np.zeros(n, np.int64)
+    chosen = np.zeros(n, np.int64)
     for variable in range(n):
-        for state in range(graph.sizes[variable]):
-            if live[graph.first[variable] + state]:
-                choices[variable], chosen[variable] = choices[variable] + 1, state
-    # Each factor with a zero is listed under the last of its variables that has a choice.
-    head, link = np.full(n + 1, -1), np.empty(len(active), np.int64)
+        for state in range(sizes[variable] - 1, -1, -1):
+            if live[first[variable] + state]:
+                choices[variable] += 1
+                chosen[variable] = state
+
+    # Union-find over variables and then factors. A factor with a zero is also listed under the last
+    # of its variables that has a choice, or else under itself.
+    component = np.arange(n + len(active))
+    head = np.full(len(component), -1)
+    link = np.zeros(len(active), np.int64)
     for factor in range(len(active)):
         if active[factor]:
             last = -1
-            for variable in graph.members[graph.starts[factor] : graph.starts[factor + 1]]:
-                if choices[variable] > 1:
-                    piece[_root(piece, n + factor)], last = (
-                        _root(piece, variable),
-                        max(last, variable),
-                    )
-            if not positive[factor]:
-                link[factor], head[last] = head[last], factor
-    needed = np.zeros(len(piece), np.bool_)
+            for member in range(starts[factor], starts[factor + 1]):
+                if choices[members[member]] > 1:
+                    component[_root(component, n + factor)] = _root(component, members[member])
+                    last = max(last, members[member])
+            if not graph.positive[factor]:
+                last = last if last >= 0 else n + factor
+                link[factor] = head[last]
+                head[last] = factor
+
+    needed = np.zeros(len(component), np.bool_)
     for variable in targets:
-        needed[_root(piece, variable)] = True
-    for variable in range(n):
-        if head[variable] >= 0 and not needed[_root(piece, variable)]:
-            met = False
-            for state in range(graph.sizes[variable]):
-                if not met and live[graph.first[variable] + state]:
-                    chosen[variable] = state
-                    met = _first_unmet(graph, head[variable], link, chosen) < 0
-            needed[_root(piece, variable)] = not met
-    unmet = _first_unmet(graph, head[-1], link, chosen)
-    while unmet >= 0:
-        needed[n + unmet], unmet = True, _first_unmet(graph, link[unmet], link, chosen)
+        needed[_root(component, variable)] = True
+    for node in range(len(component)):
+        if head[node] < 0 or needed[_root(component, node)]:
+            continue
+        factor = head[node]
+        for state in range(sizes[node] if node < n else 1):
+            if node < n:
+                if not live[first[node] + state]:
+                    continue
+                chosen[node] = state
+            factor = head[node]
+            while factor >= graph.fed:
+                cell = 0
+                for member in range(starts[factor], starts[factor + 1]):
+                    cell = cell * sizes[members[member]] + chosen[members[member]]
+                if graph.tables[graph.offsets[factor] + cell] == 0:
+                    break
+                factor = link[factor]
+            if factor < 0:
+                break
+        needed[_root(component, node)] = factor >= 0
     for factor in range(len(active)):
-        active[factor] = active[factor] and needed[_root(piece, n + factor)]
+        active[factor] = active[factor] and needed[_root(component, n + factor)]
 
 
 @inline
-def _first_unmet(graph: FactorGraph, factor: int, link: Ints, chosen: Ints) -> int:
-    """Return the first of a list of factors not known to be positive at `chosen`, or -1."""
-    while factor >= graph.fed:
-        cell = 0
-        for variable in graph.members[graph.starts[factor] : graph.starts[factor + 1]]:
-            cell = cell * graph.sizes[variable] + chosen[variable]
-        if graph.tables[graph.offsets[factor] + cell] == 0:
-            break
-        factor = link[factor]
-    return factor
-
-
-@inline
-def _root(piece: Ints, at: int) -> int:
-    while piece[at] != at:
-        piece[at] = piece[piece[at]]
-        at = piece[at]
-    return at
+def _root(component: Ints, node: int) -> int:
+    while component[node] != node:
+        component[node] = component[component[node]]
+        node = component[node]
+    return node

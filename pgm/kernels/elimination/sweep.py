@@ -1,4 +1,4 @@
-"""A plan run over rows of evidence: one case, a table of cases, or the steps of a sequence."""
+"""A program run over rows of evidence: one case, a table of cases, or the steps of a sequence."""
 
 import math
 from typing import NamedTuple
@@ -6,28 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.arrays import Codes, Flags, Floats, Ints
-from pgm.kernels.elimination.contraction import LOST, Workspace, backward, bound, forward
-from pgm.kernels.elimination.factor_graph import FactorGraph
-from pgm.kernels.elimination.plan import Plan
-from pgm.kernels.elimination.program import CELLS, GRADIENT, LANES, PICKS, START, UNWANTED, Program
-from pgm.kernels.jit import inline, kernel, subroutine, unsigned
-from pgm.kernels.semiring import (
-    from_probability,
-    over,
-    plus,
-    times,
-    to_log,
-    to_probability,
-    zero,
-)
-from pgm.kernels.threads import interruptibly
-from pgm.kernels.underflow import UnderflowError
+from pgm.kernels.elimination.contraction import LOST, Workspace, execute, rescale, set_bounds
+from pgm.kernels.elimination.program import CELLS, LANES, PICKS, START, UNWANTED, Code
+from pgm.kernels.jit import kernel, subroutine, unsigned
+from pgm.kernels.semiring import from_probability, over, plus, times, to_log, to_probability, zero
 
 FORWARD, POSTERIORS, SMOOTHED = range(3)
 """What a sweep finds: the root alone; posteriors too; posteriors given those of the root."""
-
-NOTHING: Floats = np.zeros(0)
-_SMALL_ARENA = 4096
 
 
 class Feeds(NamedTuple):
@@ -44,113 +29,35 @@ class Feeds(NamedTuple):
     keys: Codes
 
 
-class Runner:
-    """A plan with its tables loaded, in linear numbers or (if `logs`) their logarithms."""
-
-    def __init__(self, plan: Plan, graph: FactorGraph, logs: int = 0) -> None:
-        self.plan, self.logs, self._offsets = plan, logs, graph.offsets
-        program, self.table_cells = plan.program, len(graph.tables)
-        self._inputs = np.empty(
-            int(plan.cells)
-            if plan.cells < _SMALL_ARENA
-            else program.tensors[len(program.factors), START] + 1
-        )
-        self._block_work = plan.work + 10 * len(program.tensors)
-        self._bounds = np.ones((len(program.tensors), 3))
-        self.log_scale = load_tables(len(program.picks))(
-            logs, program, graph, self._inputs, self._bounds
-        )
-        if math.isnan(self.log_scale):
-            raise UnderflowError
-
-    def arena(self) -> tuple[Floats, Floats]:
-        """Return a new arena that holds the tables, and the bounds on its tensors."""
-        if len(self._inputs) >= self.plan.cells:
-            return self._inputs.copy(), self._bounds.copy()
-        arena = np.empty(int(self.plan.cells) + 4)
-        arena = arena[-arena.ctypes.data // 8 % 4 :]
-        arena[: len(self._inputs)] = self._inputs
-        return arena, self._bounds.copy()
-
-    def sweep(
-        self,
-        feeds: Feeds,
-        rows: Ints,
-        goal: int = FORWARD,
-        mass: Floats = NOTHING,
-        counts: Floats = NOTHING,
-    ) -> Floats:
-        """Run `rows` in turn, and return the logarithm of each one's total.
-
-        Posteriors over wanted factors are added to `mass`, laid out like `feeds.values`, or to
-        `counts`, laid out like the graph's tables. `SMOOTHED` reads the root's from `mass`.
-        """
-        program, totals = self.plan.program, np.empty(len(rows))
-        work = self._block_work * -(-len(rows) // program.lanes) * (3 if goal else 1)
-
-        def run(stop: Flags) -> bool:
-            return sweep_rows(work)(
-                self.logs, goal, program, *self.arena(), self.log_scale, feeds, rows, totals,
-                mass, self._offsets, counts, stop,
-            )  # fmt: skip
-
-        if interruptibly(run, work) is LOST:
-            raise UnderflowError
-        return totals
-
-
-@kernel
+@kernel(compile_seconds=1)
 def load_tables(
-    logs: int, program: Program, graph: FactorGraph, arena: Floats, bounds: Floats
+    logs: int, code: Code, offsets: Ints, tables: Floats, arena: Floats, bounds: Floats
 ) -> float:
     """Copy the tables into `arena`. Return the log of what was divided out, or NaN if `LOST`."""
-    space = Workspace(
-        arena, bounds, np.empty((len(bounds), 1)), np.zeros(program.lanes), program.picks,
-        np.zeros(1, np.bool_),
-    )  # fmt: skip
-    inputs = len(program.factors)
-    arena[program.tensors[inputs, START]] = from_probability(logs, 1.0)
-    for tensor in range(program.fed, inputs):
-        table = graph.tables[graph.offsets[program.factors[tensor]] :]
-        picks = program.picks[program.tensors[tensor, PICKS] :]
-        start, least, most = program.tensors[tensor, START], 1.0, 1.0
-        for cell in range(program.tensors[tensor, CELLS]):
-            entry = table[unsigned(picks[cell])]
-            least, most = min(least, entry if entry > 0 else 1.0), max(most, entry)
+    tensors, picks = code.tensors, code.picks
+    space = Workspace(arena, bounds, np.empty((len(bounds), 1)), np.zeros(1))
+    inputs = len(code.factors)
+    arena[tensors[inputs, START]] = from_probability(logs, 1.0)
+    for tensor in range(code.fed, inputs):
+        table = offsets[code.factors[tensor]]
+        start, first_pick = tensors[tensor, START], tensors[tensor, PICKS]
+        least = most = 1.0
+        for cell in range(tensors[tensor, CELLS]):
+            entry = tables[unsigned(table + picks[unsigned(first_pick + cell)])]
             arena[unsigned(start + cell)] = from_probability(logs, entry)
-        if not logs and not bound(program, space, tensor, least, most):
+            least = min(least, entry if entry > 0 else 1.0)
+            most = max(most, entry)
+        has_drifted = set_bounds(logs, bounds, tensor, least, most)
+        if has_drifted and not rescale(logs, tensors, space, tensor):
             return math.nan
     return float(space.log_scale[0])
 
 
-@inline
-def _table_of(feeds: Feeds, feed: int, row: int) -> int:
-    return int(feeds.bases[feed] + feeds.keys[feed, row] * feeds.widths[feed])
-
-
-@subroutine
-def evaluate(logs: int, program: Program, space: Workspace, feeds: Feeds, rows: Ints) -> bool:
-    """Load a row into each lane, repeating the last if need be, and run forward. May be `LOST`."""
-    lanes, arena = program.lanes, space.arena
-    for tensor in range(program.fed):
-        start, cells = program.tensors[tensor, START], program.tensors[tensor, CELLS]
-        picks, least, most = program.picks[program.tensors[tensor, PICKS] :], 1.0, 1.0
-        for lane in range(lanes):
-            table = _table_of(feeds, program.factors[tensor], rows[min(lane, len(rows) - 1)])
-            for cell in range(cells):
-                entry = feeds.values[unsigned(table + picks[cell])]
-                arena[unsigned(start + cell * lanes + lane)] = entry
-                least, most = min(least, entry if entry > 0 else 1.0), max(most, entry)
-        if not logs and not bound(program, space, tensor, least, most):
-            return LOST
-    return forward(logs, program, space)
-
-
-@kernel
+@kernel(compile_seconds=5)
 def sweep_rows(
     logs: int,
     goal: int,
-    program: Program,
+    code: Code,
     arena: Floats,
     bounds: Floats,
     log_scale: float,
@@ -160,32 +67,54 @@ def sweep_rows(
     mass: Floats,
     offsets: Ints,
     counts: Floats,
+    history: Floats,
     stop: Flags,
 ) -> bool:
-    """Do `Runner.sweep` in an arena that holds the tables. May return `LOST`."""
-    lanes = program.lanes
-    scales, counters = np.empty((len(bounds), lanes)), np.zeros(64, np.int64)
-    space = Workspace(arena, bounds, scales, np.empty(lanes), counters, stop)
+    """Do `Runner.sweep` in an arena that holds the tables, with a row in each lane. May be `LOST`.
+
+    If there is room in `history`, the arena is copied there after each forward pass.
+    """
+    tensors, picks, lanes = code.tensors, code.picks, code.lanes
+    values, bases, widths, keys = feeds
+    space = Workspace(arena, bounds, np.empty((len(bounds), lanes)), np.zeros(lanes))
+    counters = np.zeros(64, np.int64)
+    forward = len(bounds) - len(code.factors) - 1
     for first in range(0, len(rows), lanes):
         block = rows[first : first + lanes]
-        for lane in range(lanes):
-            space.log_scale[lane] = log_scale
-        if not evaluate(logs, program, space, feeds, block):
+        space.log_scale[:] = log_scale
+        for tensor in range(code.fed):
+            feed = code.factors[tensor]
+            start, first_pick = tensors[tensor, START], tensors[tensor, PICKS]
+            least = most = 1.0
+            for lane in range(lanes):
+                table = bases[feed] + keys[feed, block[min(lane, len(block) - 1)]] * widths[feed]
+                for cell in range(tensors[tensor, CELLS]):
+                    entry = values[unsigned(table + picks[unsigned(first_pick + cell)])]
+                    arena[unsigned(start + cell * lanes + lane)] = entry
+                    least = min(least, entry if entry > 0 else 1.0)
+                    most = max(most, entry)
+            has_drifted = set_bounds(logs, bounds, tensor, least, most)
+            if has_drifted and not rescale(logs, tensors, space, tensor):
+                return LOST
+        if not execute(logs, code, space, np.int64(0), forward, counters, stop):
             return LOST
-        _store_root(logs, goal, program, space, feeds, block, totals[first:], mass)
+        _store_root(logs, goal, code, space, feeds, block, totals[first:], mass)
+        if len(history):
+            for cell in range(len(arena)):
+                history[unsigned(first * len(arena) + cell)] = arena[cell]
         if goal != FORWARD:
-            backward(logs, program, space)
-            _collect(logs, program, arena, feeds, block, mass, offsets, counts)
+            execute(logs, code, space, forward, len(code.operations), counters, stop)
+            _collect(logs, code, arena, feeds, block, mass, offsets, counts)
         if stop[0]:
             break
     return True
 
 
-@inline
+@subroutine
 def _store_root(
     logs: int,
     goal: int,
-    program: Program,
+    code: Code,
     space: Workspace,
     feeds: Feeds,
     rows: Ints,
@@ -193,28 +122,35 @@ def _store_root(
     mass: Floats,
 ) -> None:
     """Write each row's root and total, and start the root's gradient."""
-    root, arena = program.tensors[-1], space.arena
-    picks, lanes = program.picks[root[PICKS] :], root[LANES]
-    for cell in range(root[CELLS] * lanes if goal != FORWARD else 0):
-        arena[root[GRADIENT] + cell] = zero(logs)
+    tensors, picks, arena, values = code.tensors, code.picks, space.arena, feeds.values
+    root = len(space.bounds) - 1
+    start, cells, lanes = tensors[root, START], tensors[root, CELLS], tensors[root, LANES]
+    gradient = tensors[-1, START]
+    if goal != FORWARD:
+        for cell in range(cells * lanes):
+            arena[unsigned(gradient + cell)] = zero(logs)
     for at in range(len(rows)):
-        lane, table, total = min(at, lanes - 1), _table_of(feeds, -1, rows[at]), zero(logs)
-        for cell in range(root[CELLS]):
-            total = plus(logs, total, arena[unsigned(root[START] + cell * lanes + lane)])
+        lane = min(at, lanes - 1)
+        table = feeds.bases[-1] + feeds.keys[-1, rows[at]] * feeds.widths[-1]
+        total = zero(logs)
+        for cell in range(cells):
+            total = plus(logs, total, arena[unsigned(start + cell * lanes + lane)])
         totals[at] = space.log_scale[at] + to_log(logs, total)
-        for cell in range(root[CELLS]):
-            entry, place = arena[root[START] + cell * lanes + lane], table + picks[cell]
-            share = feeds.values[place] = over(logs, entry, total)
+        for cell in range(cells):
+            entry = arena[unsigned(start + cell * lanes + lane)]
+            place = unsigned(table + picks[tensors[root, PICKS] + cell])
+            share = values[place] = over(logs, entry, total)
+            if goal == SMOOTHED:
+                share = from_probability(logs, mass[place])
             if goal != FORWARD:
-                share = from_probability(logs, mass[place]) if goal == SMOOTHED else share
-                gradient = root[GRADIENT] + cell * lanes + lane
-                arena[gradient] = plus(logs, arena[gradient], over(logs, share, entry))
+                own = unsigned(gradient + cell * lanes + lane)
+                arena[own] = plus(logs, arena[own], over(logs, share, entry))
 
 
-@inline
+@subroutine
 def _collect(
     logs: int,
-    program: Program,
+    code: Code,
     arena: Floats,
     feeds: Feeds,
     rows: Ints,
@@ -223,19 +159,23 @@ def _collect(
     counts: Floats,
 ) -> None:
     """Add each wanted input times its gradient, which is its posterior, to its factor's place."""
-    for tensor in range(len(program.factors)):
-        row, factor, fed = program.tensors[tensor], program.factors[tensor], tensor < program.fed
-        if row[GRADIENT] == UNWANTED:
+    tensors, picks = code.tensors, code.picks
+    _, bases, widths, keys = feeds
+    for tensor, factor in enumerate(code.factors):
+        start, lanes = tensors[tensor, START], tensors[tensor, LANES]
+        gradient = tensors[len(tensors) // 2 + tensor, START]
+        if gradient == UNWANTED:
             continue
-        picks, sums = program.picks[row[PICKS] :], mass if fed else counts
-        for lane in range(len(rows) if fed else 1):
-            table = _table_of(feeds, factor, rows[lane]) if fed else offsets[factor]
-            for cell in range(row[CELLS]):
-                at = cell * row[LANES] + lane
-                entry, gradient = (
-                    arena[unsigned(row[START] + at)],
-                    arena[unsigned(row[GRADIENT] + at)],
-                )
-                sums[unsigned(table + picks[cell])] += to_probability(
-                    logs, times(logs, entry, gradient)
-                )
+        is_fed = tensor < code.fed
+        for lane in range(min(len(rows), lanes)):
+            table = offsets[factor]
+            if is_fed:
+                table = bases[factor] + keys[factor, rows[lane]] * widths[factor]
+            for cell in range(tensors[tensor, CELLS]):
+                at = cell * lanes + lane
+                share = times(logs, arena[unsigned(start + at)], arena[unsigned(gradient + at)])
+                place = unsigned(table + picks[unsigned(tensors[tensor, PICKS] + cell)])
+                if is_fed:
+                    mass[place] += to_probability(logs, share)
+                else:
+                    counts[place] += to_probability(logs, share)

@@ -1,20 +1,19 @@
-"""States chosen by walking a plan backwards: the most likely ones, or a random draw."""
+"""The compiled form of `pgm.inference.backtracking`."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from pgm.arrays import Codes, Flags, Floats, Ints
-from pgm.kernels.elimination.buckets import LEFT, RESULT, RIGHT, STAGE, Tree, previous_axis
-from pgm.kernels.elimination.contraction import LOST, Workspace
-from pgm.kernels.elimination.plan import MAXIMISED
-from pgm.kernels.elimination.program import START, Program
-from pgm.kernels.elimination.sweep import Feeds, Runner, evaluate
-from pgm.kernels.jit import inline, kernel
+from pgm.kernels.elimination.flat_graph import MAXIMISED, SUMMED
+from pgm.kernels.elimination.program import START
+from pgm.kernels.elimination.tree import END, LEFT, RIGHT, STAGE, Tree
+from pgm.kernels.elimination.tuning import MOST_CHOICES
+from pgm.kernels.jit import kernel
 from pgm.kernels.randomness import uniform
-from pgm.kernels.semiring import LOG, MAX, choose, times, to_log
-from pgm.kernels.threads import interruptibly
-from pgm.kernels.underflow import UnderflowError
+from pgm.kernels.semiring import MAX, choose, times
+
+_SLOT, _SIZE, _STRIDE_A, _STRIDE_B = range(4)
 
 
 class Path(NamedTuple):
@@ -28,137 +27,75 @@ class Path(NamedTuple):
     places: Ints
 
 
-def trace(runner: Runner, feeds: Feeds, rows: Ints, path: Path, ring: int, seed: int = 0) -> Floats:
-    """Fill in `path` for `rows` in turn. `MAX` picks the best states, and `SUM` draws them.
-
-    Return the logarithm of the first entry of each row's root, which is its total if it has one.
-    """
-    plan, totals = runner.plan, np.empty(len(rows))
-    work = (plan.work + 10 * len(plan.program.tensors) * path.states.shape[1]) * len(rows)
-    by_rank = Path(path.states, path.slots[plan.variables], path.places)
-
-    def run(stop: Flags) -> bool:
-        return _trace(work)(
-            runner.logs | ring, plan.program, plan.tree, *runner.arena(), feeds, rows, totals,
-            by_rank, seed, stop,
-        )  # fmt: skip
-
-    if interruptibly(run, work) is LOST:
-        raise UnderflowError
-    return totals + runner.log_scale
-
-
-@kernel
-def renumber(first: Ints, live: Flags, states: Codes) -> None:
-    """Count `states`, shape (variables, draws), among all states and not just the `live` ones."""
-    places = np.empty(len(live), np.int32)
-    for variable in range(len(states)):
-        count = 0
-        for state in range(first[variable + 1] - first[variable]):
-            places[count] = state
-            count += live[first[variable] + state]
-        for draw in range(states.shape[1] if places[count - 1] != count - 1 else 0):
-            states[variable, draw] = places[states[variable, draw]]
-
-
-@kernel
-def _trace(
+@kernel(compile_seconds=1.5)
+def trace_rows(
     ring: int,
-    program: Program,
     tree: Tree,
-    arena: Floats,
-    bounds: Floats,
-    feeds: Feeds,
+    tensors: Ints,
+    history: Floats,
     rows: Ints,
-    totals: Floats,
     path: Path,
     seed: int,
     stop: Flags,
-) -> bool:
-    space = Workspace(
-        arena, bounds, np.empty((len(bounds), 1)), np.zeros(1), np.zeros(64, np.int64), stop
-    )
-    axes, terms = np.empty((tree.axes.shape[1] + 1, 4), np.int64), np.empty(64)
-    for at in range(len(rows)):
-        space.log_scale[0] = 0
-        if not evaluate(ring & LOG, program, space, feeds, rows[at : at + 1]):
-            return LOST
-        totals[at] = space.log_scale[0] + to_log(ring, arena[program.tensors[-1, START]])
-        for step in range(len(program.operations) - 1, -1, -1):
-            operation = program.operations[step]
-            if stop[0] or (ring & MAX and operation[STAGE] != MAXIMISED):
-                continue
-            fixed, depth, choices = _axes(tree, operation, path, rows[at], axes)
-            if choices > len(terms):
-                terms = np.empty(choices)
-            if choices > 1:
-                a, b = (
-                    program.tensors[operation[LEFT], START],
-                    program.tensors[operation[RIGHT], START],
-                )
-                _decide(ring, arena, a, b, axes[:depth], fixed, terms[:choices], path.states, seed)
-    return True
-
-
-@inline
-def _axes(tree: Tree, operation: Ints, path: Path, row: int, axes: Ints) -> tuple[int, int, int]:
-    """List the axes that an operation keeps, then those it eliminates: slot, size and strides.
-
-    Return how many are kept, how many there are in all, and the number of choices.
-    """
-    result, a, b = operation[RESULT], operation[LEFT], operation[RIGHT]
-    fixed, depth, choices = 0, 0, 1
-    for listing_kept in (True, False):
-        i, j, k, stride_a, stride_b = tree.depth[a], tree.depth[b], tree.depth[result], 1, 1
-        while i or j:
-            rank, in_a, in_b = previous_axis(tree, a, b, i, j)
-            while k and tree.axes[result, k - 1] > rank:
-                k -= 1
-            size = tree.sizes[rank]
-            if (k > 0 and tree.axes[result, k - 1] == rank) == listing_kept:
-                axes[depth, 0], axes[depth, 1] = path.slots[rank] + path.places[row], size
-                axes[depth, 2], axes[depth, 3] = stride_a * in_a, stride_b * in_b
-                depth, fixed = depth + 1, fixed + listing_kept
-                choices *= 1 if listing_kept else size
-            i, j, stride_a, stride_b = (
-                i - in_a,
-                j - in_b,
-                stride_a * size**in_a,
-                stride_b * size**in_b,
-            )
-    return fixed, depth, choices
-
-
-@inline
-def _decide(
-    ring: int,
-    arena: Floats,
-    a: int,
-    b: int,
-    axes: Ints,
-    fixed: int,
-    terms: Floats,
-    states: Codes,
-    seed: int,
 ) -> None:
-    """Choose the states of the axes after the first `fixed`, for each draw."""
-    last = len(axes) - 1
-    size, step_a, step_b = axes[last, 1], axes[last, 2], axes[last, 3]
-    for draw in range(states.shape[1]):
-        i, j = a, b
-        for axis in range(fixed):
-            state = states[axes[axis, 0], draw]
-            i, j = i + state * axes[axis, 2], j + state * axes[axis, 3]
-        # The first axis listed is the last eliminated, so it changes slowest and wins ties.
-        for group in range(len(terms) // size):
-            x, y, rest = i, j, group
-            for axis in range(last - 1, fixed - 1, -1):
-                rest, state = divmod(rest, axes[axis, 1])
-                x, y = x + state * axes[axis, 2], y + state * axes[axis, 3]
-            for state in range(size):
-                term = times(ring, arena[x + state * step_a], arena[y + state * step_b])
-                terms[group * size + state] = term
-        choice = choose(ring, terms, uniform(seed, axes[last, 0], draw))
-        for axis in range(last, fixed, -1):
-            choice, states[axes[axis, 0], draw] = divmod(choice, axes[axis, 1])
-        states[axes[fixed, 0], draw] = choice
+    """Fill in `path` for `rows` in turn, from the arena that each left in `history`."""
+    axes, sizes, operations, states = tree.axes, tree.sizes, tree.operations, path.states
+    nest = np.zeros((axes.shape[1], 4), np.int64)
+    most = MOST_CHOICES
+    for size in sizes:
+        most = max(most, size)
+    room = np.zeros(most)
+    for at, row in enumerate(rows):
+        arena = at * (len(history) // len(rows))
+        for step in range(len(operations) - 1, -1, -1):
+            if stop[0] or operations[step, STAGE] != (MAXIMISED if ring & MAX else SUMMED):
+                continue
+            a, b = operations[step, LEFT], operations[step, RIGHT]
+            result = len(axes) - len(operations) + step
+
+            # List the product's axes. Those that the result keeps, and so have states, come first.
+            i = j = fixed = depth = 0
+            choices = stride_a = stride_b = 1
+            while max(axes[a, i], axes[b, j]) != END:
+                rank = max(axes[a, i], axes[b, j])
+                nest[depth, _SLOT] = path.slots[tree.variables[rank]] + path.places[row]
+                nest[depth, _SIZE] = sizes[rank]
+                nest[depth, _STRIDE_A] = nest[depth, _STRIDE_B] = 0
+                if axes[a, i] == rank:
+                    nest[depth, _STRIDE_A] = stride_a
+                    stride_a *= sizes[rank]
+                    i += 1
+                if axes[b, j] == rank:
+                    nest[depth, _STRIDE_B] = stride_b
+                    stride_b *= sizes[rank]
+                    j += 1
+                if axes[result, fixed] == rank:
+                    fixed += 1
+                else:
+                    choices *= sizes[rank]
+                depth += 1
+            if choices == 1:
+                continue
+
+            terms = room[:choices]
+            slot, size = nest[depth - 1, _SLOT], nest[depth - 1, _SIZE]
+            step_a, step_b = nest[depth - 1, _STRIDE_A], nest[depth - 1, _STRIDE_B]
+            for draw in range(states.shape[1]):
+                # The variable eliminated last changes slowest, and so wins ties.
+                for group in range(0, choices, size):
+                    i = arena + tensors[a, START]
+                    j = arena + tensors[b, START]
+                    rest = group // size if group else 0
+                    for axis in range(depth - 2, -1, -1):
+                        state = np.int64(states[nest[axis, _SLOT], draw])
+                        if axis >= fixed:
+                            rest, state = divmod(rest, nest[axis, _SIZE])
+                        i += state * nest[axis, _STRIDE_A]
+                        j += state * nest[axis, _STRIDE_B]
+                    for state in range(size):
+                        x, y = history[i + state * step_a], history[j + state * step_b]
+                        terms[group + state] = times(ring, x, y)
+                choice = choose(ring, terms, uniform(seed, slot, draw))
+                for axis in range(depth - 1, fixed, -1):
+                    choice, states[nest[axis, _SLOT], draw] = divmod(choice, nest[axis, _SIZE])
+                states[nest[fixed, _SLOT], draw] = choice

@@ -1,0 +1,75 @@
+"""States for one case: the most likely ones, or exact draws."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pgm.arrays import Codes, Flags, Ints
+from pgm.inference.case import Case, Engine
+from pgm.inference.plan import Plan, plan
+from pgm.inference.pruning import promising_states
+from pgm.inference.task import Task
+from pgm.kernels.elimination.tuning import (
+    MPLP_CELLS_PER_ENTRY,
+    MPLP_MOST_CELLS,
+    MPLP_SAVING,
+    MPLP_SWEEPS,
+)
+from pgm.kernels.semiring import MAX, SUM
+
+
+def most_likely(
+    engine: Engine, case: Case, targets: Sequence[int], everything: bool = False
+) -> tuple[float, Codes]:
+    """Return ln of the greatest total over `targets`, the rest summed, and the states there.
+
+    `everything` promises that every other variable is continuous, or has one possible state.
+    """
+    asked = np.array(targets, np.int64)
+
+    def solve(task: Task) -> tuple[float, Codes]:
+        log_total, states = engine.states(task, case, MAX)
+        return log_total, states[asked, 0]
+
+    if everything and not case.cut.size and engine.standing_maxima:
+        return solve(engine.standing_maxima)
+    whole = plan(engine.graph, maximised=asked, scopes=engine.needed(case, asked), runs=0)
+    if everything:
+        for part, bar in _pruned(engine, case, whole, asked):
+            if (found := solve(Task(part.improved(), traced=True)))[0] >= bar:
+                return found
+    return solve(Task(whole.improved(), traced=True))
+
+
+def draws(engine: Engine, case: Case, count: int, seed: int) -> tuple[float, Codes, Flags]:
+    """Return the log total, exact draws of shape (variables, count), and which were drawn.
+
+    In a directed model only the evidence's ancestors are drawn. The rest follow their tables.
+    """
+    if engine.model.directed and not case.weights.any():
+        return 0.0, np.zeros((len(engine.variables), count), np.int32), engine.graph.sizes == 1
+    found = plan(engine.graph, scopes=engine.needed(case))
+    drawn = found.scopes.sizes == 1
+    drawn[found.scopes.members] = True
+    return *engine.states(Task(found, traced=True), case, SUM, count, seed), drawn
+
+
+def _pruned(engine: Engine, case: Case, whole: Plan, asked: Ints) -> Iterator[tuple[Plan, float]]:
+    """Yield plans far cheaper than `whole`, each with the bar that its best product must reach."""
+    affordable = min(whole.cost, MPLP_MOST_CELLS)
+    for sweeps in MPLP_SWEEPS:
+        work = MPLP_CELLS_PER_ENTRY * (sweeps + 30) * whole.scopes.cells
+        if work > affordable or not _only_rules_out(engine, case):
+            return
+        for scopes, bar in promising_states(engine.graph, whole.scopes, sweeps):
+            part = plan(engine.graph, maximised=asked, scopes=scopes, runs=0)
+            if part.cost > affordable / MPLP_SAVING:
+                break
+            yield part, bar
+
+
+def _only_rules_out(engine: Engine, case: Case) -> bool:
+    """Return whether the evidence gives some states of each variable weight 1, and the rest 0."""
+    tops = np.maximum.reduceat(case.weights, engine.slots[:-1])
+    is_hard = not tops.any() and not case.weights[np.isfinite(case.weights)].any()
+    return is_hard and not any(map(engine.model.is_continuous, range(len(tops))))

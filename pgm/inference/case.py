@@ -1,0 +1,175 @@
+"""One case of evidence, and the steps that every question about it shares."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm.arrays import Codes, Flags, Floats, Ints, bounds_of
+from pgm.factors.factor_graph import FactorGraph
+from pgm.inference.plan import Plan, TooWideError, plan
+from pgm.inference.task import Task
+from pgm.kernels.elimination.flat_graph import Scopes, flatten, restrict
+from pgm.kernels.elimination.relevance import drop_detached, relevant
+from pgm.kernels.elimination.runner import NOTHING
+from pgm.kernels.elimination.sweep import POSTERIORS, Feeds
+from pgm.kernels.elimination.trace import Path
+from pgm.kernels.underflow import linear_or_logs, linear_runs
+
+NONE: Ints = np.zeros(0, np.int64)
+_ONE_ROW: Ints = np.zeros(1, np.int64)
+_UNIT = np.ones(1)
+
+
+class Case(NamedTuple):
+    """What is known in one case."""
+
+    weights: Floats
+    """The log-likelihood of each variable's evidence, from `Engine.slots[v]`; 0 if it has none."""
+    cut: Ints = NONE
+    """The variables that were set by intervention, and so do not depend on their parents."""
+
+
+class Engine:
+    """A factor graph with a fed factor for each variable's evidence: factor v is that of v.
+
+    A wide graph gets a new plan for each case, which its evidence cuts down. A narrow one keeps
+    *standing* plans, which serve any evidence.
+    """
+
+    def __init__(self, model: FactorGraph) -> None:
+        self.model = model
+        self.variables = np.arange(len(model.sizes))
+        evidence = [model.evidence_scope(variable) for variable in range(len(model.sizes))]
+        scopes = [() if t is None else s for s, t in zip(model.scopes, model.tables, strict=True)]
+        tables = [_UNIT if table is None else table for table in model.tables]
+        self.graph = flatten(model.sizes, evidence + scopes, tables)
+        self.slots = bounds_of([math.prod(model.shape(scope)) for scope in evidence])
+        self.evidence_factors = np.arange(len(self.graph.offsets)) < len(evidence)
+        self._weights = int(self.slots[-1])
+        self._starts = self.slots[:-1]
+        self._widths = np.diff(self.slots)
+        self._keys = np.zeros((len(evidence) + 1, 1), np.int32)
+
+    def blank(self) -> Floats:
+        """Return the weights of a case with no evidence."""
+        return np.zeros(self._weights)
+
+    def relevant(self, case: Case, targets: Ints = NONE) -> tuple[Flags, Flags]:
+        """Return the factors that `targets` and the evidence need, and the states left possible."""
+        find = relevant(3 * self._weights + len(self.graph.members))
+        return find(self.graph, self.model.directed, self.slots, case.weights, targets, case.cut)
+
+    def needed(self, case: Case, targets: Ints = NONE, with_total: bool = True) -> Scopes:
+        """Return the part of the graph that bears on `targets`, and perhaps on the total too."""
+        active, live = self.relevant(case, targets)
+        if not with_total:
+            drop_detached(3 * len(self.graph.members))(self.graph, targets, active, live)
+        return restrict(self.graph, active.nonzero()[0], live)
+
+    def query_plan(self, case: Case, targets: Sequence[int], runs: float = 1) -> Plan:
+        """Return the plan that `joint` follows."""
+        scopes = self.needed(case, np.array(targets, np.int64), with_total=not targets)
+        return plan(self.graph, targets, scopes=scopes, runs=runs)
+
+    def joint(self, case: Case, targets: Sequence[int] = ()) -> tuple[float, Floats]:
+        """Return a log total (-inf if the evidence is impossible) and the joint over `targets`.
+
+        With no `targets` the total is that of the whole product: for a Bayes net, P(evidence).
+        """
+        runner_for = Task(self.query_plan(case, targets)).tier()
+        cells = math.prod(self.model.shape(targets))
+
+        def attempt(logs: int) -> tuple[float, Floats]:
+            feeds, shift = self._feeds(case, logs, cells)
+            log_total = runner_for(logs).sweep(feeds, _ONE_ROW)[0] + shift
+            root = feeds.values[-cells:]
+            return float(log_total), np.exp(root) if logs else root.copy()
+
+        return linear_or_logs(attempt)
+
+    def log_total(self, case: Case) -> float:
+        """Return the logarithm of the product, summed over the states that `case` allows."""
+        if self.model.directed and not case.weights.any():
+            return 0.0
+        return self.joint(case)[0]
+
+    def rules_out(self, case: Case) -> bool:
+        """Return whether the evidence is impossible, or False if that is too hard to tell."""
+        try:
+            return self.log_total(case) == -math.inf
+        except TooWideError:
+            return False
+
+    def both_ways(self, task: Task, case: Case, counts: Floats = NOTHING) -> tuple[float, Floats]:
+        """Return the log total, and the posteriors of wanted evidence, laid out like its weights.
+
+        Those of wanted tables are added to `counts`.
+        """
+        runner_for = task.tier()
+
+        def attempt(logs: int) -> tuple[float, Floats]:
+            feeds, shift = self._feeds(case, logs)
+            mass = self.blank()
+            log_total = runner_for(logs).sweep(feeds, _ONE_ROW, POSTERIORS, mass, counts)[0]
+            # Rounding must not leave an observed state with a probability other than 1.
+            totals = np.add.reduceat(mass, self._starts)
+            mass /= np.where(totals, totals, 1).repeat(self._widths)
+            return float(log_total + shift), mass
+
+        return linear_or_logs(attempt)
+
+    def states(
+        self, task: Task, case: Case, ring: int, count: int = 1, seed: int = 0
+    ) -> tuple[float, Codes]:
+        """Return the log total, and `count` picks of the states, shape (variables, count)."""
+        runner_for = task.tier(count)
+        states = np.zeros((len(self.variables), count), np.int32)
+        path = Path(states, self.variables, _ONE_ROW)
+
+        def attempt(logs: int) -> float:
+            feeds, shift = self._feeds(case, logs)
+            return float(runner_for(logs).trace(feeds, _ONE_ROW, path, ring, seed)[0] + shift)
+
+        log_total = linear_or_logs(attempt)
+        # The states were counted among the live ones.
+        scopes = task.plan.scopes
+        if len(narrowed := (scopes.sizes < self.graph.sizes).nonzero()[0]):
+            live = scopes.live.nonzero()[0]
+            first = self.graph.first[narrowed, None]
+            states[narrowed] = live[live.searchsorted(first) + states[narrowed]] - first
+        return log_total, states
+
+    @cached_property
+    def standing_sums(self) -> Task | None:
+        """The standing plan for all marginals, if running it is quicker than planning afresh."""
+        standing = self._standing(NONE, passes=3)
+        return standing and Task(standing, wanted=self.evidence_factors)
+
+    @cached_property
+    def standing_maxima(self) -> Task | None:
+        """The same for the best states of all the variables."""
+        standing = self._standing(self.variables, passes=1)
+        return standing and Task(standing, traced=True)
+
+    def _standing(self, maximised: Ints, passes: int) -> Plan | None:
+        graph = self.graph
+        scopes = restrict(graph, np.arange(len(graph.offsets)), np.ones(graph.first[-1], np.bool_))
+        standing = plan(graph, maximised=maximised, scopes=scopes, runs=0)
+        affordable = standing.planning_cost * 3 / passes
+        if standing.cost < 2 * affordable:
+            standing = standing.improved(runs=10 * passes)
+        return standing if standing.cost <= affordable and standing.roomy_rows else None
+
+    def _feeds(self, case: Case, logs: int, cells: int = 1) -> tuple[Feeds, float]:
+        """Return the evidence followed by room for a root, and the log of what was divided out."""
+        values = np.zeros(self._weights + cells)
+        shift = 0.0
+        if logs:
+            values[:-cells] = case.weights
+            values[-cells:] = -math.inf
+        else:
+            shift = linear_runs(case.weights, self.slots, values[:-cells]).sum()
+        return Feeds(values, self.slots, self.slots, self._keys), shift

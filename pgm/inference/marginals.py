@@ -1,0 +1,82 @@
+"""Posteriors for one case: of some variables jointly, or of each from one backward pass."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgm.arrays import Floats, Ints
+from pgm.inference.case import Case, Engine
+from pgm.inference.plan import Plan, plan
+from pgm.inference.task import Task
+from pgm.kernels.elimination.flat_graph import restrict
+from pgm.kernels.elimination.runner import ELIMINATION
+from pgm.kernels.elimination.tuning import TINY_CELLS, TINY_VARIABLES
+
+
+def posterior(engine: Engine, case: Case, targets: Sequence[int]) -> Floats | None:
+    """Return the flat joint posterior of `targets`, or None if the evidence is impossible."""
+    is_small = len(engine.variables) <= TINY_VARIABLES and len(engine.graph.tables) <= TINY_CELLS
+    standing = _standing(engine, case) if is_small and len(targets) == 1 else None
+    if standing and standing.program.work < TINY_CELLS:
+        log_total, found = engine.both_ways(standing, case)
+        joint = found[engine.slots[targets[0]] : engine.slots[targets[0] + 1]]
+    else:
+        log_total, joint = engine.joint(case, targets)
+    return joint if log_total > -math.inf else None
+
+
+def marginals(engine: Engine, case: Case) -> Floats | None:
+    """Return each variable's posterior, laid out like the weights, or None if impossible."""
+    if standing := _standing(engine, case):
+        log_total, found = engine.both_ways(standing, case)
+        return found if log_total > -math.inf else None
+    found = engine.blank()
+    for piece in _pieces(engine, case):
+        log_total, part = engine.both_ways(Task(piece.improved(3), engine.evidence_factors), case)
+        if log_total == -math.inf:
+            return None
+        np.copyto(found, part, where=part > 0)
+    return found
+
+
+def expected_counts(engine: Engine, case: Case, counts: Floats) -> tuple[float, Floats]:
+    """Return the log total and `marginals`, and add each table's posterior to `counts`."""
+    wanted, live = engine.relevant(case)
+    wanted[:] = True
+    scopes = restrict(engine.graph, np.arange(len(wanted)), live)
+    return engine.both_ways(Task(plan(engine.graph, scopes=scopes, runs=3), wanted), case, counts)
+
+
+def _standing(engine: Engine, case: Case) -> Task | None:
+    """On NumPy, the factors that a new plan leaves out cost more than making it."""
+    return engine.standing_sums if not case.cut.size and ELIMINATION.pays(0) else None
+
+
+def _pieces(engine: Engine, case: Case) -> list[Plan]:
+    """Return plans for parts of the model that between them hold every variable.
+
+    A variable's posterior needs only its ancestors and those of the evidence. Several such parts
+    can be far narrower than the whole, so the childless variables are halved while that saves work.
+    """
+    graph, count = engine.graph, len(engine.variables)
+
+    def piece_for(targets: Ints) -> Plan:
+        active, live = engine.relevant(case, targets)
+        if engine.model.directed:
+            active[:count] |= active[count:]
+        return plan(graph, scopes=restrict(graph, active.nonzero()[0], live), runs=0)
+
+    def cheapest(sinks: Ints, piece: Plan) -> list[Plan]:
+        if len(sinks) > 1 and piece.cost > 4 * piece.planning_cost:
+            halves = [(half, piece_for(half)) for half in np.array_split(sinks, 2)]
+            if sum(part.cost for _, part in halves) < piece.cost:
+                return [part for half in halves for part in cheapest(*half)]
+        return [piece]
+
+    whole = piece_for(engine.variables)
+    if not engine.model.directed:
+        return [whole]
+    children = np.repeat(np.tile(engine.variables, 2), np.diff(graph.starts))
+    parents = graph.members[(graph.members != children) & ~np.isin(children, case.cut)]
+    return cheapest(np.flatnonzero(np.bincount(parents, minlength=count) == 0), whole)

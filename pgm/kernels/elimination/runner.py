@@ -1,0 +1,110 @@
+"""The compiled tier of variable elimination, as its callers see it."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from pgm.arrays import Floats, Ints
+from pgm.kernels.elimination.arc_consistency import compiled_arc_consistency
+from pgm.kernels.elimination.contraction import LOST
+from pgm.kernels.elimination.flat_graph import FlatGraph, restricted
+from pgm.kernels.elimination.min_fill import min_fill_in
+from pgm.kernels.elimination.program import START, Program, lay_out, pick_cells
+from pgm.kernels.elimination.relevance import drop_detached, relevant
+from pgm.kernels.elimination.sweep import FORWARD, Feeds, load_tables, sweep_rows
+from pgm.kernels.elimination.trace import Path, trace_rows
+from pgm.kernels.elimination.tree import contraction_tree
+from pgm.kernels.elimination.tuning import CACHE_CELLS, SMALL_ARENA
+from pgm.kernels.jit import Accelerator
+from pgm.kernels.threads import interruptibly, spans
+from pgm.kernels.underflow import UnderflowError, exponentiate
+
+ELIMINATION = Accelerator(
+    "variable elimination",
+    *(relevant, drop_detached, restricted, compiled_arc_consistency, min_fill_in),
+    *(contraction_tree, lay_out, pick_cells, exponentiate, load_tables, sweep_rows, trace_rows),
+)
+
+NOTHING: Floats = np.zeros(0)
+
+
+class Runner:
+    """A program with its tables loaded, in linear numbers or (if `logs`) their logarithms."""
+
+    def __init__(self, program: Program, graph: FlatGraph, logs: int = 0) -> None:
+        self.program = program
+        self.logs = logs
+        self.table_cells = len(graph.tables)
+        self._offsets = graph.offsets
+        code = program.code
+        inputs = code.tensors[len(code.factors), START] + 1
+        self._inputs = np.empty(int(program.cells) if program.cells < SMALL_ARENA else inputs)
+        self._bounds = np.ones((len(program.tree.cells), 3))
+        self._work = program.work + 10 * len(self._bounds)
+        load = load_tables(len(code.picks))
+        self._log_scale = load(logs, code, graph.offsets, graph.tables, self._inputs, self._bounds)
+        if math.isnan(self._log_scale):
+            raise UnderflowError
+
+    def sweep(
+        self,
+        feeds: Feeds,
+        rows: Ints,
+        goal: int = FORWARD,
+        mass: Floats = NOTHING,
+        counts: Floats = NOTHING,
+    ) -> Floats:
+        """Run `rows` in turn, and return the logarithm of each one's total.
+
+        Posteriors over wanted factors are added to `mass`, laid out like `feeds.values`, or to
+        `counts`, laid out like the graph's tables. `SMOOTHED` reads the root's from `mass`.
+        """
+        return self._sweep(self._arena(), feeds, rows, goal, mass, counts, NOTHING)
+
+    def trace(self, feeds: Feeds, rows: Ints, path: Path, ring: int, seed: int = 0) -> Floats:
+        """Sweep `rows`, and fill in `path`: `MAX` picks the best states, and `SUM` draws them."""
+        code, tree = self.program.code, self.program.tree
+        assert code.lanes == 1
+        arena = self._arena()
+        size = max(min(CACHE_CELLS // len(arena), len(rows)), 1)
+        history = np.empty(size * len(arena)) if size > 1 else NOTHING
+        totals = np.empty(len(rows))
+        work = 20 * len(tree.cells) * path.states.shape[1] * size
+        for span in spans(len(rows), size):
+            some = rows[span]
+            totals[span] = self._sweep(arena, feeds, some, FORWARD, NOTHING, NOTHING, history)
+            arenas = history[: len(some) * len(arena)] if size > 1 else arena
+            arguments = self.logs | ring, tree, code.tensors, arenas, some, path, seed
+            interruptibly(partial(trace_rows(work), *arguments), work)
+        return totals
+
+    def _arena(self) -> Floats:
+        """Return a new arena that holds the tables."""
+        if len(self._inputs) >= self.program.cells:
+            return self._inputs.copy()
+        arena = np.empty(int(self.program.cells) + 4)
+        arena = arena[-arena.ctypes.data // 8 % 4 :]
+        arena[: len(self._inputs)] = self._inputs
+        return arena
+
+    def _sweep(
+        self,
+        arena: Floats,
+        feeds: Feeds,
+        rows: Ints,
+        goal: int,
+        mass: Floats,
+        counts: Floats,
+        history: Floats,
+    ) -> Floats:
+        code = self.program.code
+        totals = np.empty(len(rows))
+        work = self._work * math.ceil(len(rows) / code.lanes) * (1 if goal == FORWARD else 3)
+        run = partial(
+            sweep_rows(work), self.logs, goal, code, arena, self._bounds.copy(), self._log_scale,
+            feeds, rows, totals, mass, self._offsets, counts, history,
+        )  # fmt: skip
+        if interruptibly(run, work) is LOST:
+            raise UnderflowError
+        return totals

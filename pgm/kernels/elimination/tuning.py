@@ -1,0 +1,69 @@
+"""Costs and thresholds of elimination, each with the benchmark row that set it.
+
+They choose between routes to the same answer. A *cell* is one entry of a table, visited by compiled
+code, and a *step* is the unit in which the search for an ordering counts its work.
+"""
+
+NUMPY_CELL_SECONDS = 6e-9
+NUMPY_FACTOR_SECONDS = 4e-5
+"""One forward pass on NumPy, for each cell and each factor (`scripts`)."""
+PYTHON_STEP_SECONDS = 3e-7
+"""One step of ordering, in Python (`scripts`)."""
+NUMPY_BYTES_PER_CELL = 64
+"""More than either tier needs. Past the memory limit by this count, the kernels decide."""
+
+MOST_TRIES = 200
+MOST_STEPS = 4e7
+CELLS_PER_SEARCH_STEP = 20
+"""The search for an ordering may take a step for so many cells of the best one (`marginals`)."""
+CELLS_PER_PLANNING_STEP = 12
+"""Planning afresh takes as long as visiting so many cells for each step (`marginals`)."""
+WORTH_NARROWING = 20_000
+NARROWING_PASSES = 6
+"""Arc consistency is tried on plans of more cells than this, for so many passes (`query`)."""
+TINY_VARIABLES = 120
+TINY_CELLS = 40_000
+"""Below these, a standing plan finds every marginal sooner than a new one finds one (`query`)."""
+
+MPLP_SWEEPS = (6, 60, 500)
+MPLP_SLACKS = (0, 0.25, 0.5, 1, 2, 4, 8, 16)
+MPLP_CELLS_PER_ENTRY = 12
+MPLP_MOST_CELLS = 2e9
+MPLP_SAVING = 20
+"""The rounds of bounding, their cost, and what a pruned plan must save (`explanation`)."""
+MPLP_BEHIND = 0.001
+"""The share of weight for a variable that a sweep has finished with (`explanation`)."""
+
+PAIRING_WINDOW = 6
+"""How many of a bucket's tensors are compared, to find the next two to multiply (`circuits`)."""
+SHORT_LOOP = 8
+LONG_LOOP = 32
+WORTH_WIDENING = 2048
+"""Loops too short to vectorise, loops long enough, and products that repay them (`circuits`)."""
+MOST_CHOICES = 32
+"""The combinations of states that one operation maximises over, if it can stop (`explanation`)."""
+SMALL_ARENA = 4096
+"""An arena of fewer numbers is copied whole for each run (`circuits`)."""
+
+CHUNK_CELLS = 1 << 19
+CHUNK_WORK = 2e8
+NUMPY_CHUNK_WORK = 4e6
+"""Limits on the evidence, and on the cells visited, in a chunk of rows (`rows`, `scripts`)."""
+CACHE_CELLS = 1 << 17
+"""The numbers that stay in the processor's cache, which bounds the rows side by side (`rows`)."""
+SIDE_BY_SIDE = 3
+"""How many times quicker a cell is to visit when rows run side by side (`rows`)."""
+COPIED_VARIABLES = 8192
+COPIED_ROW_CELLS = 50_000
+"""The size of a graph of copies, one a row, and the most that a row may cost in it (`rows`)."""
+COPIED_PLANNING_CELLS = 2e4
+ROW_PLANNING_CELLS = 1e6
+FACTOR_PLANNING_CELLS = 300
+"""Planning for a row among copies, for a row alone, and for each factor (`rows`, `fit-em`)."""
+SHARED_STATES = 64
+"""Evidence on up to this many states is looked up in an identity matrix (`rows`)."""
+
+DRAWS_AT_ONCE = 1 << 14
+STATES_AT_ONCE = 1 << 26
+MINI_BUCKET_CELLS = 1 << 20
+"""Limits on `estimate`: its draws and states in one piece, and its look-ahead (`estimate`)."""
