@@ -11,10 +11,10 @@ from pgm.data.evidence import Observable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError
+from pgm.factors.factor_graph import FactorGraph
 from pgm.graph.dag import DAG
 from pgm.graph.variables import Variables
 from pgm.inference.sampling import Draw, Sampler
-from pgm.kernels.elimination.model import Model
 from pgm.kernels.randomness import kernel_seed
 from pgm.networks.network import Network
 from pgm.networks.row_queries import RowQueries
@@ -56,13 +56,13 @@ class BayesNet(Network, RowQueries):
         return [node.domain or node for node in nodes]
 
     @cached_property
-    def engine_model(self) -> Model:
+    def engine_model(self) -> FactorGraph:
         """The model as arrays."""
         families = list(zip(self.nodes, self.dag.parent_positions, strict=True))
         # The steps of an unrolled network share their tables, and go on doing so.
         shared = {id(node.values): node.values for node in self.nodes if isinstance(node, CPT)}
         tables = {key: dense(values) for key, values in shared.items()}
-        return Model(
+        return FactorGraph(
             sizes=[len(node.domain) if node.domain else 1 for node in self.nodes],
             scopes=[
                 (*parents, v) if node.domain else parents

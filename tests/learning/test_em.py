@@ -8,7 +8,7 @@ from scipy import sparse
 
 import pgm
 from pgm import CPT, BayesNet, Gaussian, Multinomial, fit
-from pgm.kernels.elimination.batch import Batch
+from pgm.inference.batch import Batch
 from pgm.learning import progress
 from pgm.nodes.counts import Bernoulli
 from pgm.nodes.training import with_nodes
@@ -54,7 +54,7 @@ def test_repeated_rows_count_as_often_as_they_occur(wide, faint, monkeypatch):
     rows = with_holes(net.sample(12, seed=0), 0.3).drop(columns="Kind")
     rows = rows.iloc[[*range(12), 0, 0, 5]]
     if wide:
-        monkeypatch.setattr(Batch, "_shared_plan", lambda *_: None)
+        monkeypatch.setattr(Batch, "_shared_task", lambda *_: None)
     few, many = (fit(net, each, max_iter=2, tol=0) for each in (rows, pd.concat([rows] * 40)))
     assert_same_tables(few, many)
     assert many.training.log_likelihoods == pytest.approx(

@@ -36,7 +36,9 @@ def far_out(seed):
     rng = np.random.default_rng(seed)
     net = witness.random_network(rng, size=int(rng.integers(2, 5)))
     names, nodes = list(net.variables), list(net.nodes)
-    evidence = net.sample(1, seed=rng).astype(object).iloc[0][rng.random(len(names)) < 0.4].to_dict()
+    evidence = (
+        net.sample(1, seed=rng).astype(object).iloc[0][rng.random(len(names)) < 0.4].to_dict()
+    )
     evidence.pop(names[0], None)
     with np.errstate(divide="ignore"):
         logs = np.log(witness.enumerate_joint(net, evidence))
@@ -44,7 +46,9 @@ def far_out(seed):
     for number in range(rng.integers(1, 4)):
         parents = rng.permutation(names)[: rng.integers(1, 3)].tolist()
         shape = [len(net.states(parent)) for parent in parents]
-        means = rng.choice([0, 37.2, 46, 400], shape) + rng.normal(size=shape) / rng.choice([1, 400])
+        means = rng.choice([0, 37.2, 46, 400], shape) + rng.normal(size=shape) / rng.choice(
+            [1, 400]
+        )
         nodes.append(Gaussian(f"G{number}", means, 1, parents))
         reading = evidence[f"G{number}"] = float(rng.choice([0, 46, 400]))
         logs = logs + stats.norm.logpdf(reading, means)[tuple(grid[v] for v in parents)]
@@ -65,7 +69,10 @@ def check_one_case(net, evidence, names, logs, offset):
     close(net.marginals(evidence)[target], expected)
     close([net.probability({target: state}, evidence) for state in states], expected)
     close(net.log_probability(evidence), total + offset)
-    close(net.estimate(target, evidence, 20, seed=0)["probability"][expected < 1e-30] + 1, 1 + expected[expected < 1e-30])
+    close(
+        net.estimate(target, evidence, 20, seed=0)["probability"][expected < 1e-30] + 1,
+        1 + expected[expected < 1e-30],
+    )
     best = net.most_likely(target, evidence)
     close(by_state[states.index(best.states[target])], by_state.max())
     close(best.log_probability, by_state.max() + offset)
@@ -106,7 +113,10 @@ def test_beside_a_wide_network(monkeypatch, seed):
     net = BayesNet([*nodes, *NEIGHBOUR])
     evidence |= dict.fromkeys([*ROOTS, *PAIRS], 1)
     offset = len(ROOTS) * math.log(1 / 16) + len(PAIRS) * math.log(0.5)
-    pieces, copies = spy(monkeypatch, marginals, "_pieces"), spy(monkeypatch, ByRow, "_among_copies")
+    pieces, copies = (
+        spy(monkeypatch, marginals, "_pieces"),
+        spy(monkeypatch, ByRow, "_among_copies"),
+    )
     check_one_case(net, evidence, names, logs, offset)
     rows = pd.DataFrame([dict.fromkeys(names) | evidence | {v: None} for v in ROOTS], dtype=object)
     check_rows(net, rows, names, logs, offset + math.log(16))

@@ -8,16 +8,10 @@ import numpy as np
 
 from pgm.arrays import Floats, dense
 from pgm.factors.factor_graph import FactorGraph
-from pgm.kernels.elimination.arrangement import (
-    OWN_STATE,
-    Arrangement,
-    Pattern,
-)
-from pgm.kernels.elimination.factor_graph import whole
-from pgm.kernels.elimination.model import Model
-from pgm.kernels.elimination.ordering import KEPT, first_ordering, improved
-from pgm.kernels.elimination.plan import MAXIMISED, make_plan
-from pgm.kernels.elimination.sweep import FORWARD, SMOOTHED, Runner
+from pgm.inference.plan import plan
+from pgm.inference.task import AnyRunner, Task
+from pgm.kernels.elimination.arrangement import OWN_STATE, Arrangement, Pattern
+from pgm.kernels.elimination.sweep import FORWARD, SMOOTHED
 from pgm.kernels.semiring import MAX
 
 _LEG_CELLS = 1 << 21
@@ -89,7 +83,7 @@ class Phase:
             spent = number > 0 and variable < process.static
             scopes.append(parents if table is None else () if spent else (*parents, variable))
             tables.append(None if table is None else np.ones(1) if spent else dense(table))
-        self.model = Model(layout.sizes, scopes, tables, directed=True)
+        self.model = FactorGraph(layout.sizes, scopes, tables, directed=True)
         posteriors = question.asked if question.trace is None else ()
         self.arrangement = Arrangement(
             self.model, layout.pattern, [*layout.kept, *question.asked], posteriors=posteriors,
@@ -102,18 +96,20 @@ class Phase:
         wanted = np.full(len(graph.offsets), question.expecting)
         wanted[[self.feed_of[variable] for variable in posteriors]] = True
         wanted[len(lookups)] = question.goal == SMOOTHED
-        stages = np.zeros(len(layout.sizes), np.int64)
-        if question.trace == MAX:
-            stages[[*question.asked, *layout.carried]] = MAXIMISED
-        stages[layout.kept] = KEPT
-        whole_graph = whole(graph)
-        ordering = improved(whole_graph, stages, first_ordering(whole_graph, stages), runs=300)
-        plan = make_plan(
-            graph, whole_graph, stages, ordering, layout.kept, retain=question.trace is not None,
-            wanted=wanted if question.goal != FORWARD else None,
-        ).require_memory(besides=12 * layout.cells)  # fmt: skip
-        self.runner = cache(partial(Runner, plan, graph))
+        maximised = [*question.asked, *layout.carried] if question.trace == MAX else []
+        self._task = Task(
+            plan(graph, layout.kept, maximised, runs=300),
+            wanted=None if question.goal == FORWARD else wanted,
+            traced=question.trace is not None,
+            in_turn=True,
+        )
+        if self._task.plan.roomy_rows < 3:
+            self._task.plan.require_memory(self._task.program.cells + 12 * layout.cells)
         self.shared = cache(partial(self.arrangement.shared, self.model))
         cells = layout.cells + self.arrangement.row_cells
         self.leg_rows = max(min(_LEG_CELLS // cells, _LEG_ROWS), 4)
         """How many steps to run at a time."""
+
+    def runner(self, logs: int, rows: int) -> AnyRunner:
+        """Return the runner for a job of so many steps."""
+        return self._task.tier(rows)(logs)

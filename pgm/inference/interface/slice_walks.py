@@ -12,6 +12,7 @@ from pgm.arrays import Flags, Floats, Ints
 from pgm.factors.observations import Observations
 from pgm.factors.sequences import ImpossibleStepError, Sequences
 from pgm.inference.interface.slice_plans import Layout, Phase
+from pgm.inference.task import AnyRunner
 from pgm.kernels.elimination.arrangement import (
     Packed,
 )
@@ -56,6 +57,11 @@ class Walk:
         self.weights = np.ones(len(self.totals)) if data.weights is None else data.weights[group]
         self._legs: list[Leg] = []
         self._last: Packed | None = None
+
+    def runner(self, leg: Leg) -> AnyRunner:
+        """Return the runner for a leg, in the tier that suits all the steps of its phase."""
+        rows = self._data.seen.count if leg.phase is self._phases[-1] else self._data.count
+        return leg.phase.runner(self.logs, rows)
 
     def _cut(self, keep: bool) -> Iterator[tuple[Phase, Ints, Ints]]:
         """Yield the phase, rows and their sequences for each leg."""
@@ -107,7 +113,7 @@ class Walk:
             leg = Leg(phase, rows, firsts, sequences[firsts], self.beliefs[sequences[firsts]])
             packed = self._last = self._pack(leg)
             mass = np.zeros(len(packed.feeds.values) if goal else 0)
-            totals = phase.runner(self.logs).sweep(packed.feeds, np.arange(len(rows)), goal, mass)
+            totals = self.runner(leg).sweep(packed.feeds, np.arange(len(rows)), goal, mass)
             self.totals[leg.sequences] += np.add.reduceat(
                 totals + packed.shifts, np.flatnonzero(firsts)
             )
@@ -131,7 +137,7 @@ class Walk:
             packed, places = self._last, np.arange(len(leg.rows))
             if packed is None:
                 packed = self._pack(leg)
-                leg.phase.runner(self.logs).sweep(packed.feeds, places)
+                self.runner(leg).sweep(packed.feeds, places)
             self._last = None
             yield leg, packed, places[::-1].copy()
 
@@ -139,7 +145,7 @@ class Walk:
         """Yield each leg with its feeds, and the posteriors of its feeds and of its tables."""
         posteriors = self.run(keep=True).probabilities() * self.weights[:, None]
         for leg, packed, places in self.backward():
-            runner = leg.phase.runner(self.logs)
+            runner = self.runner(leg)
             mass, counts = np.zeros(len(packed.feeds.values)), np.zeros(runner.table_cells)
             packed.roots(mass)[leg.lasts] = posteriors[leg.sequences]
             runner.sweep(packed.feeds, places, SMOOTHED, mass, counts)

@@ -19,12 +19,12 @@ from pgm.factors.sequences import Sequences
 from pgm.inference.interface.slice_plans import Layout, Phase, Question
 from pgm.inference.interface.slice_walks import Walk
 from pgm.inference.over_time import Method
+from pgm.inference.plan import TooWideError
 from pgm.kernels.elimination.arrangement import (
     Pattern,
 )
-from pgm.kernels.elimination.plan import TooWideError
 from pgm.kernels.elimination.sweep import POSTERIORS, SMOOTHED
-from pgm.kernels.elimination.trace import Path, trace
+from pgm.kernels.elimination.trace import Path
 from pgm.kernels.randomness import uniforms
 from pgm.kernels.semiring import MAX, SUM, first_greatest
 from pgm.kernels.threads import spans, spread
@@ -146,7 +146,7 @@ class Slices(Method):
                 tables, parents = phase.arrangement.expected(phase.model, packed, mass, counts)
                 tables = {phase.families[v]: x for v, x in tables.items() if phase.model.scopes[v]}
                 parents = {
-                    phase.families[v]: x for v, x in parents.items() if phase.model.is_leaf(v)
+                    phase.families[v]: x for v, x in parents.items() if phase.model.is_continuous(v)
                 }
                 totals = np.zeros(0) if found else walk.totals * walk.weights
                 found.append(Expectations(leg.rows, totals, tables, parents))
@@ -197,7 +197,7 @@ class Slices(Method):
                     states[ends + slots[variable], 0] = chosen
             for leg, packed, rows in walk.backward():
                 path = Path(states, slots, places[leg.rows])
-                trace(leg.phase.runner(walk.logs), packed.feeds, rows, path, ring, seed)
+                walk.runner(leg).trace(packed.feeds, rows, path, ring, seed)
             return np.asarray(totals)
 
         totals = np.concatenate([np.zeros(0), *self._walks(question, data, retrace)])

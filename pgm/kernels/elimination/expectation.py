@@ -13,10 +13,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pgm.arrays import Flags, Floats, Ints, dense
-from pgm.kernels.elimination.factor_graph import FactorGraph, factor_graph, whole
-from pgm.kernels.elimination.ordering import KEPT, first_ordering, improved
-from pgm.kernels.elimination.plan import Plan, make_plan
-from pgm.kernels.elimination.sweep import POSTERIORS, Feeds, Runner
+from pgm.inference.plan import plan
+from pgm.inference.task import Task
+from pgm.kernels.elimination.flat_graph import flatten
+from pgm.kernels.elimination.sweep import POSTERIORS, Feeds
 from pgm.kernels.underflow import linear_or_logs
 
 Scope: TypeAlias = tuple[int, ...]
@@ -54,13 +54,6 @@ def sure_of(actions: Ints, size: int) -> Floats:
     return np.asarray(np.equal.outer(actions, np.arange(size)), dtype=np.float64)
 
 
-def _plan(graph: FactorGraph, kept: Sequence[int], wanted: Flags | None = None) -> Plan:
-    scopes, stages = whole(graph), np.zeros(len(graph.sizes), np.int64)
-    stages[list(kept)] = KEPT
-    ordering = improved(scopes, stages, first_ordering(scopes, stages))
-    return make_plan(graph, scopes, stages, ordering, kept, wanted=wanted)
-
-
 class _Factors:
     """Tables over `scopes`, with their variables numbered afresh from 0, in order of appearance."""
 
@@ -69,7 +62,7 @@ class _Factors:
         self._scopes = [[places.setdefault(v, len(places)) for v in scope] for scope in scopes]
         self.variables = list(places)
         self._sizes = [sizes[variable] for variable in places]
-        self._planned: Plan | None = None
+        self._planned: Task | None = None
 
 
 class Expectation(_Factors):
@@ -129,14 +122,13 @@ class Expectation(_Factors):
         part = len(self._sizes)
         parts = np.concatenate([np.ones((1, *stake.shape[1:])), stake])
         scopes = [[part, *self._scope], *self._families]
-        graph = factor_graph([*self._sizes, 3], scopes, [parts, *map(dense, tables)])
-        plan = self._planned = self._planned or _plan(graph, [part, *self._kept])
-        plan.require_memory()
+        graph = flatten([*self._sizes, 3], scopes, [parts, *map(dense, tables)])
+        task = self._planned = self._planned or Task(plan(graph, [part, *self._kept]))
         root, zero = np.zeros((3, *self._shape[1:])), np.zeros(1, np.int64)
         feeds = Feeds(root.reshape(-1), zero, zero, np.zeros((1, 1), np.int32))
 
         def attempt(logs: int) -> Floats:
-            [log_total] = Runner(plan, graph, logs).sweep(feeds, zero)
+            [log_total] = task.tier(1, graph)(logs).sweep(feeds, zero)
             if not self._conditional:
                 return np.asarray(
                     np.exp(root[1:] + log_total) if logs else root[1:] * np.exp(log_total)
@@ -166,11 +158,10 @@ class Posteriors(_Factors):
         shape, fed = self._shape, len(self._shape)
         # A table of ones stands for each stake, and receives its posterior.
         ones = [np.ones(stake.size // 2) for stake in stakes]
-        graph = factor_graph(self._sizes, self._scopes, [*ones, *map(dense, tables)])
+        graph = flatten(self._sizes, self._scopes, [*ones, *map(dense, tables)])
         wanted = np.zeros(len(self._scopes), np.bool_)
         wanted[fed : fed + len(stakes)] = True
-        plan = self._planned = self._planned or _plan(graph, [], wanted)
-        plan.require_memory()
+        task = self._planned = self._planned or Task(plan(graph), wanted)
         weights = np.concatenate([stake.reshape(2, -1) for stake in stakes], axis=1)
         # The table for a known state is a window onto zeros with a 1 in their middle.
         width = max(shape, default=1)
@@ -181,7 +172,7 @@ class Posteriors(_Factors):
         def attempt(logs: int) -> Floats:
             values = np.full(2 * width + 1, -np.inf if logs else 0.0)
             values[width] = 0.0 if logs else 1.0
-            runner, feeds = Runner(plan, graph, logs), Feeds(values, bases, steps, keys)
+            runner, feeds = task.tier(1, graph)(logs), Feeds(values, bases, steps, keys)
             totals = np.empty((2, keys.shape[1]))
             for row in range(keys.shape[1]):
                 counts = np.zeros(weights.shape[1])

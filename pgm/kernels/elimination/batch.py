@@ -1,0 +1,5 @@
+"""Moved to `pgm.inference.batch`."""
+
+from pgm.inference.batch import Batch
+
+__all__ = ["Batch"]
