@@ -16,7 +16,7 @@ from pgm.drawing.scene import Scene
 from pgm.errors import ConvergenceWarning, EvidenceError, ModelError, TooLargeError, listing
 from pgm.graph.variables import Name
 from pgm.graph.verdict import Verdict
-from pgm.kernels.elimination.plan import TooWideError
+from pgm.inference.plan import TooWideError
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.deciding.diagram import Diagram
 from pgm.networks.deciding.following import Followed, forbidden

@@ -14,7 +14,7 @@ from pgm.data.partitions import by_partition, is_partitioned
 from pgm.data.table import joint_index
 from pgm.errors import ImpossibleEvidenceError
 from pgm.factors.observations import Observations
-from pgm.kernels.elimination.batch import Batch
+from pgm.inference.batch import Batch
 from pgm.kernels.semiring import first_greatest
 from pgm.memory import require
 from pgm.networks.queries import Queries, refusing

@@ -9,8 +9,8 @@ import numpy as np
 from pgm.arrays import Flags, Floats, is_sparse
 from pgm.data.states import States
 from pgm.graph.dag import DAG
+from pgm.inference.plan import TooWideError
 from pgm.kernels.elimination.expectation import Expectation, Posteriors, Scope, stake_of
-from pgm.kernels.elimination.plan import TooWideError
 from pgm.nodes.cpt import CPT
 from pgm.nodes.decision import Decision, Utility
 from pgm.nodes.node import Node

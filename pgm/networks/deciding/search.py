@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pgm.arrays import Flags, Floats, Ints
+from pgm.inference.plan import TooWideError
 from pgm.kernels.elimination.expectation import Scope, first_best, sure_of, taken
-from pgm.kernels.elimination.plan import TooWideError
 from pgm.networks.deciding.diagram import Outlook
 from pgm.networks.deciding.elimination import Elimination
 from pgm.traversal import breadth_first

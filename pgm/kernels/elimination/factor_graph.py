@@ -1,5 +1,0 @@
-"""Moved to `pgm.arrays`."""
-
-from pgm.arrays import bounds_of
-
-__all__ = ["bounds_of"]
