@@ -136,6 +136,7 @@ def near_misses(labels: Collection[Any], names: Collection[Any]) -> Iterator[tup
     for label in labels:
         alike = [name for key in _keys(label) for name in known[key][:_NAMES_FOR_A_KEY]]
         same = [name for name in alike if _letters(name) == _letters(label)]
+        same += [name for name in alike if _is_anagram(name, label)]
         guess = same[0] if same else nearest(label, alike, _ALIKE)
         if guess is not None:
             yield label, guess
@@ -143,6 +144,11 @@ def near_misses(labels: Collection[Any], names: Collection[Any]) -> Iterator[tup
 
 def _letters(label: object) -> str:
     return re.sub(r"[\s_.-]", "", str(label)).casefold()
+
+
+def _is_anagram(first: object, second: object) -> bool:
+    """A swap of two letters leaves little in common in a word of three."""
+    return len(letters := _letters(first)) > 2 and sorted(letters) == sorted(_letters(second))
 
 
 def _keys(label: object) -> list[tuple[str, ...]]:

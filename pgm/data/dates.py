@@ -4,11 +4,12 @@ import re
 from datetime import date, timedelta
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats
 
-_YEAR_FIRST = re.compile(r"[12]\d{3}[-/](0?[1-9]|1[0-2])([-/]\d\d?([ T].*)?)?")
+_YEAR_FIRST = re.compile(r"[12]\d{3}([-/](0?[1-9]|1[0-2])([-/]\d\d?([ T].*)?)?|[- ]?Q[1-4])")
 _YEAR_LAST = {
     re.compile(r"\d\d?/\d\d?/\d{4}( .*)?"): ["%m/%d/%Y", "%d/%m/%Y"],
     re.compile(r"\d\d?/\d\d?/\d\d( .*)?"): ["%m/%d/%y", "%d/%m/%y"],
@@ -17,6 +18,8 @@ _YEAR_LAST = {
     re.compile(r"\d\d? [A-Z][a-z]{2} \d{4}( .*)?"): ["%d %b %Y"],
     re.compile(r"\d\d?-[A-Z][a-z]{2}-\d{4}( .*)?"): ["%d-%b-%Y"],
     re.compile(r"[A-Z][a-z]{2} \d\d?, \d{4}( .*)?"): ["%b %d, %Y"],
+    re.compile(r"[A-Z][a-z]{3,8} \d\d?, \d{4}( .*)?"): ["%B %d, %Y"],
+    re.compile(r"[A-Z][a-z]{2} [12]\d{3}"): ["%b %Y"],
 }
 
 
@@ -55,8 +58,11 @@ def _parsed(text: "pd.Series[str]", example: str) -> list["pd.Series[Any]"]:
     for pattern, forms in _YEAR_LAST.items():
         if pattern.fullmatch(example):
             return [pd.to_datetime(text, "coerce", format=form, exact=False) for form in forms]
+    # Quarters have the order of the first four months.
+    text = text.str.replace(r"[- ]?Q", "-", regex=True) if "Q" in example else text
     return [pd.to_datetime(text, "coerce", format="ISO8601", utc=True)]
 
 
 def _seconds(times: "pd.Series[Any]") -> Floats:
-    return ((times - times.min()) / pd.Timedelta(seconds=1)).to_numpy(float, na_value=float("nan"))
+    seconds = (times - times.min()) / pd.Timedelta(seconds=1)
+    return np.asarray(seconds.to_numpy(np.float64, na_value=np.nan))

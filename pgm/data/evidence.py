@@ -81,6 +81,7 @@ class Likelihood(Mapping[Any, float]):
 
 
 _UNCERTAIN = (set, frozenset, Likelihood)
+_NOT_NUMBERS = (*_UNCERTAIN, np.datetime64, np.timedelta64, complex)
 
 
 def evidence_items(given: Any) -> list[tuple[Any, Any]]:
@@ -135,16 +136,26 @@ def read_case(
 def read_numbers(variable: Numeric, column: Any) -> Any:
     """Return a numeric variable's `column` as numbers, with NaN for holes; a vector is a row."""
     column = unmasked(column)
-    is_objects = isinstance(column, pd.Series) and column.dtype == object
-    if is_objects or isinstance(column, list):
-        cells = unmasked(column.tolist()) if is_objects else column
-        if is_objects and _are_arrays(cells):
-            return variable.read(pd.DataFrame(np.array(cells), column.index, copy=False))
-        if is_objects:
-            column = pd.Series(as_column(cells), column.index, dtype=object)
-        elif variable.components is not None:
-            column = [_by_entry(cell, variable.components) for cell in cells]
-    return variable.read(column)
+    if isinstance(column, list):
+        return variable.read(_numeric_cells(variable, column))
+    if column.ndim > 1 or column.dtype.kind not in "Oc":
+        return variable.read(column)
+    cells = _numeric_cells(variable, list(column))
+    index = column.index if isinstance(column, pd.Series) else None
+    if _are_arrays(cells):
+        return variable.read(pd.DataFrame(np.array(cells), index, copy=False))
+    return variable.read(pd.Series(as_column(cells), index, dtype=object))
+
+
+def _numeric_cells(variable: Numeric, cells: list[Any]) -> list[Any]:
+    """Return `cells` without what NumPy would turn into the wrong numbers."""
+    kinds = set(map(type, cells))
+    if any(issubclass(kind, _NOT_NUMBERS) for kind in kinds):
+        wrong = next(cell for cell in cells if isinstance(cell, _NOT_NUMBERS))
+        raise EvidenceError(f"{variable.name} is observed as a number, not as {wrong!r}.")
+    if pd.Series in kinds and variable.components is not None:
+        cells = [_by_entry(cell, variable.components) for cell in cells]
+    return list(unmasked(cells))
 
 
 def _are_arrays(cells: list[Any]) -> bool:

@@ -18,14 +18,13 @@ from pgm.graph.variables import Name, Variables, as_name, is_name
 def as_matrix(rows: Any) -> Any:
     """Return an array, a sparse matrix or a list of lists as a matrix, and None for a table."""
     if isinstance(rows, list) and rows and isinstance(rows[0], list | tuple | np.ndarray):
-        cells = unmasked(rows)
-        return np.array(cells, dtype=None if isinstance(rows[0], np.ndarray) else object)
+        return np.array(unmasked(rows), dtype=object)
     if isinstance(rows, np.ndarray):
         return np.asarray(unmasked(rows))
     return rows if is_sparse(rows) else None
 
 
-def labelled(rows: Any, labels: Sequence[Any] | None) -> Any:
+def labelled(rows: Any, labels: Any) -> Any:
     """Return `rows` as a DataFrame, unless they are sparse or in partitions."""
     if (matrix := as_matrix(rows)) is None:
         if labels is not None:

@@ -12,7 +12,7 @@ from pgm.data.states import unmasked
 from pgm.errors import EvidenceError
 from pgm.graph.variables import Name, as_name
 
-COLUMN = list | range | np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
+COLUMN = (list, range, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 """The types that hold a value for each row. A tuple or a string may be one state."""
 
 _FILES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".parquet")
@@ -36,14 +36,17 @@ def as_frame(rows: Any) -> pd.DataFrame:
         return rows
     is_list = isinstance(rows, list | tuple)
     if is_list and all(row is None or isinstance(row, Mapping | pd.Series) for row in rows):
-        cases = [{} if row is None else row for row in rows]
+        cases: list[Any] = [{} if row is None else row for row in rows]
         names = dict.fromkeys(chain.from_iterable(case.keys() for case in cases))
         columns = {name: as_column([case.get(name) for case in cases]) for name in names}
         return pd.DataFrame(columns, range(len(rows)), dtype=object, copy=False)
     if isinstance(rows, Mapping) and is_table(rows):
         if len({len(column) for column in rows.values()}) > 1:
             raise EvidenceError("The columns of evidence must all have the same length.")
-        return pd.DataFrame({name: as_column(values) for name, values in rows.items()})
+        try:
+            return pd.DataFrame({name: as_column(values) for name, values in rows.items()})
+        except ValueError as error:
+            raise EvidenceError(f"The columns of evidence do not line up: {error}.") from None
     refuse_file(rows)
     raise EvidenceError(_not_a_table(rows))
 
@@ -88,12 +91,12 @@ def labels_of(frame: pd.DataFrame) -> list[Hashable]:
 
 def column_of(frame: pd.DataFrame, label: Any) -> "pd.Series[Any]":
     """Return the column called `label`, or else that level of the index."""
-    if label not in frame.columns:
+    if label in frame.columns:
+        if isinstance(column := frame[label], pd.Series):
+            return column
+    elif frame.index.names.count(label) == 1:
         return pd.Series(frame.index.get_level_values(label), frame.index)
-    column = frame[label]
-    if column.ndim > 1:
-        raise EvidenceError(f"The data has more than one column for {label!r}.")
-    return column
+    raise EvidenceError(f"The data has more than one column for {label!r}.")
 
 
 def column_names(frame: pd.DataFrame, *named: Any) -> list[Name]:

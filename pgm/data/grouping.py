@@ -44,7 +44,8 @@ def sequence_names(frame: pd.DataFrame, labels: list[Hashable]) -> pd.Index:
             )
     if len(columns) > 1:
         return pd.MultiIndex.from_arrays(columns)
-    return pd.Index(columns[0], copy=False, tupleize_cols=False)
+    names: pd.Index = pd.Index(columns[0], copy=False, tupleize_cols=False)
+    return names
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,11 @@ _FILLED = 2 / 3
 _NEARLY_ALL = 0.9
 _MANY_LABELS = 30
 _GLANCE = 100
-"""The rows in which measurements nearly always show a fraction, which spares reading the rest."""
+"""The first rows mostly show a fraction, or every state, which spares reading the rest."""
+
+
+class OneKind(dict[Name, str]):
+    """The same kind for every column, which does not say that each is meant as a variable."""
 
 
 def kind_named(kind: object, valid: Sequence[str] = KINDS) -> str:
@@ -41,7 +45,7 @@ def read_kinds(
     if not isinstance(kinds, Mapping | pd.Series):
         if isinstance(kinds, list | tuple | set):
             raise ModelError(f"kinds= is one kind or {{column: kind}}, not {kinds!r}.")
-        return dict.fromkeys(names, kind_named(kinds, valid))
+        return OneKind(dict.fromkeys(names, kind_named(kinds, valid)))
     return {
         names.names[names.position(name)]: kind_named(kind, valid)
         for name, kind in kinds.items()
@@ -104,9 +108,10 @@ def read_states(column: "pd.Series[Any]", name: Hashable) -> tuple[States, Codes
     if isinstance(column.dtype, pd.CategoricalDtype) and labels:
         return States(name, labels), keys
     held = list(range(len(labels)))
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i":
+    is_numbered = isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and labels == held
+    if is_numbered and len(pd.unique(keys[:_GLANCE])) < len(labels):
         # Small integers are their own keys, so some keys may be spare.
-        held = sorted(pd.unique(keys).tolist())
+        held = np.flatnonzero(np.bincount(column)).tolist()
     found = [plain(labels[key]) for key in held]
     if not found:
         raise EvidenceError(
@@ -150,6 +155,8 @@ def doubt_about(labels: Sequence[Any], rows: int, is_alone: bool = False) -> str
         return "holds dates or durations"
     if any(map(_is_fraction, labels)):
         return _among_numbers(labels)
+    if len(set(map(type, labels))) > 1 and (mixture := _mixture(labels)):
+        return mixture
     if count <= FEW_STATES:
         return None
     if all(isinstance(label, Real) for label in labels):
@@ -164,6 +171,17 @@ def doubt_about(labels: Sequence[Any], rows: int, is_alone: bool = False) -> str
     is_varied = not is_alone and count > max(_MANY_LABELS, rows / 2)
     if is_varied or count >= _NEARLY_ALL * rows:
         return f"has {count:,} different values in {rows:,} rows, so it may hold identifiers"
+    return None
+
+
+def _mixture(labels: Sequence[Any]) -> str | None:
+    """Return what is wrong with labels of several types, if any stands for some of the others."""
+    if any(isinstance(label, frozenset) for label in labels):
+        return "holds sets beside single states"
+    others = States("others", [label for label in labels if not isinstance(label, str)])
+    for label in labels:
+        if isinstance(label, str) and (same := others.find(label)) is not None:
+            return f"holds both {label!r} and {others[same]!r}, which may be one state"
     return None
 
 

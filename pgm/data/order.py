@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats, Ints
-from pgm.data.dates import date_readings
+from pgm.data.dates import date_readings, is_date
 from pgm.data.frames import column_of, labels_of
 from pgm.data.grouping import Grouping
 from pgm.data.states import plain
@@ -21,6 +21,10 @@ _CALENDAR = frozenset({"time", "hour", "day", "week", "month", "quarter", "seaso
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?id|seq|sequence|run|trial|episode|session|subject|patient|user)|.*[a-z]I[dD]"
 )
+_ROW_NUMBERS = frozenset({"time", "index", "unnamed: 0"})
+_YEARS = range(1500, 2200)
+_FEW_ROWS = 8
+_MOST_MOVES = 0.75
 _FEW_RUNS = 2
 """So many runs of a value can be a change within one sequence."""
 
@@ -29,6 +33,15 @@ def check_empty_rows(rows: "pd.DataFrame | pd.Series[Any]") -> None:
     """Refuse a table or column from which `read_data` dropped what may have been a step."""
     if question := rows.attrs.get("empty_row"):
         raise EvidenceError(question)
+
+
+def numbers_the_rows(label: Hashable, column: "pd.Series[Any]") -> bool:
+    """Return whether a column is named like a clock or an identifier, and counts like one."""
+    is_named = _word(label) in _CLOCKS | _ROW_NUMBERS or _IDENTIFIER.fullmatch(str(label))
+    if not is_named or column.dtype.kind not in "iuf" or len(column) <= _FEW_ROWS:
+        return False
+    moves = np.diff(column.to_numpy(np.float64, na_value=np.nan))
+    return bool(max(np.mean(moves > 0), np.mean(moves < 0)) >= _MOST_MOVES)
 
 
 def check_steps(frame: pd.DataFrame, by: Any, grouping: Grouping, read: Collection[Any]) -> None:
@@ -77,20 +90,25 @@ def _spare_columns(frame: pd.DataFrame, read: Collection[Any]) -> dict[Hashable,
     spare = {label: column_of(frame, label) for label in labels}
     if frame.index.names[-1] is None:
         last = frame.index.get_level_values(-1)
-        if last.dtype.kind not in "iu" and date_readings(pd.Series(last[:1])):
+        if last.dtype.kind in "iu":
+            is_dated = last[0] > last[-1] and last[0] in _YEARS and last[-1] in _YEARS
+        else:
+            is_dated = is_date(last[0])
+        if is_dated:
             spare[None] = pd.Series(last)
     return spare
 
 
 def _word(label: Hashable) -> str:
-    return str(label).strip() if label == "T" else str(label).strip().casefold()
+    """Return a label in lower case, but for `T`, which is a temperature more often than a time."""
+    return "T" if label == "T" else str(label).strip().casefold()
 
 
 def _times(label: Hashable, column: "pd.Series[Any]") -> list[Floats]:
     """Return the ways to read `column` as the time of each step; none if it is not that."""
     if column.dtype.kind not in "iuf":
         return date_readings(column)
-    if _word(label) not in _CLOCKS | _CALENDAR:
+    if label is not None and _word(label) not in _CLOCKS | _CALENDAR:
         return []
     times = column.to_numpy(np.float64, na_value=np.nan)
     counts_down = len(times) > 2 and (np.diff(times) < 0).all()
@@ -116,9 +134,8 @@ def _check_index(index: pd.Index) -> None:
     if index.nlevels > 1:
         pieces = index.get_level_values(0).nunique()
         is_joined = 1 < pieces < len(index)
-        way = (
-            f'name its levels, as in data.rename_axis(["sequence"{", None" * (index.nlevels - 1)}])'
-        )
+        names = ["sequence", *index.names[1:]]
+        way = f"name its levels, as in data.rename_axis({names})"
     else:
         numbers = index.to_numpy() if index.dtype == np.int64 else np.zeros(0)
         pieces = int((numbers == 0).sum())
@@ -147,7 +164,8 @@ def _check_forwards(
             dated = np.flatnonzero(~np.isnan(times[order]))
             moves = np.where(np.diff(sequences[dated]) == 0, np.diff(times[order[dated]]), 0)
             if (moves < 0).any():
-                faults.append((label, order[dated[1 + np.argmax(moves < 0)]], (moves <= 0).all()))
+                row = order[dated[1 + np.argmax(moves < 0)]]
+                faults.append((label, row, bool((moves <= 0).all())))
             elif moves.any():
                 return
     if faults:

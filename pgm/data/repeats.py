@@ -6,21 +6,28 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Array, Codes, Ints
-from pgm.kernels.repeats import MOST_DISTINCT, number_strings
+from pgm.kernels.repeats import HASH_SECONDS, LONG, MOST_DISTINCT, REPEATS, number_strings
 
-_LONG = 30_000
 _NO_HOLES = np.zeros(0, np.bool_)
 
 
 def factorize_repeats(column: Any) -> tuple[Array, Any]:
     """Return what `pd.factorize` does for a NumPy or pandas array."""
-    worth = len(column) >= _LONG and column.ndim == 1
+    is_text = column.dtype == object or isinstance(column.dtype, pd.StringDtype)
+    if not is_text or len(column) < LONG:
+        return _by_hashing(column)
+    return REPEATS.choose(_by_hashing, _by_repeats, HASH_SECONDS * len(column))(column)
+
+
+def _by_hashing(column: Any) -> tuple[Array, Any]:
+    return pd.factorize(column)
+
+
+def _by_repeats(column: Any) -> tuple[Array, Any]:
     # Copying addresses is wasted on objects that are all different, which the first few show.
-    if worth and _holds_objects(column):
-        worth = _by_bytes(column[: MOST_DISTINCT + 1]) is not None
-    found = _by_bytes(column) if worth else None
-    if found is None:
-        return pd.factorize(column)
+    is_varied = _by_bytes(column[: MOST_DISTINCT + 1]) is None
+    if is_varied or (found := _by_bytes(column)) is None:
+        return _by_hashing(column)
     keys, firsts = found
     # Equal labels may be different objects, and some objects are holes.
     merged, distinct = pd.factorize(column.take(firsts))
@@ -29,18 +36,12 @@ def factorize_repeats(column: Any) -> tuple[Array, Any]:
     return keys, distinct
 
 
-def _holds_objects(column: Any) -> bool:
-    return bool(column.dtype == object or getattr(column.dtype, "storage", "") == "python")
-
-
 def _by_bytes(column: Any) -> tuple[Codes, Ints] | None:
     """Number Arrow's strings by their bytes, and Python objects by their addresses."""
-    if _holds_objects(column):
+    if getattr(column.dtype, "storage", "python") == "python":
         addresses = np.frombuffer(np.asarray(column, dtype=object).tobytes(), np.uint8)
         bounds = np.arange(0, len(addresses) + 1, len(addresses) // len(column))
         return number_strings(addresses, bounds, _NO_HOLES)
-    if not isinstance(column.dtype, pd.StringDtype):
-        return None
     chunks = column.__arrow_array__().cast("large_string")
     strings = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
     _, offsets, text = strings.buffers()

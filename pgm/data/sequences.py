@@ -79,15 +79,18 @@ class SequenceReader:
             return data
         if isinstance(data, str) and self._is_state(data) and not all(map(self._is_state, data)):
             return [data]
+        if isinstance(data, str) and self.variables and self.states is None:
+            raise EvidenceError(f"Give a list with an entry for each step, not the text {data!r}.")
         if isinstance(data, set | frozenset):
             raise EvidenceError("A sequence has its steps in order: give a list, not a set.")
-        if hasattr(data, "__array__") and not isinstance(data, COLUMN):
+        if isinstance(data, np.matrix) or (
+            hasattr(data, "__array__") and not isinstance(data, COLUMN)
+        ):
             data = np.asarray(data)
         if data is not None and (getattr(data, "ndim", 1) == 0 or not isinstance(data, Iterable)):
             raise EvidenceError(f"A sequence is a list with an entry for each step, not {data!r}.")
-        if isinstance(data, np.matrix):
-            return np.asarray(data)
-        return unmasked(data if hasattr(data, "ndim") else list(() if data is None else data))
+        is_array = isinstance(data, COLUMN) and not isinstance(data, range)
+        return unmasked(data if is_array else list(() if data is None else data))
 
     def _names_cells(self, index: pd.Index) -> bool:
         cell = split_step(index[0]) if index.dtype.kind == "O" and len(index) else None
@@ -102,7 +105,7 @@ class SequenceReader:
             # Only a chain has no features for the columns to be.
             is_chain = self.is_vector is False and len(self.variables) <= 1
             by_row = is_chain and data.ndim == 2 and data.shape[1] > 1
-            return list(data) if by_row or data.ndim > 2 else None
+            return (list(data) or [[]]) if by_row or data.ndim > 2 else None
         if not isinstance(data, list):
             return None
         first = _first(data)
@@ -110,10 +113,10 @@ class SequenceReader:
             return None
         if is_table(first):
             return data
-        if not isinstance(first, COLUMN | tuple | str):
+        if not isinstance(first, (*COLUMN, tuple, str)):
             return None
         if self.is_vector:
-            return data if isinstance(_first(first), COLUMN | tuple) or not len(first) else None
+            return data if isinstance(_first(first), (*COLUMN, tuple)) or not len(first) else None
         if isinstance(first, COLUMN):
             _refuse_column(data)
             return data
@@ -223,14 +226,15 @@ class SequenceReader:
         if isinstance(sequences[0], pd.DataFrame):
             return frame.set_index([pd.Index(numbers, name=by), *_levels(frame.index)]), by
         steps = np.arange(len(frame)) - np.repeat(lengths.cumsum() - lengths, lengths)
-        levels = [range(len(lengths)), range(lengths.max())]
-        return frame.set_axis(pd.MultiIndex(levels, [numbers, steps], names=[by, None])), by
+        levels: Any = [range(len(lengths)), range(lengths.max())]
+        codes: Any = [numbers, steps]
+        return frame.set_axis(pd.MultiIndex(levels, codes, names=[by, None])), by
 
 
 def _refuse_column(items: list[Any]) -> None:
     """Ask about `[[1], [2], [3]]`, which is also how a matrix of one column is written."""
     are_single = (isinstance(item, list | np.ndarray) and len(item) == 1 for item in items)
-    if len(items) > 1 and all(are_single) and not isinstance(items[0][0], Mapping | COLUMN):
+    if len(items) > 1 and all(are_single) and not isinstance(items[0][0], (Mapping, *COLUMN)):
         raise EvidenceError(
             f"This may be one sequence, written as a column, or {len(items):,} sequences of one "
             "step. Pass [row[0] for row in data] for the first, or a DataFrame and by=."

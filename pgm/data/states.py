@@ -16,12 +16,13 @@ from pgm.errors import EvidenceError, ModelError, PGMError, listing, repair
 
 _UNKNOWN = -2
 _PLAIN = frozenset({str, int, bool})
+_MAY_BE_NAN = (float, np.floating, np.datetime64, np.timedelta64)
 _WHOLE_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,17})(\.0*)?")
 
 
 def is_missing(label: object) -> bool:
     """Return whether `label` is None, NaN, masked, or one of pandas' own marks for a hole."""
-    if isinstance(label, float | np.floating):
+    if isinstance(label, _MAY_BE_NAN):
         return bool(label != label)
     return label is None or label is pd.NA or label is pd.NaT or label is np.ma.masked
 

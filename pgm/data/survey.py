@@ -8,9 +8,11 @@ import pandas as pd
 
 from pgm.arrays import Codes
 from pgm.data.columns import find_columns
+from pgm.data.dates import is_date
 from pgm.data.evidence import LONG_COLUMN
 from pgm.data.frames import as_frame, is_partitioned, labels_of
-from pgm.data.kinds import doubt_about, has_fractions, read_states, typed, vector_width
+from pgm.data.kinds import OneKind, doubt_about, has_fractions, read_states, typed, vector_width
+from pgm.data.order import numbers_the_rows
 from pgm.data.partitions import distinct_values, header
 from pgm.data.states import States
 from pgm.errors import EvidenceError, listing, nearest
@@ -53,6 +55,7 @@ class Survey:
         self._labels = labels
         self._floats_are_gaussian = floats_are_gaussian
         self.columns = _columns(header(self.data), names, absent)
+        self._is_alone = len(names) - len(labels) == 1
         self._counts: dict[Name, int] = {}
         if is_partitioned(data):
             self._sum_up_partitions()
@@ -81,6 +84,9 @@ class Survey:
         kind = self._declared.get(name) or self._kind_by_type(name, column)
         if (width := vector_width(column)) is not None:
             self._check_vectors(name, column, width, kind)
+        is_meant = name in self._declared and not isinstance(self._declared, OneKind)
+        if not (is_meant or name in self._labels or self._is_alone) and self._is_key(name, column):
+            self._doubts[name] = "seems to date or number the rows"
         if kind != "categorical":
             if pd.isna(np.asarray(column.iloc[:1])).all() and column.isna().all():
                 raise EvidenceError(f"The column {name!r} has no values to learn from. Drop it.")
@@ -89,10 +95,14 @@ class Survey:
         is_settled = name in self._declared or isinstance(column.dtype, pd.CategoricalDtype)
         if not (is_settled or name in self._labels):
             rows = self._counts.get(name) or np.count_nonzero(self.codes[name] >= 0)
-            is_alone = len(self.columns) - len(self._labels) == 1
-            if doubt := doubt_about(self.domains[name].labels, int(rows), is_alone):
+            if doubt := doubt_about(self.domains[name].labels, int(rows), self._is_alone):
                 self._doubts[name] = doubt
         return kind
+
+    def _is_key(self, name: Name, column: "pd.Series[Any]") -> bool:
+        if column.dtype.kind not in "biuf":
+            return not isinstance(column.dtype, pd.CategoricalDtype) and is_date(column.iloc[0])
+        return self._counts.get(name, 0) <= len(column) and numbers_the_rows(name, column)
 
     def _kind_by_type(self, name: Name, column: "pd.Series[Any]") -> str:
         is_measured = has_fractions(column)

@@ -5,9 +5,14 @@ from typing import Any
 import numpy as np
 
 from pgm.arrays import MISSING, Array, Codes, Flags, Ints
-from pgm.kernels.jit import inline, kernel, unsigned
+from pgm.kernels.jit import Accelerator, inline, kernel, unsigned
 
+LONG = 30_000
+"""A shorter column is left to pandas (benchmark `fit-counting`)."""
+HASH_SECONDS = 3e-8
+"""What pandas takes for each label (benchmark `fit-counting`)."""
 MOST_DISTINCT = 1024
+"""With more labels, the table of slots would leave the cache (benchmark `fit-counting`)."""
 _SLOT_BITS = 14
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MASKS = np.array([256**size - 1 for size in range(9)], np.uint64)
@@ -17,15 +22,11 @@ def number_strings(text: Array, bounds: Ints, holes: Flags) -> tuple[Codes, Ints
     """Return the number of each string between `bounds`, and where each number first occurs.
 
     `holes` marks the strings to skip, and may be empty. Return None past `MOST_DISTINCT`.
-
-    >>> text = np.frombuffer(b"noyesno", np.uint8)
-    >>> number_strings(text, np.array([0, 2, 5, 7]), np.zeros(0, bool))
-    (array([0, 1, 0], dtype=int32), array([0, 1]))
     """
     words = np.zeros(len(text) // 8 + 2, "<u8")
     words.view(np.uint8)[: len(text)] = text
     keys, firsts = np.empty(len(bounds) - 1, np.int32), np.empty(MOST_DISTINCT, np.int64)
-    found = _number(len(keys) + len(words))(words, bounds, holes, keys, firsts)
+    found = _number.compiled(words, bounds, holes, keys, firsts)
     return None if found < 0 else (keys, firsts[:found])
 
 
@@ -45,7 +46,7 @@ def _same_tail(words: Array, first: int, second: int, size: int) -> bool:
     return at >= size
 
 
-@kernel
+@kernel(compile_seconds=1)
 def _number(words: Array, bounds: Ints, holes: Flags, keys: Codes, firsts: Ints) -> int:
     slots, found = np.full(1 << _SLOT_BITS, MISSING, np.int16), 0
     heads, sizes = np.empty(len(firsts), np.uint64), np.empty(len(firsts), np.int64)
@@ -73,3 +74,6 @@ def _number(words: Array, bounds: Ints, holes: Flags, keys: Codes, firsts: Ints)
             found += 1
         keys[row] = slots[slot]
     return found
+
+
+REPEATS = Accelerator("the reading of text columns", _number)

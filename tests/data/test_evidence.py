@@ -140,6 +140,11 @@ def test_the_column_that_tells_sequences_apart_may_be_a_variable():
     assert_allclose(np.exp(model.log_likelihood(rows, by="Site")), [0.45, 0.1])
 
 
+def test_swapped_letters_in_a_short_name_are_refused():
+    with pytest.raises(EvidenceError, match="Rename it to 'Age'"):
+        network().log_likelihood([{"Risk": 0, "Aeg": 20}])
+
+
 def test_a_name_misspelt_in_some_rows_is_refused():
     with pytest.raises(EvidenceError, match="'age' names no variable"):
         network().log_likelihood([{"Age": 20}, {"age": 70}])

@@ -71,6 +71,8 @@ DOUBTFUL = {
     "durations": pd.to_timedelta(np.arange(ROWS) // 150, "h"),
     "a stray mark": ["?", *map(str, RNG.integers(90, 160, ROWS - 1))],
     "a mark among fractions": ["n/a", *RNG.choice([0.5, 1.5], ROWS - 1).tolist()],
+    "two spellings": np.array([1, "1"] * 150, dtype=object),
+    "some sets": [frozenset("ab"), "a"] * 150,
     "fractions as text": (RNG.integers(40, size=ROWS) / 4).astype(str),
 }
 
@@ -168,6 +170,21 @@ def test_a_matrix_of_symbols_is_not_taken_for_vectors():
 def test_a_slip_in_kinds_is_named(call, kinds, message):
     with pytest.raises(pgm.PGMError, match=message):
         call(table(FLAG), kinds=kinds)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"year": 1900 + np.arange(ROWS)},
+        {"t": np.arange(ROWS) / 10},
+        {"step": np.arange(ROWS) % 10},
+        {"when": DAYS.astype(str)},
+    ],
+)
+@pytest.mark.parametrize("kinds", [None, "gaussian", "categorical"])
+def test_one_kind_for_all_does_not_make_a_clock_a_sensor(column, kinds):
+    with pytest.raises(EvidenceError, match="drop it or make it the index"):
+        hmm(table(FLAG).assign(**column), kinds=kinds)
 
 
 def test_the_nile(corpus):

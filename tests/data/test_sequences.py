@@ -140,6 +140,8 @@ NEWEST_FIRST = {
     "month first": LONG.assign(when=DAYS[::-1].strftime("%m/%d/%Y")),
     "day first": LONG.assign(when=DAYS[::-1].strftime("%d/%m/%Y %H:%M")),
     "years": LONG.assign(Year=range(2024, 2012, -1)),
+    "an index of years": LONG.set_axis(range(2024, 2012, -1)),
+    "quarters": LONG.assign(when=pd.period_range("2020", periods=12, freq="Q")[::-1].astype(str)),
     "a hole": LONG.assign(when=DAYS[::-1].where(np.arange(12) != 3)),
 }
 
@@ -220,6 +222,10 @@ def test_known_states_settle_what_a_string_or_a_tuple_is():
         (lambda: SIGNS.filter(LONG.assign(run=1), by=["run", "trip"]), "no column 'trip'"),
         (lambda: SIGNS.filter(LONG.assign(a=1, b=None), by=["a", "b"]), "Row 0 has no 'b'"),
         (lambda: SIGNS.filter(TEXTS, by="run"), "not both"),
+        (lambda: LEVELS.filter("12"), "not the text"),
+        (lambda: LEVELS.filter([np.datetime64("2024")]), "observed as a number"),
+        (lambda: LEVELS.filter(np.array([1j])), "observed as a number"),
+        (lambda: VECTORS.filter([{"Y": {1, 2}}]), "observed as a number"),
         (lambda: SIGNS.filter("signs.csv"), "read_data"),
         (lambda: SIGNS.filter([LONG, LONG.rename(columns={"Y": "y"})]), "Rename it to 'Y'"),
         (lambda: SIGNS.sample(20, given=TEXTS), "one sequence"),

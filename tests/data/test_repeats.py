@@ -5,16 +5,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pgm.data import repeats
+from pgm.kernels.jit import compilation
 
 TEXTS = st.builds(
     str.__add__, st.sampled_from(["", "8 bytes,", "sixteen bytes, ok"]), st.text("a\0é", max_size=9)
 )
 
 
+@pytest.fixture(autouse=True)
+def compiled():
+    with compilation("always"):
+        yield
+
+
 @pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]"])
 @given(labels=st.lists(st.none() | TEXTS, min_size=1, max_size=12))
-def test_long_columns_are_numbered_as_their_labels_are(dtype, labels, either_way, monkeypatch):
-    monkeypatch.setattr(repeats, "_LONG", 1)
+def test_long_columns_are_numbered_as_their_labels_are(dtype, labels, monkeypatch):
+    monkeypatch.setattr(repeats, "LONG", 1)
+    monkeypatch.setattr(repeats, "_by_hashing", None)
     if dtype != "string[pyarrow]":  # pandas itself stops at a NUL in Python strings.
         labels = [label and label.replace("\0", "0") for label in labels]
     series = pd.Series(labels * 2, dtype=dtype)
