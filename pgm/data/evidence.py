@@ -135,9 +135,9 @@ def read_case(
 
 def read_numbers(variable: Numeric, column: Any) -> Any:
     """Return a numeric variable's `column` as numbers, with NaN for holes; a vector is a row."""
-    column = unmasked(column)
     if isinstance(column, list):
         return variable.read(_numeric_cells(variable, column))
+    column = unmasked(column)
     if column.ndim > 1 or column.dtype.kind not in "Oc":
         return variable.read(column)
     cells = _numeric_cells(variable, list(column))
@@ -150,6 +150,8 @@ def read_numbers(variable: Numeric, column: Any) -> Any:
 def _numeric_cells(variable: Numeric, cells: list[Any]) -> list[Any]:
     """Return `cells` without what NumPy would turn into the wrong numbers."""
     kinds = set(map(type, cells))
+    if kinds <= {float, int}:
+        return cells
     if any(issubclass(kind, _NOT_NUMBERS) for kind in kinds):
         wrong = next(cell for cell in cells if isinstance(cell, _NOT_NUMBERS))
         raise EvidenceError(f"{variable.name} is observed as a number, not as {wrong!r}.")
@@ -239,7 +241,7 @@ class Data:
         if not isinstance(observable, States):
             return self.values, read_numbers(observable, column)
         try:
-            return self.codes, observable.encode(unmasked(column), ignore)
+            return self.codes, observable.encode(column, ignore)
         except EvidenceError:
             if hasattr(column, "dtype") and column.dtype.kind != "O":
                 raise

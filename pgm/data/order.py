@@ -46,12 +46,20 @@ def numbers_the_rows(label: Hashable, column: "pd.Series[Any]") -> bool:
 
 def check_steps(frame: pd.DataFrame, by: Any, grouping: Grouping, read: Collection[Any]) -> None:
     """Ask, if the index or a column that is not `read` says that the steps are otherwise."""
-    spare = _spare_columns(frame, read) if len(frame) > 1 else {}
-    clocks = {label: times for label in spare if (times := _times(label, spare[label]))}
     if by is None:
         check_empty_rows(frame)
-        check_one_sequence({k: v for k, v in spare.items() if k not in clocks}, clocks)
         _check_index(frame.index)
+    labels = [label for label in labels_of(frame) if label not in read]
+    is_in_order = (
+        isinstance(frame.index, pd.RangeIndex | pd.DatetimeIndex)
+        and frame.index.is_monotonic_increasing
+    )
+    if len(frame) < 2 or (is_in_order and set(labels) <= {frame.index.name}):
+        return
+    spare = _spare_columns(frame, labels)
+    clocks = {label: times for label in spare if (times := _times(label, spare[label]))}
+    if by is None:
+        check_one_sequence({k: v for k, v in spare.items() if k not in clocks}, clocks)
     _check_forwards(frame, clocks, grouping, by)
 
 
@@ -83,11 +91,10 @@ def check_one_sequence(
             )
 
 
-def _spare_columns(frame: pd.DataFrame, read: Collection[Any]) -> dict[Hashable, Any]:
-    """Return the columns and named levels that are not `read`, and under None an index's dates."""
-    repeated = frame.columns[frame.columns.duplicated()] if frame.columns.has_duplicates else ()
-    labels = [label for label in labels_of(frame) if label not in read and label not in repeated]
-    spare = {label: column_of(frame, label) for label in labels}
+def _spare_columns(frame: pd.DataFrame, labels: list[Hashable]) -> dict[Hashable, Any]:
+    """Return the columns and named levels `labels`, and under None the dates of the index."""
+    repeated = frame.columns[frame.columns.duplicated()]
+    spare = {label: column_of(frame, label) for label in labels if label not in repeated}
     if frame.index.names[-1] is None:
         last = frame.index.get_level_values(-1)
         if last.dtype.kind in "iu":

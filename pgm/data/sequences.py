@@ -89,8 +89,10 @@ class SequenceReader:
             data = np.asarray(data)
         if data is not None and (getattr(data, "ndim", 1) == 0 or not isinstance(data, Iterable)):
             raise EvidenceError(f"A sequence is a list with an entry for each step, not {data!r}.")
-        is_array = isinstance(data, COLUMN) and not isinstance(data, range)
-        return unmasked(data if is_array else list(() if data is None else data))
+        if isinstance(data, np.ndarray):
+            return unmasked(data)
+        is_kept = isinstance(data, COLUMN) and not isinstance(data, range)
+        return data if is_kept else list(() if data is None else data)
 
     def _names_cells(self, index: pd.Index) -> bool:
         cell = split_step(index[0]) if index.dtype.kind == "O" and len(index) else None
@@ -213,7 +215,7 @@ class SequenceReader:
             if isinstance(each, pd.Series | pd.DataFrame):
                 check_empty_rows(each)
         if all(isinstance(each, list) for each in sequences):
-            parts = [self._framed(self._sequence(unmasked(list(chain(*sequences)))))]
+            parts = [self._framed(self._sequence(list(chain(*sequences))))]
         elif _are_alike(sequences):
             parts = [self._framed(self._sequence(np.concatenate(sequences)))]
         else:

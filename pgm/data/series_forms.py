@@ -7,7 +7,7 @@ import pandas as pd
 
 from pgm.data.columns import find_columns
 from pgm.data.evidence import components_of
-from pgm.data.frames import as_frame, is_partitioned
+from pgm.data.frames import as_frame, is_partitioned, labels_of
 from pgm.data.grouping import Grouping, by_labels
 from pgm.data.order import check_steps
 from pgm.data.sequences import SequenceReader
@@ -53,16 +53,14 @@ def _from_table(
     labels = by_labels(frame, by)
     grouping = Grouping.by(frame, labels)
     columns = find_columns(frame, model.names, model.observables, labels, without=ignored)
-    named = [label for label in frame.columns if model.names.find(label) is not None]
+    named = [label for label in labels_of(frame) if model.names.find(label) is not None]
     if named and not columns:
         raise EvidenceError(
             f"The only column is for {named[0]!r}, which is hidden. If it holds readings, name it "
-            f"for its sensor. If it holds the states, pass clamp=True."
+            "for its sensor. If it holds the states, pass clamp=True."
         )
-    read = {*labels, *named}
-    for column in columns.values():
-        read.update(column.columns if column.ndim > 1 else [column.name])
-    check_steps(frame, by, grouping, read)
+    entries = [entry for column in columns.values() if column.ndim > 1 for entry in column.columns]
+    check_steps(frame, by, grouping, {*labels, *named, *entries})
     return SeriesData(model, frame.index, columns, grouping)
 
 

@@ -241,6 +241,8 @@ def factorize(column: Any) -> tuple[Array, list[Any]]:
 
     `labels` may include some that no row holds.
     """
+    if isinstance(column, np.ma.MaskedArray):
+        column = unmasked(column)
     if isinstance(column, pd.Series | pd.Index):
         column = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
     if isinstance(column, pd.Categorical):

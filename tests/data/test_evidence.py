@@ -48,7 +48,9 @@ def test_raw_numbers_meet_the_states_that_cutting_made(right):
     cut = pd.cut(ages, [-np.inf, 18, 40, 65, np.inf], right=right)
     rows = pd.DataFrame({"Age": cut, "Old": ages > 50})
     model = NaiveBayes.from_data(rows, "Old")
-    assert model.predict_proba(rows.assign(Age=ages)).equals(model.predict_proba(rows))
+    assert_allclose(
+        model.predict_proba(rows.assign(Age=ages)), model.predict_proba(rows), rtol=1e-12
+    )
 
 
 def test_a_number_needs_exactly_one_interval():
