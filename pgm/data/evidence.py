@@ -109,6 +109,11 @@ class Findings:
     values: dict[int, Floats] = field(default_factory=dict)
     """What was seen of each numeric variable, as a column of one row."""
 
+    def log_weights(self, observables: Sequence[Any]) -> dict[int, Floats]:
+        """Return the `uncertain` evidence, and the log density of each of the `values`."""
+        densities = {v: observables[v].log_density(row)[0] for v, row in self.values.items()}
+        return self.uncertain | densities
+
 
 def read_case(
     given: Any, names: Variables, observables: Sequence[Observable], ignored: Collection[int] = ()

@@ -11,15 +11,6 @@ from pgm.data.grouping import by_labels, sequence_names
 from pgm.data.kinds import fractions_in
 from pgm.errors import EvidenceError
 
-__all__ = [
-    "by_partition",
-    "by_sequence",
-    "distinct_values",
-    "header",
-    "is_partitioned",
-    "whole_sequences",
-]
-
 
 def header(rows: Any) -> Any:
     """Return a pandas table with the columns and types of `rows`: itself, or an empty one."""

@@ -147,9 +147,13 @@ class Survey:
 
 
 def _hold_codes(vectors: Sequence[Any]) -> bool:
-    """Return whether the entries of `vectors`, taken as one column, would be states."""
+    """Return whether the entries of `vectors`, taken as one column, would be states.
+
+    Floats are measurements here even if they are whole, unless holes may have made them floats.
+    """
     entries = typed(pd.Series(np.concatenate(vectors).ravel()))
-    if has_fractions(entries) or not entries.count():
+    are_floats = entries.dtype.kind == "f" and (not entries.hasnans or has_fractions(entries))
+    if are_floats or not entries.count():
         return False
     return doubt_about(read_states(entries, None)[0].labels, entries.count()) is None
 

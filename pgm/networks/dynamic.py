@@ -11,7 +11,8 @@ import pandas as pd
 
 from pgm.arrays import Floats
 from pgm.data.forms import By, Partitioned, Sequences
-from pgm.data.partitions import by_sequence, is_partitioned
+from pgm.data.frames import is_partitioned
+from pgm.data.partitions import by_sequence
 from pgm.data.series import SeriesData
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene

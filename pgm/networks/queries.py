@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Codes, Flags, row_numbers
-from pgm.data.evidence import Observable, describe, evidence_items, log_likelihood_of
+from pgm.data.evidence import Findings, Observable, describe, evidence_items, read_case
 from pgm.data.states import States, is_missing
 from pgm.errors import (
     ConvergenceError,
@@ -123,28 +123,27 @@ class Queries(ABC):
         names = [self.names.names[variable] for variable in sorted(error.variables)]
         return too_large(error, names, "Use estimate() to sample, or observe some of these.")
 
+    def _read_case(self, given: Any) -> Findings:
+        return read_case(given, self.names, self.observables)
+
     def _case(self, given: Any, do: Any = None) -> Case:
-        weights, slots, domains = self._engine.blank(), self._slots, self._domains
-        for name, value in evidence_items(given):
-            variable = self.names.position(name)
-            start, end = slots[variable], slots[variable + 1]
-            state = domains[variable].find(value) if variable in domains else None
-            if state is None:
-                weights[start:end] += log_likelihood_of(self.observables[variable], value)
-            else:
-                if state:
-                    weights[start : start + state] = -math.inf
-                if start + state + 1 < end:
-                    weights[start + state + 1 : end] = -math.inf
+        seen = self._read_case(given)
+        weights = self._engine.blank()
+        slots = self._slots
+        for variable, state in seen.states.items():
+            weights[slots[variable] : slots[variable + 1]] = -math.inf
+            weights[slots[variable] + state] = 0
+        for variable, logs in seen.log_weights(self.observables).items():
+            weights[slots[variable] : slots[variable + 1]] = logs
         if do is None:
             return Case(weights)
-        actions = {name: state for name, state in evidence_items(do) if not is_missing(state)}
+        actions = [(name, state) for name, state in evidence_items(do) if not is_missing(state)]
         if actions and not self.engine_model.directed:
             raise ModelError("A Markov network has no causes to cut, so it takes no do=.")
-        cut = discrete(self.names, self.observables, list(actions))
-        for variable, state in zip(cut, actions.values(), strict=True):
-            domains[variable].position(state)
-        return Case(weights + self._case(actions).weights, np.array(cut, np.int64))
+        cut = discrete(self.names, self.observables, [name for name, _ in actions])
+        for variable, (_, state) in zip(cut, actions, strict=True):
+            self._domains[variable].position(state)
+        return Case(weights + self._case(do).weights, np.array(cut, np.int64))
 
     def _impossible(self, given: Any, do: Any = None) -> ImpossibleEvidenceError:
         seen, done = describe(given), describe(do)
@@ -210,12 +209,7 @@ class Queries(ABC):
         """
         case = self._case(given, do)
         if variables is None:
-            fixed = {
-                variable
-                for name, value in evidence_items(given) + evidence_items(do)
-                if (variable := self.names.position(name)) in self._domains
-                and self._domains[variable].find(value) is not None
-            }
+            fixed = self._read_case(given).states | self._read_case(do).states
             targets = [variable for variable in self._domains if variable not in fixed]
         else:
             targets = self._asked(variables)
@@ -235,14 +229,14 @@ class Queries(ABC):
         if log_total == -math.inf:
             raise self._impossible(given, do)
         self._complete(states, drawn, rng)
-        values = {self.names.position(name): value for name, value in evidence_items(given)}
+        values = self._read_case(given).values
         columns, model = {}, self.engine_model
         for variable, observable in enumerate(self.observables):
             if isinstance(observable, States):
                 columns[observable.name] = observable.decode(states[variable])
             else:
                 parents = [(states[v], model.sizes[v]) for v in model.scopes[variable]]
-                seen = np.repeat(observable.read([values.get(variable)]), count, axis=0)
+                seen = np.repeat(values.get(variable, observable.read([None])), count, axis=0)
                 columns[observable.name] = observable.fill(seen, row_numbers(parents, count), rng)
         return pd.DataFrame(columns, copy=False)
 

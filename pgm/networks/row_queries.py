@@ -9,8 +9,8 @@ import pandas as pd
 from pgm.arrays import MISSING, Floats
 from pgm.data.columns import find_columns
 from pgm.data.evidence import Data
-from pgm.data.frames import as_frame
-from pgm.data.partitions import by_partition, is_partitioned
+from pgm.data.frames import as_frame, is_partitioned
+from pgm.data.partitions import by_partition
 from pgm.data.table import joint_index
 from pgm.errors import ImpossibleEvidenceError
 from pgm.factors.observations import Observations

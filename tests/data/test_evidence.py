@@ -195,6 +195,7 @@ def test_a_table_of_another_library_is_told_how_to_convert(call):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: network().query("Risk", pd.Series([20, 70], ["Age", "Age"])), "twice"),
         (lambda: network().query("Risk", {"Age": pgm.Likelihood({20: 1, 30: 2})}), "twice"),
         (lambda: NaiveBayes.from_data({"A": [1, 2]}, {"x", "y"}), "one class for each"),
         (lambda: NaiveBayes.from_data(np.eye(2), [0, 1], columns={"b": 1, "a": 0}), "in the order"),
