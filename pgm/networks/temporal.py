@@ -15,7 +15,7 @@ from pgm.errors import EvidenceError, ImpossibleEvidenceError
 from pgm.factors.observations import Expectations, Rows
 from pgm.factors.sequences import ImpossibleStepError, Sequences
 from pgm.inference.hmm.chain import Chain, hidden_variable
-from pgm.inference.interface.slices import Slices
+from pgm.inference.interface.algorithm import InterfaceAlgorithm
 from pgm.inference.over_time import Method
 from pgm.kernels.elimination.plan import TooWideError
 from pgm.networks.queries import too_large
@@ -50,7 +50,8 @@ class Temporal(Timeline):
         """The exact method that suits the model's shape."""
         graph = self._factor_graph
         hidden = hidden_variable(graph)
-        return Slices(graph) if hidden is None else Chain(graph, hidden, Slices(graph))
+        general = InterfaceAlgorithm(graph)
+        return general if hidden is None else Chain(graph, hidden, general)
 
     def read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
         """Return `evidence` as arrays, with the steps of each sequence together."""

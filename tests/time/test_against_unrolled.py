@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pgm.arrays import dense
 from pgm.data.states import is_missing
 from pgm.inference.hmm import chain
-from pgm.inference.interface import slice_plans, slices
+from pgm.inference.interface import algorithm
 from pgm.kernels.hmm import tuning
 from pgm.kernels.semiring import LOG
 from tests import witness
@@ -24,10 +24,10 @@ def route(request, monkeypatch):
     if "uncompiled" in request.node.name:
         monkeypatch.setitem(limits, "belief", 100)
     if request.param != "usual":
-        for module in (chain, slices):
+        for module in (chain, algorithm):
             monkeypatch.setattr(module, "linear_or_logs", lambda attempt: attempt(LOG))
         monkeypatch.setattr(tuning, "PIECE_CELLS", 1)
-        monkeypatch.setattr(slice_plans, "_LEG_CELLS", 1)
+        monkeypatch.setattr(tuning, "SEGMENT_CELLS", 1)
 
 
 def problem(seed):

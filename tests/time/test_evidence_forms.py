@@ -80,7 +80,7 @@ def test_prediction_keeps_no_earlier_belief(monkeypatch):
     model = pgm.DynamicBayesNet([CPT("Rain", 0.5)], [RAIN, UMBRELLA], [CPT("Coast", 0.3)])
     asked = []
     monkeypatch.setattr(
-        "pgm.inference.interface.slices.require_cells", lambda n, _: asked.append(n)
+        "pgm.inference.interface.algorithm.require_cells", lambda n, _: asked.append(n)
     )
     found = model.predict([{"Umbrella": True}] * 50, "Rain", steps=3)
     assert_allclose(found, HMM.predict([True] * 50, steps=3), rtol=1e-12)

@@ -1,4 +1,4 @@
-"""Sizes and costs that decide how an HMM's work is done. None changes an answer."""
+"""Sizes and costs that decide how work over time is done. None changes an answer."""
 
 FEW_STATES = 8
 """Up to so many states, a belief stays in registers (benchmark `hmm-smoothing`)."""
@@ -20,12 +20,18 @@ BRIEF_WORK = 1e8
 """With fewer moves, the calling thread takes its share (benchmark `hmm-likelihood`)."""
 
 STEP_SECONDS = 1.5e-5
-"""The NumPy calls of one step, whatever their size (benchmark `whole-scripts`)."""
+"""The NumPy calls of one step, whatever their size (benchmark `scripts`)."""
 CELL_SECONDS = 5e-9
-"""What each belief's number adds to that (benchmark `whole-scripts`)."""
+"""What each belief's number adds to that (benchmark `scripts`)."""
 PRODUCT_SECONDS = 1e-10
 LISTED_SECONDS = 1e-8
-"""What each move adds, in a matrix product and in a list (benchmark `whole-scripts`)."""
+"""What each move adds, in a matrix product and in a list (benchmark `scripts`)."""
 SCAN_SECONDS = 3e-4
 SCAN_ROW_SECONDS = 2e-7
-"""The NumPy calls of a scan, and what each row adds at the least (benchmark `whole-scripts`)."""
+"""The NumPy calls of a scan, and what each row adds at the least (benchmark `scripts`)."""
+
+SEGMENT_CELLS = 1 << 21
+SEGMENT_ROWS = 1 << 15
+"""The most that a factored model runs between two checkpoints (benchmark `growth`)."""
+GROUP_ROWS = 1 << 12
+"""The rows of its short sequences that one thread takes at a time (benchmark `dynamic`)."""
