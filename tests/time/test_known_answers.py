@@ -240,9 +240,9 @@ def test_mistakes_in_the_evidence_show_the_repair():
     world = gallery.umbrella_world()
     assert world.filter(np.array(WEEK)[:, None]).equals(world.filter(WEEK))
     assert (world.filter([]).shape, world.log_likelihood([])) == ((0, 2), 0)
-    for several in (np.array([WEEK, WEEK]), [WEEK, WEEK]):
-        with pytest.raises(pgm.EvidenceError, match="by="):
-            world.filter(several)
+    with pytest.raises(pgm.EvidenceError, match="by="):
+        world.filter(np.array([WEEK, WEEK]))
+    assert world.filter([WEEK, WEEK]).loc[1].equals(world.filter(WEEK))
     with pytest.raises(pgm.EvidenceError, match="which variable"):
         pump().filter(["green"], "Pump")
 
