@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Codes, Floats, log_of
+from pgm.arrays import MISSING, Codes, Floats, Ints, log_of
 from pgm.data.frames import as_column
 from pgm.data.states import States, is_missing, plain, unmasked
 from pgm.errors import EvidenceError, listing
@@ -36,6 +36,9 @@ class Numeric(Protocol):
 
     def log_density(self, values: Any) -> Floats:
         """Return the log density of each of `values`, for each combination of parents."""
+
+    def fill(self, values: Floats, rows: Ints, rng: np.random.Generator) -> Any:
+        """Return `values` with its holes drawn, given the parents' `rows`."""
 
 
 Observable: TypeAlias = States | Numeric

@@ -23,8 +23,11 @@ _IDENTIFIER = re.compile(
 )
 _ROW_NUMBERS = frozenset({"time", "index", "unnamed: 0"})
 _YEARS = range(1500, 2200)
+"""An unnamed index that falls within these is of years, and is no shuffle of row numbers."""
 _FEW_ROWS = 8
+"""So many values can rise by chance."""
 _MOST_MOVES = 0.75
+"""The share of its rows in which a counter moves on. In the rest it may start again."""
 _FEW_RUNS = 2
 """So many runs of a value can be a change within one sequence."""
 
