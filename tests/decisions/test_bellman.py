@@ -14,6 +14,8 @@ from scipy import sparse
 from pgm import MDP, ConvergenceError
 from pgm.gallery.decisions import grid_world
 from pgm.kernels.bellman import tuning
+from pgm.kernels.jit import compilation
+from pgm.solvers.bellman import modified_policy_iteration, sweeps, thin
 from tests.decisions.witness import arrays, every_value, random_mdp, table
 
 seeds = st.integers(0, 10**6)
@@ -290,3 +292,103 @@ def test_gymnasium_tables_give_their_known_values(corpus, solve, name, discount)
     best = solve(mdp)
     close(best.values, known["values"], 2e-8)
     close(mdp.evaluate(best.policy), known["values"], 2e-8)
+
+
+def maze(size):
+    """A slippery square, in which every step costs until the corner is reached."""
+    side = int(size**0.5)
+    y, x = np.divmod(np.arange(size), side)
+    steps = [(1, 0), (0, 1), (-1, 0), (0, -1)]
+    ends = [np.clip(x + i, 0, side - 1) + side * np.clip(y + j, 0, side - 1) for i, j in steps]
+    sure = [sparse.csr_array((np.ones(size), (np.arange(size), end)), (size, size)) for end in ends]
+    rewards = np.full((size, 4), -1.0)
+    rewards[-1] = -np.inf
+    return [0.8 * sure[a] + 0.1 * sure[a - 1] + 0.1 * sure[a - 3] for a in range(4)], rewards
+
+
+def shuffled(size):
+    """Every move is sure, and some states cannot reach the best."""
+    rng = np.random.default_rng(5)
+    ends = rng.integers(size // 8, size=(2, size)) * 8 + np.arange(size) % 8
+    moves = [sparse.csr_array((np.ones(size), (np.arange(size), e)), (size, size)) for e in ends]
+    return moves, rng.normal(size=(size, 2))
+
+
+def uneven(size):
+    """Mixes quickly, and an action with long rows becomes the best only after some rounds."""
+    rng = np.random.default_rng(6)
+    wide = rng.random((size, size)) * (rng.random((size, size)) < 0.05)
+    wide[:, 0] += 3
+    narrow = np.eye(size)[rng.permutation(size)] + np.eye(size)[rng.permutation(size)]
+    rewards = rng.random((size, 2)) + np.array([1, 0])
+    rewards[0] = 30
+    return [narrow / 2, wide / wide.sum(axis=1, keepdims=True)], rewards
+
+
+def spy(monkeypatch, module, name):
+    calls, original = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *args: calls.append(name) or original(*args))
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("build", "size", "module", "route"),
+    [
+        (ring, 400, thin, "eliminate"),
+        (shuffled, 400, thin, "eliminate"),
+        (torus, 2500, sweeps, "bicgstab"),
+        (blocks, 100, sweeps, "bicgstab"),
+        (maze, 2500, sweeps, "_nearest_first"),
+        (uneven, 400, modified_policy_iteration, "level_and_span"),
+    ],
+)
+def test_each_route_finds_the_optimum_in_both_tiers(monkeypatch, build, size, module, route):
+    moves, rewards = build(size)
+    mdp, found = MDP.from_arrays(moves, rewards, 0.999), []
+    monkeypatch.setattr(tuning, "ENTRIES_FOR_THREADS", 1000)
+    monkeypatch.setattr(tuning, "PLAIN_ROUNDS", 3)
+    exact = spy(monkeypatch, modified_policy_iteration, "policy_iteration")
+    for mode in ("never", "always"):
+        calls = spy(monkeypatch, module, route)
+        with compilation(mode):
+            found.append(mdp.solve(1e-7))
+        assert calls
+        assert not exact
+        values = found[-1].values.to_numpy()
+        q_values = [r + 0.999 * (m @ values) for m, r in zip(moves, rewards.T, strict=True)]
+        close(np.max(q_values, axis=0).clip(-1e9) * np.isfinite(rewards[:, 0]), values, 2e-10)
+    close(found[0].values, found[1].values, 1e-8)
+    assert found[0].policy.equals(found[1].policy)
+
+
+def test_sweeps_are_taken_up_in_the_middle_of_a_solve(monkeypatch):
+    mdp = MDP.from_arrays(*maze(2500), 0.999)
+    answers = iter([False, False, True])
+    monkeypatch.setattr(tuning, "FIRST_ROUNDS", 1)
+    monkeypatch.setattr(sweeps.GAUSS_SEIDEL, "pays", lambda _: next(answers))
+    folded = spy(monkeypatch, sweeps, "fold")
+    best = mdp.solve()
+    assert folded
+    close(best.q_values.max(axis=1).fillna(0), best.values, 2e-11)
+
+
+@pytest.mark.parametrize("discount", [0.95, 1])
+@pytest.mark.parametrize("size", [40, 41])
+@pytest.mark.parametrize("unit", [1e-12, 1e-200, 1e100])
+def test_the_unit_of_the_rewards_changes_no_action(solve, discount, size, unit):
+    rows = random_mdp(1, size, discount, rewards=(-3, -2, -1, -1), ending=0.1).table
+    usual = solve(MDP(rows, discount, range(size)))
+    scaled = solve(MDP(rows.assign(reward=rows.reward * unit), discount, range(size)))
+    assert scaled.policy.equals(usual.policy)
+    close(scaled.values / unit, usual.values, 1e-7)
+
+
+@pytest.mark.parametrize("limit", ["FEW_STATES", "EXACT_STATES"])
+def test_the_size_at_which_solvers_change_over_changes_no_answer(monkeypatch, limit):
+    mdp, found = random_mdp(2, 30, 0.95), []
+    for states in (29, 30):
+        monkeypatch.setattr(f"pgm.templates.mdp.{limit}", states)
+        best = mdp.solve()
+        found.append((best.policy.tolist(), best.values, mdp.evaluate(best)))
+    assert found[0][0] == found[1][0]
+    close(found[0][1:], found[1][1:])

@@ -27,14 +27,17 @@ MOST_ROUNDS = 30
 # Sweeps (benchmark `mdp`: grids and queue).
 SEARCHES = 4
 """The searches that order the states, each from the best that those before did not find."""
-SWEEPS_PER_ROUND = 8
+SWEEPS = 8
+"""The most in a round."""
+JACOBI_SWEEPS = 60
+"""The same on NumPy, where an improvement costs far more than a sweep."""
 PLAIN_ROUNDS = 12
 """Rounds before BiCGSTAB is tried."""
 KRYLOV_STEPS = 30
 PATIENCE = 100
 """Rounds that may pass without halving the residual."""
-LU_ROUNDS = 8
-"""Rounds that a process with only local moves is given before its states are renumbered."""
+FIRST_ROUNDS = 8
+"""Rounds that a small or local process is given before its states may be renumbered."""
 NEARBY = 40
 """A move is local if it changes the state's number by at most this."""
 BAND = 12

@@ -40,15 +40,14 @@ class Bounds:
         self.error = (doubt * process.discount + self._noise) * horizon
         self.at_rounding = not self.span > 4 * self._noise
         """Whether more backups can prove no more."""
-
-    @property
-    def wanted(self) -> float:
-        """The span to aim for next. It is finer once only the ties are in doubt."""
-        span = self._tol / self._horizon * (1.6 if self.level else 0.8)
-        return max(span / (4 * self._horizon) if self.error <= self._tol else span, self._noise)
+        self.wanted = max(tol / horizon * (1.6 if self.level else 0.8), self._noise)
+        """The span to aim for next."""
 
     def solution(self, iterations: int) -> Solution | None:
-        """Return the answer, if the values are within `tol` and it is clear which actions tie."""
+        """Return the answer, if the values are within `tol` and it is clear which actions tie.
+
+        If only the ties are in doubt, `wanted` is lowered to what would settle them.
+        """
         if not self.error <= self._tol:
             return None
         process = self._backups.process
@@ -57,7 +56,11 @@ class Bounds:
         negligible = max(self._tol / self._horizon, 4 * self._noise)
         doubt = 2 * self.error
         policy = first_best(process, scores, min(doubt, negligible))
-        is_clear = self.at_rounding or doubt <= negligible
-        if is_clear or np.array_equal(policy, first_best(process, scores, doubt)):
-            return Solution(self.values, policy, iterations, self.error)
-        return None
+        if not (self.at_rounding or doubt <= negligible):
+            gaps = scores[policy] - scores[first_best(process, scores, doubt)]
+            if gaps.any():
+                # An earlier action may yet prove as good, so the error must fall below its gap.
+                gap = max(float(gaps[gaps != 0].min()), negligible)
+                self.wanted = max(self.span * gap / doubt / 4, self._noise)
+                return None
+        return Solution(self.values, policy, iterations, self.error)

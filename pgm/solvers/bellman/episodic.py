@@ -114,6 +114,10 @@ def _earns(wider: Process, policy: Ints, idle: Flags, best: PolicyValue, tol: fl
     if np.array_equal(policy, best.policy):
         return True
     policy = np.where(idle & ~ending(wider, policy), wider.first[:-1], policy)
+    # If each step brings the end at least half a step nearer, episodes last at most twice as long.
+    is_brisk = (wider.transitions[policy] @ best.steps <= best.steps - 0.5).all()
+    if is_brisk and 4 * best.margins[policy].max() * best.steps.max() + best.error <= tol:
+        return True
     try:
         own = evaluate(wider, policy, tol)
     except OutOfRangeError:

@@ -32,8 +32,8 @@ class PolicyValue:
     values: Floats
     error: float
     """A bound on the error of `values`."""
-    horizon: float
-    """The most discounted steps that an episode is expected to last."""
+    steps: Floats
+    """A bound on the discounted steps that an episode is expected to last, from each state."""
     advantages: Floats
     """Q(pair) − V(its state)."""
     margins: Floats
@@ -46,7 +46,7 @@ class PolicyValue:
 
     def solution(self, policy: Ints, iterations: int) -> Solution:
         """Return the values as the optimum, with a `policy` that is as good."""
-        bound = self.error + max(float(self.advantages.max()), 0.0) * self.horizon
+        bound = self.error + max(float(self.advantages.max()), 0.0) * float(self.steps.max())
         return Solution(self.values, policy, iterations, bound)
 
 
@@ -69,7 +69,7 @@ def improve(process: Process, policy: Ints, tol: float) -> tuple[PolicyValue, in
         now = evaluate(process, policy, tol)
         better = now.advantages > now.margins
         # Tiny gains may lead to a policy that repeats them for ages, so some are followed up.
-        if now.advantages.max() * now.horizon < tol / 10:
+        if now.advantages.max() * now.steps.max() < tol / 10:
             spare -= 1
         if spare < 0 or not better.any():
             break
@@ -102,8 +102,9 @@ def evaluate(process: Process, policy: Ints, tol: float) -> PolicyValue:
     negligible = tol * (1 - discount) / 1000
     margins = replace(process, rewards=rounding).q_values(errors) + own + negligible
     error = errors.max() + EPSILON * np.abs(values).max()
-    horizon = 1 / (1 - discount) if discount < 1 else system.solve(np.ones(process.size)).max()
-    return PolicyValue(policy, values, float(error), float(horizon), gains, margins)
+    ones = np.ones(process.size)
+    steps = ones / (1 - discount) if discount < 1 else system.solve(ones)
+    return PolicyValue(policy, values, float(error), steps, gains, margins)
 
 
 def ending(process: Process, policy: Ints) -> Flags:

@@ -5,7 +5,8 @@ Gauss-Seidel sweep carries good news across the whole process. NumPy cannot swee
 takes more rounds to the same goal. A policy whose sweeps stall is evaluated by LU or BiCGSTAB.
 """
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 
@@ -15,9 +16,12 @@ from pgm.arrays import Floats, Ints, is_sparse
 from pgm.kernels.bellman import tuning
 from pgm.kernels.bellman.backups import GAUSS_SEIDEL, fold
 from pgm.solvers.bellman import thin
-from pgm.solvers.bellman.backups import Backups, Evaluation
+from pgm.solvers.bellman.backups import Backups
 from pgm.solvers.bellman.process import Process, compressed
 from pgm.solvers.chains.krylov import bicgstab
+
+Solve = Callable[[Backups, Floats], Floats | None]
+"""Takes over the evaluation of a policy from some values. Gives None if it fails."""
 
 
 def sweep_values(
@@ -28,28 +32,33 @@ def sweep_values(
     The best states are those of most `merit`. The discount is below 1.
     """
     if not is_sparse(process.transitions):
-        *_, values = _rounds(Backups(process), merit, goal, by_lu=False)
-        return values
+        return _last(_rounds(Backups(process), merit, goal, tuning.SWEEPS, _bicgstab, wait=0))
     order = _nearest_first(process, merit)
     rank = np.empty_like(order)
     rank[order] = np.arange(len(order))
     values = _too_low(process, rank) if start is None else start
-    is_local = thin.is_local(process)
-    by_lu = is_local or thin.is_deterministic(process)
 
+    is_local = thin.is_local(process)
+    is_thin = is_local or thin.is_deterministic(process)
+    solve: Solve = _lu if is_thin else _bicgstab
+    wait = 0 if is_thin else tuning.PLAIN_ROUNDS
     seconds = tuning.SWEEPS_SECONDS * process.entries * process.size**0.5
-    rounds = _rounds(Backups(process), values, goal, by_lu)
-    for done in count():
-        if done >= (tuning.LU_ROUNDS if is_local else 0) and GAUSS_SEIDEL.pays(seconds):
-            break
-        with GAUSS_SEIDEL.doing_without():
-            if (better := next(rounds, None)) is None:
-                return values
-        values = better
-    sweeps = Backups(_renumbered(process, order, rank), in_place=True)
-    for values in _rounds(sweeps, values[order], goal, by_lu):  # noqa: B007, B020
-        pass
-    return values[rank]
+    if is_local or not GAUSS_SEIDEL.pays(seconds):
+        sweeps = tuning.SWEEPS if is_thin else tuning.JACOBI_SWEEPS
+        rounds = _rounds(Backups(process), values, goal, sweeps, solve, wait)
+        for done in count():
+            if done >= tuning.FIRST_ROUNDS and GAUSS_SEIDEL.pays(seconds):
+                break
+            with GAUSS_SEIDEL.doing_without():
+                if (better := next(rounds, None)) is None:
+                    return values
+            values = better
+    in_order = Backups(_renumbered(process, order, rank), in_place=True)
+    return _last(_rounds(in_order, values[order], goal, tuning.SWEEPS, solve, wait))[rank]
+
+
+def _last(rounds: Iterator[Floats]) -> Floats:
+    return deque(rounds, maxlen=1)[0]
 
 
 def _nearest_first(process: Process, merit: Floats) -> Ints:
@@ -91,8 +100,14 @@ def _renumbered(process: Process, order: Ints, rank: Ints) -> Process:
     return replace(process, first=first, transitions=transitions, rewards=rewards, discount=1.0)
 
 
-def _rounds(backups: Backups, values: Floats, goal: float, by_lu: bool) -> Iterator[Floats]:
-    """Yield the values after each round of improvement and evaluation."""
+def _rounds(
+    backups: Backups, values: Floats, goal: float, sweeps: int, solve: Solve, wait: int
+) -> Iterator[Floats]:
+    """Yield the values after each round of improvement and up to so many `sweeps`.
+
+    If those stall, `solve` takes over; but not in the first `wait` rounds, when the news is still
+    on its way and it would do more harm than good.
+    """
     process = backups.process
     least = np.inf
     waited = 0
@@ -110,40 +125,31 @@ def _rounds(backups: Backups, values: Floats, goal: float, by_lu: bool) -> Itera
 
         evaluate = backups.follow()
         rewards = process.rewards[backups.policy]
-        values, has_stalled = _sweep(evaluate, values, rewards, residual)
-        found: Floats | None = values
-        if has_stalled and by_lu:
-            found = thin.eliminate(process.under(backups.policy))
-        # While the news is still on its way, extrapolating does more harm than good.
-        elif has_stalled and done >= tuning.PLAIN_ROUNDS:
-            found = _extrapolate(evaluate, values, rewards)
-        if found is None:
-            waited += tuning.PATIENCE // 10
-        else:
-            values = found
+        changes = [residual]
+        while len(changes) <= sweeps and changes[-1] > 0.02 * residual:
+            values, change = evaluate(values, rewards)
+            changes.append(max(map(abs, change)))
+        if done >= wait and changes[-1] > max(0.1 * residual, 0.9 * changes[-2]):
+            if (solved := solve(backups, values)) is None:
+                waited += tuning.PATIENCE // 10
+            else:
+                values = solved
         yield values
 
 
-def _sweep(
-    evaluate: Evaluation, values: Floats, rewards: Floats, residual: float
-) -> tuple[Floats, bool]:
-    """Return `values` moved towards those of one policy, and whether the sweeps stalled."""
-    changes = [residual]
-    while len(changes) <= tuning.SWEEPS_PER_ROUND and changes[-1] > 0.02 * residual:
-        values, change = evaluate(values, rewards)
-        changes.append(max(map(abs, change)))
-    return values, changes[-1] > max(0.1 * residual, 0.9 * changes[-2])
+def _lu(backups: Backups, values: Floats) -> Floats | None:
+    return thin.eliminate(backups.process.under(backups.policy))
 
 
-def _extrapolate(evaluate: Evaluation, values: Floats, rewards: Floats) -> Floats | None:
-    """Return `values` corrected by BiCGSTAB, or None if that does not reduce the residual."""
+def _bicgstab(backups: Backups, values: Floats) -> Floats | None:
+    evaluate = backups.follow()
     unpaid = np.zeros(len(values))
 
-    def moved(start: Floats, gains: Floats = unpaid) -> Floats:
-        end, _ = evaluate(start.copy(), gains)
+    def moved(start: Floats, rewards: Floats = unpaid) -> Floats:
+        end, _ = evaluate(start.copy(), rewards)
         return np.subtract(end, start, out=end)
 
-    gap = moved(values, rewards)
+    gap = moved(values, backups.process.rewards[backups.policy])
     scale = np.abs(gap).max()
     if not scale:
         return values

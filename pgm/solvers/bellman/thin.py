@@ -1,17 +1,15 @@
-"""Evaluating a policy outright, where LU is cheap. A backup checks what it proposes."""
+"""Evaluating a policy outright, in a sparse process for which LU is cheap. A backup checks what it proposes."""
 
 import numpy as np
 
-from pgm.arrays import Floats, Sparse, is_sparse
+from pgm.arrays import Floats, Sparse
 from pgm.kernels.bellman.tuning import BAND, NEARBY
 from pgm.solvers.bellman.process import Process
 from pgm.solvers.chains.classes import sources
 
 
 def is_local(process: Process) -> bool:
-    """Return whether nearly every move of a sparse process is to a state nearby, as in a queue."""
-    if not is_sparse(process.transitions):
-        return False
+    """Return whether nearly every move is to a state nearby, as in a queue."""
     moves = process.successors()
 
     def far(rows: Sparse) -> int:
@@ -23,7 +21,7 @@ def is_local(process: Process) -> bool:
 def is_deterministic(process: Process) -> bool:
     """Return whether each pair has at most one next state."""
     rows: Sparse = process.transitions
-    return is_sparse(rows) and bool(np.diff(rows.indptr).max() <= 1)
+    return bool(np.diff(rows.indptr).max() <= 1)
 
 
 def eliminate(chain: Process) -> Floats | None:
