@@ -114,7 +114,8 @@ class Timeline(Network):
             if not node.is_chance:
                 raise ModelError(
                     f"{node.name} is a {type(node).__name__} node, so the steps have no "
-                    "distribution yet. Use unroll(steps), then solve() or follow(policy)."
+                    "distribution yet. Use unroll(steps), then solve() or follow(policy); or "
+                    "pgm.MDP(network, discount), if one decision sees the whole state."
                 )
             family = [*role.links, Link(role.variable, 0)] if node.domain else role.links
             scopes.append(tuple([link.variable for link in family]))

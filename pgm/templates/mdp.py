@@ -23,7 +23,7 @@ from pgm.graph.variables import Names
 from pgm.graph.verdict import Verdict
 from pgm.kernels.bellman.episodes import play
 from pgm.kernels.bellman.tuning import EXACT_STATES, FEW_STATES
-from pgm.kernels.randomness import generator
+from pgm.kernels.randomness import Seed, generator
 from pgm.memory import require
 from pgm.networks.decision_network import DecisionNetwork
 from pgm.networks.dynamic import DynamicBayesNet
@@ -359,7 +359,7 @@ class MDP(Drawable):
         policy: Policy,
         start: Start,
         steps: int,
-        seed: int | np.random.Generator | None = None,
+        seed: Seed = None,
     ) -> pd.DataFrame:
         """Return one episode: a row for each step, until it ends or has taken `steps` steps.
 
