@@ -31,10 +31,7 @@ def drawn_out(model: object) -> tuple[object, str | None]:
 def _remembering(network: DecisionNetwork) -> DecisionNetwork:
     known: dict[Name, None] = {}
     parents = {}
-    precedence = network._solver.precedence
-    if not precedence.is_total:
-        network.solve()  # Refuses to choose an order of the decisions, if that matters.
-    for name in [network.variables[at] for at in precedence.order]:
+    for name in network._decision_order():
         parents[name] = list(dict.fromkeys([*network.parents(name), *known]))
         known |= dict.fromkeys([*network.parents(name), name])
     return DecisionNetwork(_observing(network, parents), memory=False)

@@ -11,16 +11,18 @@ import numpy as np
 import pandas as pd
 
 from pgm.data.evidence import evidence_items
+from pgm.data.forms import Evidence
+from pgm.data.states import is_missing
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ConvergenceWarning, EvidenceError, ModelError, TooLargeError, listing
-from pgm.graph.variables import Name
+from pgm.graph.variables import Name, Names
 from pgm.graph.verdict import Verdict
 from pgm.inference.plan import TooWideError
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.deciding.diagram import Diagram
 from pgm.networks.deciding.following import Followed, forbidden
-from pgm.networks.deciding.policy import Rule, read_policy
+from pgm.networks.deciding.policy import Policy, Rule, read_policy
 from pgm.networks.deciding.solution import DecisionSolution
 from pgm.networks.deciding.solver import Solver
 from pgm.networks.network import Network
@@ -75,8 +77,13 @@ class DecisionNetwork(Network):
 
     @cached_property
     def _solver(self) -> Solver:
-        diagram, parents = Diagram(self.nodes, self.dag), self.dag.parent_positions
+        parents = self.dag.parent_positions
+        diagram = Diagram(self.nodes, parents)
         return Solver(diagram, {at: parents[at] for at in diagram.decisions}, self.memory)
+
+    def _decision_order(self) -> tuple[Name, ...]:
+        """Return the decisions in the order that `solve` takes, and raise if that is ambiguous."""
+        return tuple(self.variables[at] for at in self._solver.order())
 
     def _too_large(self, error: TooWideError) -> TooLargeError:
         names = [self.variables[at] for at in sorted(error.variables) if at < len(self.nodes)]
@@ -91,41 +98,124 @@ class DecisionNetwork(Network):
     def solve(self) -> DecisionSolution:
         """Return the policy of greatest expected utility. Ties go to the first declared action.
 
+        Returns
+        -------
+        DecisionSolution
+            With `expected_utility`, `policy`, `action` and `exact`.
+
         Raises
         ------
         ModelError
             If the order of the decisions is ambiguous, and the answer depends on it.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import umbrella_decision
+        >>> umbrella_decision().solve().policy["Umbrella"].tolist()
+        ['leave', 'leave', 'take']
         """
         return DecisionSolution(self._solver, self._solver.solve())
 
-    def _followed(self, policy: Any) -> Followed:
+    def _followed(self, policy: Policy) -> Followed:
         rules = read_policy(self._solver, policy, self.names.position)
         return Followed(self._solver.diagram, rules).checked()
 
     @refusing
-    def expected_utility(self, policy: Any) -> float:
-        """Return the expected total of the utilities under `policy`."""
+    def expected_utility(self, policy: Policy) -> float:
+        """Return the expected total of the utilities under `policy`.
+
+        Parameters
+        ----------
+        policy
+            An entry for each decision, as the class describes; or what `solve` returned.
+
+        Returns
+        -------
+        float
+            The mean, over the worlds, of the sum of the utilities.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import umbrella_decision
+        >>> round(umbrella_decision().expected_utility({"Umbrella": "take"}), 9)
+        35.0
+        """
         return self._followed(policy).expected()
 
     @refusing
-    def follow(self, policy: Any) -> BayesNet:
-        """Return the Bayes net in which each decision is a variable that follows `policy`."""
+    def follow(self, policy: Policy) -> BayesNet:
+        """Return the Bayes net in which each decision is a variable that follows `policy`.
+
+        Parameters
+        ----------
+        policy
+            An entry for each decision, as the class describes; or what `solve` returned.
+
+        Returns
+        -------
+        BayesNet
+            It has no utilities.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import umbrella_decision
+        >>> net = umbrella_decision()
+        >>> net.follow(net.solve()).query("Umbrella").round(9).to_dict()
+        {'take': 0.25, 'leave': 0.75}
+        """
         return self._followed(policy).net
 
     @refusing
-    def worlds(self, policy: Any) -> pd.DataFrame:
-        """Return a row for each world possible under `policy`, with `probability` and `utility`."""
+    def worlds(self, policy: Policy) -> pd.DataFrame:
+        """Return a row for each world possible under `policy`, with `probability` and `utility`.
+
+        Parameters
+        ----------
+        policy
+            An entry for each decision, as the class describes; or what `solve` returned.
+
+        Returns
+        -------
+        DataFrame
+            A column for each variable and decision, and up to 10 million rows.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import umbrella_decision
+        >>> umbrella_decision().worlds({"Umbrella": "take"}).shape
+        (6, 5)
+        """
         return self._followed(policy).worlds()
 
     @refusing
-    def options(self, decision: Name, given: Any = None) -> pd.Series[float]:
+    def options(self, decision: Name, given: Evidence | None = None) -> pd.Series[float]:
         """Return the expected utility of each action of `decision`, in the light of `given`.
 
         Other decisions take the action that `given` sets, or else follow the optimal policy. An
         action that may not be allowed has NaN.
+
+        Parameters
+        ----------
+        decision
+            The decision whose actions are compared.
+        given
+            Evidence, and the actions of other decisions, as `{variable: value}`.
+
+        Returns
+        -------
+        Series
+            The expected total utility, by action.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import umbrella_decision
+        >>> umbrella_decision().options("Umbrella", {"Forecast": "rainy"}).round(9).to_dict()
+        {'take': 56.0, 'leave': 28.0}
         """
-        solver, at = self._solver, self._decision(decision)
-        diagram, after = solver.diagram, solver.precedence.after(at)
+        solver = self._solver
+        diagram = solver.diagram
+        at = self._decision(decision)
+        after = solver.precedence.after(at)
         evidence: dict[Name, Any] = {}
         done: dict[Name, Any] = {}
         for name, value in evidence_items(given):
@@ -140,10 +230,12 @@ class DecisionNetwork(Network):
             for other, (seen, actions) in solver.solve().rules.items()
         }
         worths = [
-            (scope, gain - loss)
-            for scope, (gain, loss) in zip(diagram.scopes, diagram.stakes, strict=True)
+            (parents, node.values)
+            for node, parents in zip(self.nodes, diagram.parents, strict=True)
+            if isinstance(node, Utility)
         ]
-        limits = [forbidden(diagram, at)] if at in diagram.limits else []
+        fixed = [self.names.position(name) for name, value in done.items() if not is_missing(value)]
+        limits = forbidden(diagram, [at, *fixed])
         [actions] = diagram.domains([at])
         plans = [done | {self.variables[at]: action} for action in actions]
         found = Followed(diagram, rules).conditional(worths + limits, evidence, plans)
@@ -152,10 +244,31 @@ class DecisionNetwork(Network):
         return pd.Series(totals, actions.index, name="utility")
 
     @refusing
-    def value_of_information(self, variables: Any, decision: Name) -> float:
-        """Return what the best expected utility gains if `decision` also observes `variables`."""
-        solver, at = self._solver, self._decision(decision)
-        shown, after = self.names.select(variables), solver.precedence.after(at)
+    def value_of_information(self, variables: Names, decision: Name) -> float:
+        """Return what the best expected utility gains if `decision` also observes `variables`.
+
+        Parameters
+        ----------
+        variables
+            One variable or several, none of them a consequence of `decision`.
+        decision
+            The decision that would see them.
+
+        Returns
+        -------
+        float
+            The gain, which is never negative.
+
+        Examples
+        --------
+        >>> from pgm.gallery.decisions import umbrella_decision
+        >>> round(umbrella_decision().value_of_information("Weather", "Umbrella"), 9)
+        14.0
+        """
+        solver = self._solver
+        at = self._decision(decision)
+        shown = self.names.select(variables)
+        after = solver.precedence.after(at)
         for variable in shown:
             node = self.nodes[variable]
             if variable in after:
@@ -165,12 +278,13 @@ class DecisionNetwork(Network):
             if node.domain is None:
                 raise EvidenceError(f"{node.name} has no states, so a decision cannot observe it.")
         observes = {**solver.observes, at: tuple(dict.fromkeys([*solver.observes[at], *shown]))}
-        without, informed = solver.solve(), Solver(solver.diagram, observes, self.memory).solve()
+        without = solver.solve()
+        informed = Solver(solver.diagram, observes, self.memory).solve()
         if not (without.exact and informed.exact):
             message = "This value of information compares policies that may be only local optima."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         gain = informed.utility - without.utility
-        return gain if gain > without.blur + informed.blur else 0.0
+        return gain if gain > without.rounding + informed.rounding else 0.0
 
     def check(self, claim: str) -> Verdict:
         """Return the verdict on a claim, which draws decisions and utilities in their shapes."""

@@ -279,7 +279,7 @@ def test_options_take_evidence_from_a_numeric_sensor():
     [
         ("go", "dict with an entry for each decision"),
         ({}, "no entry for 'Sail'"),
-        ({"Sail": "og"}, "no state 'og'"),
+        ({"Sail": "og"}, "no action 'og'"),
         ({"Sail": "go", "Reef": "rich"}, "Reef, which is not a decision"),
         ({"Sail": {"ping": "go"}}, r"no action.*Sonar = blank"),
         ({"Sail": {"pong": "go", "blank": "go"}}, "Did you mean 'ping'"),

@@ -7,8 +7,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pgm import DecisionNetwork, EvidenceError, ModelError
-from pgm.kernels.elimination import expectation
-from pgm.networks.deciding import elimination, search
+from pgm.inference import expectation, policy_search
+from pgm.kernels.bellman import tuning
 from tests.decisions.witness import Joint, random_nodes
 
 seeds = st.integers(0, 10**6)
@@ -18,14 +18,25 @@ def near(value):
     return pytest.approx(value, rel=1e-10, abs=1e-10)
 
 
-@pytest.fixture(params=["direct", "planned", "posteriors"])
+@pytest.fixture(params=["direct", "planned", "shared", "too wide to share"])
 def every_route(request, monkeypatch):
     """Send small problems down the routes that large ones take."""
     if request.param != "direct":
-        monkeypatch.setattr(expectation, "_DIRECT_CELLS", 0)
-    if request.param == "posteriors":
-        monkeypatch.setattr(elimination, "_together", lambda *_: True)
-        monkeypatch.setattr(elimination, "MANY_STAKES", 1)
+        monkeypatch.setattr(tuning, "DIRECT_CELLS", 0)
+    if "share" in request.param:
+        monkeypatch.setattr(tuning, "MANY_UTILITIES", 1)
+    if request.param == "too wide to share":
+        monkeypatch.setattr(tuning, "SHARED_CELLS", 0)
+    widths, eliminate = [], expectation.expected_utility
+
+    def spy(probabilities, utilities, order):
+        utilities = list(utilities)
+        widths.append(len(utilities))
+        return eliminate(probabilities, utilities, order)
+
+    monkeypatch.setattr(expectation, "expected_utility", spy)
+    yield
+    assert min(max(widths, default=0), 2) == {"direct": 0, "shared": 2}.get(request.param, 1)
 
 
 def earns(net, best):
@@ -43,12 +54,6 @@ def test_solve_equals_summing_and_maximising_the_joint(every_route, seed):
     earns(net, best)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_elimination_is_the_same_compiled_or_not(every_route, either_way, seed):
-    net = DecisionNetwork(random_nodes(seed, chances=5))
-    assert net.solve().expected_utility == near(Joint(net).with_memory(net.decisions))
-
-
 @given(seed=seeds)
 def test_limited_memory_equals_the_best_of_all_policies(every_route, seed):
     net = DecisionNetwork(random_nodes(seed, 3, 3, chained=False), memory=False)
@@ -62,7 +67,7 @@ def test_limited_memory_equals_the_best_of_all_policies(every_route, seed):
 
 @given(seed=seeds)
 def test_policy_updating_ends_where_no_one_decision_can_do_better(monkeypatch, seed):
-    monkeypatch.setattr(search, "_MOST_BITS", 0)
+    monkeypatch.setattr(policy_search, "MOST_BITS", 0)
     net = DecisionNetwork(random_nodes(seed, 3, 3, chained=False), memory=False)
     joint = Joint(net)
     assume(joint.policy_count() <= 5000)

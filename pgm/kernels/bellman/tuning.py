@@ -52,3 +52,13 @@ DENSE_SPEED = 3
 """The entries of a dense row that take as long as one of a sparse row."""
 ENTRIES_FOR_THREADS = 400_000
 ENTRIES_PER_PIECE = 4_000_000
+
+# Decision networks (benchmark `decisions`).
+DIRECT_CELLS = 4096
+"""One pass over every combination of states beats a plan, up to this many."""
+MOST_OPERANDS = 24
+MANY_UTILITIES = 8
+"""More utilities than this share one elimination."""
+SHARED_CELLS = 50_000
+"""They do so only while it forms at most this many cells for each table."""
+BYTES_PER_CELL = 64

@@ -7,23 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Array, Floats, is_sparse, row_numbers
+from pgm.arrays import Floats, row_numbers
 from pgm.data.states import States
 from pgm.data.table import assignment
 from pgm.errors import ModelError, TooLargeError
+from pgm.factors.factor_graph import Kind
+from pgm.factors.protocol import Scope
 from pgm.graph.dag import DAG
-from pgm.kernels.elimination.expectation import Scope, stake_of
+from pgm.inference.enumeration import possible_worlds
+from pgm.inference.expected_utility import potential
 from pgm.memory import require
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.deciding.diagram import Diagram
+from pgm.networks.deciding.elimination import Elimination
 from pgm.networks.deciding.policy import Rule
-from pgm.networks.deciding.solver import Solver
 from pgm.nodes.cpt import CPT
 from pgm.nodes.decision import Utility
 from pgm.nodes.node import Node
+from pgm.traversal import topological_sort
 
-Worth = tuple[Scope, Array]
-"""Numbers with an axis for each variable of a scope."""
+Term = tuple[Scope, Floats]
+"""A number for each combination of the states of a scope, the last fastest."""
 
 _MOST_WORLDS = 10_000_000
 
@@ -32,44 +36,58 @@ class Followed:
     """The nodes of a diagram, with each decision replaced by the table of its rule."""
 
     def __init__(self, diagram: Diagram, rules: Mapping[int, Rule]) -> None:
-        self._diagram, self._rules = diagram, rules
-        self.nodes: list[Node] = list(diagram.nodes)
+        self._diagram = diagram
+        self._rules = rules
+        self._nodes: list[Node] = list(diagram.nodes)
+        self._parents = list(diagram.parents)
         for at, rule in rules.items():
             actions, *seen = diagram.domains((at, *rule.seen))
             rows = rule.chances.reshape(-1, len(actions))
-            self.nodes[at] = CPT.from_rows(actions, seen, rows, checked=True)
-        self._dag = DAG.from_parents({node.name: node.parents for node in self.nodes})
+            self._nodes[at] = CPT.from_rows(actions, seen, rows, checked=True)
+            self._parents[at] = rule.seen
+        # Rules that each remember the other's action are refused as a cycle.
+        DAG.from_parents({node.name: node.parents for node in self._nodes})
 
     @cached_property
     def net(self) -> BayesNet:
         """The Bayes net, which has no utilities."""
-        return BayesNet([node for node in self.nodes if node.is_chance])
+        return BayesNet([node for node in self._nodes if node.is_chance])
 
-    def expected(self, worths: Iterable[Worth] | None = None) -> float:
-        """Return the expected total of `worths`, or of the utilities."""
-        diagram = Diagram(self.nodes, self._dag)
-        if worths is not None:
-            diagram.scopes, diagram.stakes = [], []
-            for scope, values in worths:
-                diagram.add_stake(scope, values)
-        return Solver(diagram, {}, memory=False).solve().utility
+    def expected(self, terms: Sequence[Term] | None = None) -> float:
+        """Return the expected total of `terms`, or of the utilities."""
+        nodes = self._nodes
+        parents = self._parents
+        if terms is not None:
+            # The utilities keep their places, but are worth nothing.
+            nothing = Utility("nothing", 0)
+            parents = [
+                own if node.is_chance else () for node, own in zip(nodes, parents, strict=True)
+            ]
+            nodes = [node if node.is_chance else nothing for node in nodes]
+            for scope, values in terms:
+                nodes.append(Utility._from_rows("term", self._diagram.domains(scope), values))
+                parents.append(scope)
+        return Elimination(Diagram(nodes, parents), [], {}, memory=False).solve().utility
 
     def checked(self) -> "Followed":
         """Return itself, unless a gap in the policy or a forbidden action can come about."""
-        diagram, faults = self._diagram, []
+        diagram = self._diagram
+        faults = []
         for at, rule in self._rules.items():
             if rule.absent.any():
                 faults.append((at, "no action", (rule.seen, 1.0 * rule.absent)))
-            if at in diagram.limits:
-                faults.append((at, "an action that is not allowed", forbidden(diagram, at)))
-        if faults and self.expected([worth for _, _, worth in faults]) > 0:
+            faults += [
+                (at, "an action that is not allowed", term) for term in forbidden(diagram, [at])
+            ]
+        if faults and self.expected([term for _, _, term in faults]) > 0:
             at, fault, (scope, flags) = next(f for f in faults if self.expected([f[2]]) > 0)
-            domains, where = diagram.domains(scope), ""
-            if scope:
-                chances = self.net.query([domain.name for domain in domains]).to_numpy()
+            where = ""
+            if domains := diagram.domains(scope):
+                names: list[Any] = [domain.name for domain in domains]
+                chances = self.net.query(names).to_numpy()
                 worst = np.unravel_index((chances * flags.ravel()).argmax(), flags.shape)
                 states = [domain[int(state)] for domain, state in zip(domains, worst, strict=True)]
-                where = f" ({assignment([domain.name for domain in domains], states)})"
+                where = f" ({assignment(names, states)})"
             raise ModelError(
                 f"The policy gives {diagram.nodes[at].name} {fault} in a case that can come "
                 f"about{where}."
@@ -77,17 +95,18 @@ class Followed:
         return self
 
     def conditional(
-        self, worths: Sequence[Worth], given: Mapping[Any, Any], plans: Iterable[Mapping[Any, Any]]
+        self, terms: Sequence[Term], given: Mapping[Any, Any], plans: Iterable[Mapping[Any, Any]]
     ) -> Floats:
-        """Return the expectation of each of `worths` given evidence, a row for each of `plans`.
+        """Return the expectation of each of `terms` given evidence, a row for each of `plans`.
 
         Each becomes a node whose chances are its gains and its losses, scaled down, so that one
-        pass of inference reads them all.
+        pass of inference reads them all (Cooper, 1988).
         """
-        meters, scales = [], []
-        for number, (scope, values) in enumerate(worths):
+        meters = []
+        scales = []
+        for number, (scope, values) in enumerate(terms):
             scales.append(2.0 ** np.frexp(np.abs(values).max())[1])
-            parts = stake_of(values.ravel() / scales[-1])
+            parts = potential(values.ravel() / scales[-1])
             rows = np.column_stack([*parts, 1 - parts.sum(axis=0)])
             domain = States(f"expectation of term {number}", range(3))
             meters.append(CPT.from_rows(domain, self._diagram.domains(scope), rows, checked=True))
@@ -101,47 +120,32 @@ class Followed:
 
     def worlds(self) -> pd.DataFrame:
         """Return each combination of states that can occur, with its probability and utility."""
-        nodes, parents, sizes = self.nodes, self._dag.parent_positions, self._diagram.sizes
-        shown = [at for at, node in enumerate(nodes) if isinstance(node, CPT)]
-        for at in shown:
-            if nodes[at].name in ("probability", "utility"):
-                raise ModelError(
-                    f"Rename the variable {nodes[at].name!r}: worlds has such a column."
-                )
-        codes = np.zeros((len(nodes), 1), np.int32)
-        probability, utility = np.ones(1), np.zeros(1)
-        for at in self._dag.topological:
-            rows = row_numbers([(codes[each], sizes[each]) for each in parents[at]], len(utility))
-            if isinstance(node := nodes[at], Utility):
-                utility += node.values[rows]
-            elif isinstance(node, CPT):
-                _require_worlds(int((node.values > 0).sum(axis=1)[rows].sum()), len(nodes))
-                world, state, chance = _possible(node.values, rows)
-                if len(world) > len(rows):
-                    codes = codes.take(world, axis=1)
-                codes[at], probability, utility = state, probability[world] * chance, utility[world]
-        domains = zip(shown, self._diagram.domains(shown), strict=True)
-        columns: dict[Any, Any] = {domain.name: domain.decode(codes[at]) for at, domain in domains}
+        diagram = Diagram(self._nodes, self._parents)
+        shown = diagram.of_kind(Kind.DISCRETE)
+        domains = diagram.domains(shown)
+        if clash := {"probability", "utility"}.intersection(domain.name for domain in domains):
+            raise ModelError(f"Rename the variable {min(clash)!r}: worlds has such a column.")
+        order = [
+            at for at in topological_sort(self._parents)[0] if isinstance(self._nodes[at], CPT)
+        ]
+        codes, probability = possible_worlds(diagram.graph, order, self._admit)
+        utility = np.zeros(len(probability))
+        for node, parents in zip(self._nodes, self._parents, strict=True):
+            if isinstance(node, Utility):
+                states = [(codes[parent], diagram.sizes[parent]) for parent in parents]
+                utility += node._at(row_numbers(states, len(utility)))
+        columns = {d.name: d.decode(codes[at]) for at, d in zip(shown, domains, strict=True)}
         return pd.DataFrame(columns | {"probability": probability, "utility": utility})
 
-
-def forbidden(diagram: Diagram, decision: int) -> Worth:
-    """Return 1 where `decision` takes an action that is not allowed, and else 0."""
-    scope, allowed = diagram.limits[decision]
-    return (*scope, decision), 1.0 - allowed
-
-
-def _require_worlds(count: int, width: int) -> None:
-    advice = "Use expected_utility(policy), or follow(policy).sample(n)."
-    if count > _MOST_WORLDS:
-        raise TooLargeError(f"There are over {_MOST_WORLDS:,} possible worlds. {advice}")
-    require(count * (12 * width + 64), f"Listing {count:,} or more possible worlds", advice)
+    def _admit(self, count: int) -> None:
+        advice = "Use expected_utility(policy), or follow(policy).sample(n)."
+        if count > _MOST_WORLDS:
+            raise TooLargeError(f"There are over {_MOST_WORLDS:,} possible worlds. {advice}")
+        size = count * (12 * len(self._nodes) + 64)
+        require(size, f"Listing {count:,} or more possible worlds", advice)
 
 
-def _possible(table: Any, rows: Any) -> tuple[Any, Any, Floats]:
-    """Return the place in `rows`, the state and the chance of each positive entry in those rows."""
-    if is_sparse(table):
-        entries = table[rows].tocoo()
-        return entries.row, entries.col, entries.data
-    world, state = np.nonzero((table > 0)[rows])
-    return world, state, table[rows[world], state]
+def forbidden(diagram: Diagram, decisions: Iterable[int]) -> list[Term]:
+    """Return, for each of `decisions` that has limits, 1 where it breaks them and else 0."""
+    limits = [(diagram.graph.scopes[at], diagram.graph.tables[at]) for at in decisions]
+    return [(scope, 1.0 - allowed) for scope, allowed in limits if allowed is not None]

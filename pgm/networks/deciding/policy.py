@@ -1,25 +1,28 @@
 """Policies for a decision network, as users write them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import product
 from math import prod
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Flags, Floats, Ints
-from pgm.data.states import States, is_missing, plain
-from pgm.data.table import numbers
+from pgm.data.choices import read_choices
+from pgm.data.states import plain
 from pgm.errors import ModelError, listing
-from pgm.kernels.elimination.expectation import Scope, sure_of
+from pgm.factors.protocol import Scope
+from pgm.inference.expected_utility import sure_of
 from pgm.memory import require
 from pgm.networks.deciding.diagram import Diagram
 from pgm.networks.deciding.solution import DecisionSolution
 from pgm.networks.deciding.solver import Solver
 from pgm.nodes.cpt import CPT
-from pgm.nodes.cpt_forms import columns_in
+
+Policy: TypeAlias = Mapping[Any, object] | DecisionSolution
 
 
 class Rule(NamedTuple):
@@ -37,7 +40,7 @@ class Rule(NamedTuple):
         return cls(seen, sure_of(actions, size), np.zeros(actions.shape, np.bool_))
 
 
-def read_policy(solver: Solver, policy: Any, position: Callable[[Any], int]) -> dict[int, Rule]:
+def read_policy(solver: Solver, policy: Policy, position: Callable[[Any], int]) -> dict[int, Rule]:
     """Return the rule of each decision, given the `position` of a variable by its name."""
     diagram = solver.diagram
     if isinstance(policy, DecisionSolution):
@@ -59,52 +62,45 @@ def read_policy(solver: Solver, policy: Any, position: Callable[[Any], int]) -> 
 
 
 def _read_rule(solver: Solver, decision: int, given: Any, position: Callable[[Any], int]) -> Rule:
-    diagram, observes = solver.diagram, solver.observes[decision]
-    [actions] = diagram.domains([decision])
-    if callable(given):
-        cases = list(product(*diagram.domains(observes)))
-        entries = [given(*case) for case in cases]
-        return _tabulate(diagram, decision, observes, cases, _rows(actions, entries))
+    observes = solver.observes[decision]
+    actions, *observed = solver.diagram.domains((decision, *observes))
+    tabulate = partial(_tabulate, solver.diagram, decision)
     if isinstance(given, list) and not all(isinstance(each, Real) for each in given):
         raise ModelError(
             f"The policy for {actions.name} is a list of actions. Say which observation each is "
             "for, with a dict or a Series."
         )
-    if not isinstance(given, Mapping | pd.Series | pd.DataFrame):
-        return _tabulate(diagram, decision, (), [()], _rows(actions, [given]))
-
-    keys: list[Any] = list(given) if isinstance(given, Mapping) else given.index.tolist()
-    names = [] if isinstance(given, Mapping) else list(given.index.names)
-    named = bool(names) and None not in names and names != [actions.name]
-    if not named and _is_distribution(solver, decision, given):
-        return _tabulate(diagram, decision, (), [()], _rows(actions, [given]))
-    if isinstance(given, pd.DataFrame):
-        if not any(actions.find(label) is not None for label in given.columns):
-            raise ModelError(
-                f"The policy for {actions.name} needs a row for each observation and a column for "
-                f"each action ({listing(actions.labels)}). Is it transposed?"
-            )
-        rows = np.zeros((len(given), len(actions)))
-        rows[:, columns_in(actions, given.columns.tolist())] = numbers(str(actions.name), given)
-    else:
-        rows = _rows(actions, [entry for _, entry in given.items()])
-    if named and not isinstance(given, Mapping):
-        seen = tuple(map(position, names))
-        _check_known(solver, decision, seen)
-        return _tabulate(
-            diagram,
-            decision,
-            seen,
-            keys if isinstance(given.index, pd.MultiIndex) else [(k,) for k in keys],
-            rows,
+    if isinstance(given, pd.DataFrame) and all(actions.find(label) is None for label in given):
+        raise ModelError(
+            f"The policy for {actions.name} needs a row for each observation and a column for "
+            f"each action ({listing(actions.labels)}). Is it transposed?"
         )
-    if keys == [0] and not isinstance(given, Mapping) and isinstance(given.index, pd.RangeIndex):
-        return _tabulate(diagram, decision, (), [()], rows)
+    if isinstance(given, pd.Series | pd.DataFrame):
+        names = list(given.index.names)
+        if None not in names and names != [actions.name]:
+            seen = tuple(map(position, names))
+            _check_known(solver, decision, seen)
+            keys = given.index.get_level_values(0) if len(seen) == 1 else given.index
+            return tabulate(seen, keys, given)
+    elif callable(given):
+        cases = list(product(*observed))
+        keys = observed[0].index if len(observed) == 1 else cases
+        return tabulate(observes, keys, [given(*case) for case in cases])
+    if not isinstance(given, Mapping | pd.Series | pd.DataFrame) or _is_distribution(
+        solver, decision, given
+    ):
+        return tabulate((), [()], [given])
+
+    if isinstance(given, Mapping):
+        keys, entries = list(given), list(given.values())
+    elif isinstance(given.index, pd.RangeIndex) and given.index.tolist() == [0]:
+        return tabulate((), [()], given)
+    else:
+        keys, entries = given.index, given
     faults = []
     for seen in _candidates(solver, decision):
         try:
-            tuples = keys if len(seen) != 1 else [(key,) for key in keys]
-            return _tabulate(diagram, decision, seen, tuples, rows)
+            return tabulate(seen, keys, entries)
         except ModelError as fault:
             faults.append(fault)
     raise faults[0]
@@ -120,7 +116,7 @@ def _candidates(solver: Solver, decision: int) -> Iterable[Scope]:
         own = solver.observes[decision]
         everything = (*[variable for variable in known if variable not in own], *own)
         yield everything
-    yield from (choice.seen for choice in solver.plan.choices if choice.decision == decision)
+    yield from (step.seen for step in solver.plan.steps if step.decision == decision)
     yield solver.plan.parents[decision]
 
 
@@ -144,7 +140,8 @@ def _is_distribution(solver: Solver, decision: int, given: Any) -> bool:
 
 
 def _check_known(solver: Solver, decision: int, seen: Scope) -> None:
-    nodes, own = solver.diagram.nodes, solver.observes[decision]
+    nodes = solver.diagram.nodes
+    own = solver.observes[decision]
     for variable in seen:
         if variable not in own and not (
             solver.memory and solver.precedence.may_know(decision, variable)
@@ -155,41 +152,15 @@ def _check_known(solver: Solver, decision: int, seen: Scope) -> None:
             )
 
 
-def _rows(actions: States, entries: Sequence[Any]) -> Floats:
-    """Return the chance of each action in each entry: an action, a distribution, or a hole."""
-    rows = np.zeros((len(entries), len(actions)))
-    for row, entry in zip(rows, entries, strict=True):
-        if isinstance(entry, Mapping | pd.Series | list | np.ndarray):
-            row[:] = CPT(str(actions.name), entry, states=actions.labels).values[0]
-        elif is_missing(entry):
-            row[:] = np.nan
-        else:
-            row[actions.position(entry, ModelError)] = 1
-    return rows
-
-
-def _tabulate(diagram: Diagram, decision: int, seen: Scope, keys: list[Any], rows: Floats) -> Rule:
-    """Return the rule that has each of `rows` at the states of `seen` in its key."""
+def _tabulate(diagram: Diagram, decision: int, seen: Scope, keys: Any, entries: Any) -> Rule:
+    """Return the rule that has each of `entries` at the states of `seen` in its key."""
     actions, *domains = diagram.domains((decision, *seen))
-    shape, name = [len(domain) for domain in domains], actions.name
-    places = []
-    for key in keys:
-        if not isinstance(key, tuple) or len(key) != len(seen):
-            raise ModelError(
-                f"The policy for {name} has the key {key!r}, but each needs one state for each "
-                f"variable that it observes ({listing([d.name for d in domains]) or 'none'}). "
-                "To name the variables, give a Series with a named index."
-            )
-        place = 0
-        for domain, state in zip(domains, key, strict=True):
-            place = place * len(domain) + domain.position(state, ModelError)
-        places.append(place)
-    if len(set(places)) < len(places):
-        raise ModelError(f"The policy for {name} lists one observation twice.")
-    require(24 * prod(shape) * len(actions), f"The policy for {name}", "")
-    chances = np.full((prod(shape), len(actions)), np.nan)
-    chances[places] = rows
-    absent = np.isnan(chances).all(axis=1)
-    chances[absent] = np.arange(len(actions)) == 0
+    shape = diagram.graph.shape(seen)
+    require(24 * prod(shape) * len(actions), f"The policy for {actions.name}", "")
+    choices = read_choices(actions, domains, keys, entries)
+    chances = np.zeros((prod(shape), len(actions)))
+    chances[choices.cases, choices.actions] = choices.chances
+    absent = ~chances.any(axis=1)
+    chances[absent, 0] = 1
     checked = CPT.from_rows(actions, domains, chances).values
     return Rule(seen, checked.reshape(*shape, -1), absent.reshape(shape))

@@ -3,50 +3,31 @@
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import chain, islice
-from typing import NamedTuple
 
 import numpy as np
 
 from pgm.errors import ModelError, listing
-from pgm.kernels.elimination.expectation import Scope
+from pgm.factors.protocol import Scope
 from pgm.networks.deciding.diagram import Diagram
-from pgm.networks.deciding.elimination import Elimination, Rules
+from pgm.networks.deciding.elimination import Elimination, Optimum, Rules
 from pgm.networks.deciding.precedence import Precedence
-from pgm.networks.deciding.search import as_tables, search
 
 _MOST_ORDERS = 720
-_ROUNDING = 1e-13
-
-
-class Optimum(NamedTuple):
-    """The best rules found, and their expected utility."""
-
-    rules: Rules
-    utility: float
-    blur: float
-    """How much of `utility` may be rounding."""
-    exact: bool
 
 
 class Solver:
     """Solves a diagram whose decisions see what `observes` lists. It keeps plans, not answers."""
 
     def __init__(self, diagram: Diagram, observes: Mapping[int, Scope], memory: bool) -> None:
-        self.diagram, self.observes, self.memory = diagram, observes, memory
+        self.diagram = diagram
+        self.observes = observes
+        self.memory = memory
         self.precedence = Precedence(diagram, observes)
-
-    def _planned(self, order: list[int]) -> Elimination:
-        sizes = self.diagram.sizes
-        observes = {
-            at: tuple([variable for variable in seen if sizes[variable] > 1])
-            for at, seen in self.observes.items()
-        }
-        return Elimination(self.diagram, order, observes, self.memory)
 
     @cached_property
     def plan(self) -> Elimination:
         """The plan for the declared order."""
-        return self._planned(self.precedence.order)
+        return Elimination(self.diagram, self.precedence.order, self.observes, self.memory)
 
     @cached_property
     def _doubt(self) -> tuple[int, int] | None:
@@ -54,24 +35,30 @@ class Solver:
 
     def solve(self) -> Optimum:
         """Return the optimum, or raise `ModelError` if it depends on an order that is not given."""
-        best = _optimum(self.plan)
+        best = self.plan.solve()
         if self._doubt is not None:
             self._compare_orders(best, *self._doubt)
         return best
+
+    def order(self) -> list[int]:
+        """Return the decisions in order, or raise `ModelError` if another order would matter."""
+        if self._doubt is not None:
+            self.solve()
+        return self.precedence.order
 
     def shortened(self, rules: Rules) -> Rules:
         """Return `rules` with no branch on a fixed action that need not have been taken first."""
         if self.precedence.is_total or not self.memory:
             return rules
         short: Rules = {}
-        fixed: dict[int, tuple[int, int]] = {}
-        for rank, at in enumerate(self.precedence.order):
+        fixed: dict[int, int] = {}
+        for at in self.precedence.order:
             seen, actions = rules[at]
-            gone = [v for v in seen if v in fixed and not self.precedence.precedes(fixed[v][0], at)]
-            cell = tuple(fixed[v][1] if v in gone else slice(None) for v in seen)
+            gone = [v for v in seen if v in fixed and not self.precedence.precedes(v, at)]
+            cell = tuple(fixed[v] if v in gone else slice(None) for v in seen)
             short[at] = tuple(v for v in seen if v not in gone), np.asarray(actions[cell])
             if not short[at][0]:
-                fixed[at] = rank, int(short[at][1])
+                fixed[at] = int(short[at][1])
         return short
 
     def _compare_orders(self, best: Optimum, decision: int, rival: int) -> None:
@@ -82,8 +69,8 @@ class Solver:
         orders = list(islice(precedence.orders(), _MOST_ORDERS + 1))
         many = len(orders) > _MOST_ORDERS
         for order in chain(precedence.extremes(decision), [] if many else orders):
-            other = _optimum(self._planned(order))
-            if abs(other.utility - best.utility) > best.blur + other.blur:
+            other = Elimination(self.diagram, order, self.observes, self.memory).solve()
+            if abs(other.utility - best.utility) > best.rounding + other.rounding:
                 pairs = zip(precedence.order, order, strict=True)
                 raise self._ambiguous(
                     *next(pair for pair in pairs if pair[0] != pair[1]),
@@ -102,14 +89,3 @@ class Solver:
             f"the later one observe the earlier, as in Decision({second!r}, …, "
             f"observes=[{first!r}]), or give memory=False if neither knows what the other saw."
         )
-
-
-def _optimum(plan: Elimination) -> Optimum:
-    rules, stakes = plan.settle()
-    tables, exact = plan.diagram.tables, True
-    if plan.unsettled:
-        actions, exact = search(plan, stakes)
-        tables = tables | as_tables(plan, actions)
-        rules |= {at: (plan.parents[at], chosen) for at, chosen in actions.items()}
-    gains, losses = plan.remainder(tables, stakes).tolist()
-    return Optimum(rules, gains - losses, _ROUNDING * (gains + losses), exact)

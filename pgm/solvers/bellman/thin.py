@@ -1,4 +1,4 @@
-"""Evaluating a policy outright, in a sparse process for which LU is cheap. A backup checks what it proposes."""
+"""Evaluating a sparse policy outright, where LU is cheap. A backup checks what it proposes."""
 
 import numpy as np
 

@@ -1,0 +1,172 @@
+"""Plans for expected utilities, which are made once and run on any tables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pgm.arrays import Flags, Floats, Ints, dense
+from pgm.factors.protocol import Scope
+from pgm.factors.table import TableFactor
+from pgm.inference.expected_utility import at_actions, best_actions, expected_utility
+from pgm.inference.plan import Plan, TooWideError, plan
+from pgm.kernels.bellman import tuning
+from pgm.kernels.elimination.flat_graph import flatten
+from pgm.memory import memory_limit
+
+Tables = Mapping[int, Any]
+"""By variable, a table with an axis for each of its family, or a sparse matrix."""
+
+_SAFE = 1e-100
+"""Products of plain numbers that are larger than this lose nothing to underflow."""
+
+
+class Requisite(NamedTuple):
+    """Some utilities, with the known variables and the tables that their expectation needs."""
+
+    utilities: list[int]
+    known: set[int]
+    tables: list[int]
+
+
+class Expectation:
+    """The expected total of some utilities, by those of the variables `kept` that they need.
+
+    Parameters
+    ----------
+    family, scopes
+        The scope of a variable's table, and those of all the utility potentials.
+    joint
+        Whether to weigh by the probability of what is kept, rather than condition on it. The
+        expectation given something impossible is 0.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        family: Callable[[int], Scope],
+        scopes: Sequence[Scope],
+        needs: Requisite,
+        kept: Scope,
+        joint: bool = False,
+    ) -> None:
+        self._needs = needs
+        self._shape = [2, *[sizes[variable] if variable in needs.known else 1 for variable in kept]]
+        # The variables are numbered afresh, so that a part of a long network costs only its own.
+        places: dict[int, int] = {}
+
+        def local(scope: Sequence[int]) -> Scope:
+            return tuple([places.setdefault(variable, len(places)) for variable in scope])
+
+        self._kept = local([variable for variable in kept if variable in needs.known])
+        self._scopes = [local(scopes[utility]) for utility in needs.utilities]
+        self._families = [local(family(variable)) for variable in needs.tables]
+        self._variables = list(places)
+        self._sizes = [sizes[variable] for variable in places]
+        # Only a table whose own variable is known can fail to sum to one.
+        self._conditional = not joint and not needs.known.isdisjoint(needs.tables)
+        is_small = (
+            len(needs.tables) <= tuning.MOST_OPERANDS and prod(self._sizes) <= tuning.DIRECT_CELLS
+        )
+        self._is_direct = len(self._scopes) == 1 and (is_small or len(needs.tables) <= 1)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The order of elimination, and its cost."""
+        return plan(flatten(self._sizes, [*self._scopes, *self._families]), self._kept)
+
+    def __call__(self, tables: Tables, utilities: Sequence[Floats]) -> Floats:
+        """Return a potential with an axis for each kept variable, of length 1 if not needed."""
+        own = [tables[variable] for variable in self._needs.tables]
+        total = (
+            self._directly(own, utilities[self._needs.utilities[0]]) if self._is_direct else None
+        )
+        if total is None:
+            total = self._by_elimination(own, [utilities[at] for at in self._needs.utilities])
+        return total.reshape(self._shape)
+
+    def _directly(self, tables: list[Any], utility: Floats) -> Floats | None:
+        """Sum over every combination of states at once. Return None if that may underflow."""
+        [scope] = self._scopes
+        operands: list[Any] = []
+        for table, family in zip(tables, self._families, strict=True):
+            if isinstance(table, np.ndarray):
+                operands += table, family
+            elif len(tables) == 1 and scope == family[-1:] and not self._conditional:
+                utility = (table @ utility.T).T.reshape(2, *self._shape_of(family[:-1]))
+                scope = family[:-1]
+            else:
+                return None
+        total: Floats = np.einsum(*operands, utility, (..., *scope), (..., *self._kept))
+        if not self._conditional:
+            return total
+        chance = np.einsum(*operands, *self._padding, self._kept)
+        if chance.min() < _SAFE:
+            if prod(table.min(where=table > 0, initial=1) for table in tables) < _SAFE:
+                return None
+            chance = np.where(chance > 0, chance, 1)
+        return np.asarray(total / chance)
+
+    @cached_property
+    def _padding(self) -> list[Any]:
+        """An operand that gives an axis to each kept variable that only the utility has."""
+        alone = [v for v in self._kept if not any(v in family for family in self._families)]
+        return [np.ones([1] * len(alone)), alone] if alone else []
+
+    def _shape_of(self, scope: Sequence[int]) -> list[int]:
+        return [self._sizes[variable] for variable in scope]
+
+    def _by_elimination(self, tables: list[Any], utilities: list[Floats]) -> Floats:
+        widest = max(self.plan.ordering.widest.tolist(), self._kept, key=self._cells)
+        if (size := tuning.BYTES_PER_CELL * self._cells(widest)) > memory_limit():
+            raise TooWideError(size, np.array(self._variables)[list(widest)])
+        probabilities = [
+            TableFactor(family, dense(table).reshape(self._shape_of(family)))
+            for family, table in zip(self._families, tables, strict=True)
+        ]
+        potentials = map(TableFactor, self._scopes, utilities)
+        chance, terms = expected_utility(probabilities, potentials, self.plan.order)
+        weight = chance.divide(chance) if self._conditional else chance
+        total = np.zeros([2, *self._shape_of(self._kept)])
+        for term in terms:
+            total += term.product(weight).array(self._kept)
+        return total
+
+    def _cells(self, scope: Sequence[int]) -> float:
+        return prod(self._shape_of(scope), start=1.0)
+
+
+class Total(NamedTuple):
+    """A plan for the sum of some expectations, which is a potential of this `shape`."""
+
+    shape: Sequence[int]
+    parts: Sequence[Expectation]
+
+    def __call__(self, tables: Tables, utilities: Sequence[Floats]) -> Floats:
+        """Return the sum."""
+        total = np.zeros(self.shape)
+        for part in self.parts:
+            total += part(tables, utilities)
+        return total
+
+
+class Step(NamedTuple):
+    """A plan for the best action of one decision, at each combination of what it has `seen`."""
+
+    decision: int
+    seen: Scope
+    expectation: Total
+    allowed: Flags | None
+
+
+def solve_backwards(steps: Sequence[Step], tables: Tables, utilities: list[Floats]) -> list[Ints]:
+    """Return the best actions at each of `steps`. The value that each leaves joins `utilities`."""
+    rules = []
+    for step in steps:
+        by_action = step.expectation(tables, utilities)
+        actions, _ = best_actions(by_action, step.allowed)
+        utilities.append(at_actions(by_action, actions))
+        rules.append(actions)
+    return rules
