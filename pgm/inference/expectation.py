@@ -7,13 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm.arrays import Flags, Floats, Ints, dense
+from pgm.arrays import Flags, Floats, Ints, dense, log_of
 from pgm.factors.protocol import Scope
 from pgm.factors.table import TableFactor
 from pgm.inference.expected_utility import at_actions, best_actions, expected_utility
 from pgm.inference.plan import Plan, TooWideError, plan
+from pgm.inference.task import Task
 from pgm.kernels.bellman import tuning
 from pgm.kernels.elimination.flat_graph import flatten
+from pgm.kernels.elimination.runner import ELIMINATION
+from pgm.kernels.elimination.sweep import POSTERIORS, Feeds
+from pgm.kernels.underflow import linear_or_logs
 from pgm.memory import memory_limit
 
 Tables = Mapping[int, Any]
@@ -53,6 +57,7 @@ class Expectation:
         joint: bool = False,
     ) -> None:
         self._needs = needs
+        self._joint = joint
         self._shape = [2, *[sizes[variable] if variable in needs.known else 1 for variable in kept]]
         # The variables are numbered afresh, so that a part of a long network costs only its own.
         places: dict[int, int] = {}
@@ -70,6 +75,7 @@ class Expectation:
         is_small = (
             len(needs.tables) <= tuning.MOST_OPERANDS and prod(self._sizes) <= tuning.DIRECT_CELLS
         )
+        self._task: Task | None = None
         self._is_direct = len(self._scopes) == 1 and (is_small or len(needs.tables) <= 1)
 
     @cached_property
@@ -80,11 +86,10 @@ class Expectation:
     def __call__(self, tables: Tables, utilities: Sequence[Floats]) -> Floats:
         """Return a potential with an axis for each kept variable, of length 1 if not needed."""
         own = [tables[variable] for variable in self._needs.tables]
-        total = (
-            self._directly(own, utilities[self._needs.utilities[0]]) if self._is_direct else None
-        )
+        terms = [utilities[utility] for utility in self._needs.utilities]
+        total = self._directly(own, *terms) if self._is_direct else None
         if total is None:
-            total = self._by_elimination(own, [utilities[at] for at in self._needs.utilities])
+            total = self._eliminating()(own, terms)
         return total.reshape(self._shape)
 
     def _directly(self, tables: list[Any], utility: Floats) -> Floats | None:
@@ -118,10 +123,18 @@ class Expectation:
     def _shape_of(self, scope: Sequence[int]) -> list[int]:
         return [self._sizes[variable] for variable in scope]
 
-    def _by_elimination(self, tables: list[Any], utilities: list[Floats]) -> Floats:
+    def _eliminating(self) -> Callable[[list[Any], list[Floats]], Floats]:
+        """Return the tier to eliminate by, if there is memory enough."""
         widest = max(self.plan.ordering.widest.tolist(), self._kept, key=self._cells)
         if (size := tuning.BYTES_PER_CELL * self._cells(widest)) > memory_limit():
             raise TooWideError(size, np.array(self._variables)[list(widest)])
+        if self._cells(self._kept) > tuning.MOST_PASSES or self._joint:
+            return self._by_buckets
+        return ELIMINATION.choose(
+            self._by_buckets, self._by_posteriors, 2 * self.plan.numpy_seconds
+        )
+
+    def _by_buckets(self, tables: list[Any], utilities: list[Floats]) -> Floats:
         probabilities = [
             TableFactor(family, dense(table).reshape(self._shape_of(family)))
             for family, table in zip(self._families, tables, strict=True)
@@ -133,6 +146,30 @@ class Expectation:
         for term in terms:
             total += term.product(weight).array(self._kept)
         return total
+
+    def _by_posteriors(self, tables: list[Any], utilities: list[Floats]) -> Floats:
+        """Weigh each utility by its posterior, from a compiled pass for each kept combination."""
+        # A table of ones stands for each utility, and the evidence is a row of the identity.
+        ones = [np.ones(utility.size // 2) for utility in utilities]
+        scopes = [self._kept, *self._scopes, *self._families]
+        graph = flatten(self._sizes, scopes, [*ones, *map(dense, tables)])
+        wanted = np.isin(np.arange(len(scopes)), range(1, 1 + len(ones)))
+        task = self._task = self._task or Task(plan(graph), wanted)
+        cells = int(self._cells(self._kept))
+        evidence = np.append(np.eye(cells), 0)
+        keys = np.outer([1, 0], np.arange(cells)).astype(np.int32)
+        worth = np.concatenate([utility.reshape(2, -1) for utility in utilities], axis=1)
+
+        def attempt(logs: int) -> Floats:
+            values = log_of(evidence) if logs else evidence
+            feeds = Feeds(values, np.array([0, cells**2]), np.array([cells, 0]), keys)
+            runner = task.tier(cells, graph)(logs)
+            posteriors = np.zeros((cells, worth.shape[1]))
+            for row in range(cells):
+                runner.sweep(feeds, np.array([row]), POSTERIORS, counts=posteriors[row])
+            return np.asarray(np.einsum("pu,cu->pc", worth, posteriors))
+
+        return linear_or_logs(attempt)
 
     def _cells(self, scope: Sequence[int]) -> float:
         return prod(self._shape_of(scope), start=1.0)

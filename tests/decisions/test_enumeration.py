@@ -7,8 +7,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pgm import DecisionNetwork, EvidenceError, ModelError
-from pgm.inference import expectation, policy_search
+from pgm.inference import policy_search
+from pgm.inference.expectation import Expectation
 from pgm.kernels.bellman import tuning
+from pgm.kernels.jit import compilation
 from tests.decisions.witness import Joint, random_nodes
 
 seeds = st.integers(0, 10**6)
@@ -27,14 +29,14 @@ def every_route(request, monkeypatch):
         monkeypatch.setattr(tuning, "MANY_UTILITIES", 1)
     if request.param == "too wide to share":
         monkeypatch.setattr(tuning, "SHARED_CELLS", 0)
-    widths, eliminate = [], expectation.expected_utility
+    widths = []
+    for name in ("_by_buckets", "_by_posteriors"):
 
-    def spy(probabilities, utilities, order):
-        utilities = list(utilities)
-        widths.append(len(utilities))
-        return eliminate(probabilities, utilities, order)
+        def spy(self, tables, utilities, eliminate=getattr(Expectation, name)):  # noqa: B008
+            widths.append(len(utilities))
+            return eliminate(self, tables, utilities)
 
-    monkeypatch.setattr(expectation, "expected_utility", spy)
+        monkeypatch.setattr(Expectation, name, spy)
     yield
     assert min(max(widths, default=0), 2) == {"direct": 0, "shared": 2}.get(request.param, 1)
 
@@ -52,6 +54,16 @@ def test_solve_equals_summing_and_maximising_the_joint(every_route, seed):
     best = net.solve()
     assert best.expected_utility == near(Joint(net).with_memory(net.decisions[::-1]))
     earns(net, best)
+
+
+def test_both_tiers_give_the_same_policy_even_where_it_cannot_be_needed(every_route):
+    for seed in range(25):
+        found = []
+        for mode in ("never", "always"):
+            with compilation(mode):
+                found.append(DecisionNetwork(random_nodes(seed, chances=5)).solve())
+        assert found[0].expected_utility == near(found[1].expected_utility)
+        assert str(found[0]).splitlines()[1:] == str(found[1]).splitlines()[1:]
 
 
 @given(seed=seeds)

@@ -120,7 +120,7 @@ def test_options_have_no_value_if_another_decision_is_set_to_what_it_may_not_do(
 
 @pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
 @pytest.mark.parametrize("rarity", [1e-40, 1e-99, 1e-150, 1e-290])
-def test_neither_units_nor_a_rare_observation_change_the_best_action(unit, rarity):
+def test_neither_units_nor_a_rare_observation_change_the_best_action(either_way, unit, rarity):
     alarm = CPT("Alarm", {True: 3 * rarity, False: rarity}, "Fault")
     worth = Utility("U", unit * np.array([[0, 1], [0, -2]]), ["Fault", "Act"])
     net = DecisionNetwork(

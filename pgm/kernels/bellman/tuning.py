@@ -61,4 +61,6 @@ MANY_UTILITIES = 8
 """More utilities than this share one elimination."""
 SHARED_CELLS = 50_000
 """They do so only while it forms at most this many cells for each table."""
+MOST_PASSES = 64
+"""The kernels make a pass for each kept combination, and beat NumPy up to this many."""
 BYTES_PER_CELL = 64
