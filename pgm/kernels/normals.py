@@ -1,20 +1,18 @@
-"""Densities and moments of normally distributed numbers. NaN is a hole."""
+"""Densities and moments of normally distributed numbers. NaN is a missing value."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from pgm.arrays import Array, Codes, Floats
-from pgm.kernels.jit import inline, kernel, unsigned
+from pgm.arrays import MISSING, Codes, Floats
+from pgm.kernels.counting import read_only, sum_by_group
+from pgm.kernels.jit import Accelerator, inline, kernel
+from pgm.kernels.learning.tuning import BLOCK, DENSITY_SECONDS, NARROW, SUM_SECONDS
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
-_NARROW = 8
-"""With fewer groups than this, the long loop over cases goes innermost."""
-_BLOCK = 1024
-_GUESS = 256
 _CANCELLATION = 1000
 """The factor by which a sum of squares may shrink when it is moved to the mean."""
+_ONES = np.empty(0)
 
 
 class Densities:
@@ -23,100 +21,128 @@ class Densities:
     def __init__(self, values: Floats, means: Floats, stds: Floats) -> None:
         self.values = values
         self.curves = np.array([means, math.sqrt(0.5) / stds, -np.log(stds) - LOG_ROOT_TWO_PI])
-        """The means, scales and peaks that `log_density` takes."""
 
-    def __call__(self, rows: Any, scores: Floats | None = None) -> Floats:
-        """Return the log densities of `values[rows]`, added in place to any `scores`."""
-        values = np.ascontiguousarray(self.values[rows])
-        scores = np.zeros((len(values), self.curves.shape[1])) if scores is None else scores
-        means, scales, peaks = self.curves
-        _add_densities(scores.size)(values, means, scales, peaks, scores)
+    def __call__(self, rows: slice) -> Floats:
+        values = self.values[rows]
+        scores = np.zeros((len(values), self.curves.shape[1]))
+        add_densities(values, self.curves[0], math.sqrt(0.5) / self.curves[1], scores)
         return scores
 
 
 def add_densities(values: Floats, means: Floats, stds: Floats, scores: Floats) -> None:
     """Add ln N(values[i]; means[g], stds[g]) to `scores[i, g]`."""
-    Densities(values, means, stds)(slice(None), scores)
+    curves = np.array([means, math.sqrt(0.5) / stds, -np.log(stds) - LOG_ROOT_TWO_PI])
+    if DENSITIES.pays(DENSITY_SECONDS * scores.size):
+        _add_densities.compiled(read_only(values), curves, scores)
+        return
+    with DENSITIES.doing_without(), np.errstate(over="ignore"):
+        densities = log_density(values, *curves[:, :, None])
+        densities[:, np.isnan(values)] = 0
+        scores += densities.T
 
 
 @inline
-def log_density(value: float, mean: Any, scale: Any, peak: Any) -> Any:
-    """Return the log density of `value` under one curve, or under a vector of them."""
+def log_density(value: Floats, mean: Floats, scale: Floats, peak: Floats) -> Floats:
+    """Return the log density of a normal curve whose `scale` is 1 / (std √2)."""
     distance = (value - mean) * scale
     return peak - distance * distance
 
 
-@kernel
-def _add_densities(
-    values: Floats, means: Floats, scales: Floats, peaks: Floats, scores: Floats
-) -> None:
-    if len(means) >= _NARROW:
+@kernel(compile_seconds=0.7)
+def _add_densities(values: Floats, curves: Floats, scores: Floats) -> None:
+    means, scales, peaks = curves[0], curves[1], curves[2]
+    if len(means) >= NARROW:
         for case, value in enumerate(values):
-            for group in range(len(means) if value == value else 0):
+            if math.isnan(value):
+                continue
+            for group in range(len(means)):
                 scores[case, group] += log_density(value, means[group], scales[group], peaks[group])
         return
-    for start in range(0, len(values), _BLOCK):
-        block, sums = values[start : start + _BLOCK], scores[start : start + _BLOCK]
+    for start in range(0, len(values), BLOCK):
+        block = values[start : start + BLOCK]
+        sums = scores[start : start + BLOCK]
         for group in range(len(means)):
             mean, scale, peak = means[group], scales[group], peaks[group]
             for case in range(len(block)):
                 density = log_density(block[case], mean, scale, peak)
-                sums[case, group] += density if block[case] == block[case] else 0.0
+                sums[case, group] += 0.0 if math.isnan(block[case]) else density
 
 
-def moments(values: Floats, shares: Array, groups: int) -> tuple[Floats, Floats, Floats]:
-    """Return each group's weight, mean, and sum of squared distances from that mean.
+def grouped_moments(values: Floats, groups: Codes, size: int, weights: Floats | None) -> Floats:
+    """Return the rows: each group's weight, mean, and sum of squared distances from that mean.
 
-    `shares` is each case's group (negative for none), or its weight in every group. Distances are
-    measured from a guess at the mean, and again if that was far off, so an offset costs nothing.
+    Distances are measured from a guess at the mean, and again if that was far off, so an offset
+    costs no precision.
     """
-    values, shares = np.ascontiguousarray(values), np.ascontiguousarray(shares)
-    add_powers = _powers_by_group if shares.ndim == 1 else _powers_by_weight
-    means = np.zeros(groups)
-    for turn, cases in enumerate([slice(_GUESS), slice(None), slice(None)]):
-        powers = np.zeros((3, groups))
-        add_powers(shares[cases].size)(values[cases], shares[cases], means, powers)
-        weights, firsts, seconds = powers
-        shifts = firsts / np.where(weights > 0, weights, 1)
-        with np.errstate(all="ignore"):
-            means, scatters = means + shifts, seconds - firsts * shifts
-        if (turn or len(values) <= _GUESS) and (seconds <= _CANCELLATION * scatters).all():
+    powers = MOMENTS.choose(_powers, _compiled_powers, 5 * SUM_SECONDS * len(values))
+    guesses = np.zeros(size)
+    guesses[groups[:BLOCK]] = np.nan_to_num(values[:BLOCK])
+    for _ in range(3):
+        found, lost = _centred(guesses, powers(values, groups, weights, guesses))
+        if not lost.any():
             break
-    return weights, means, np.maximum(scatters, 0)
+        guesses = found[1]
+    return found
 
 
-@inline
-def _add_power(powers: Floats, group: int, weight: float, distance: float) -> None:
-    powers[0, group] += weight
-    powers[1, group] += weight * distance
-    powers[2, group] += weight * distance * distance
+def shared_moments(values: Floats, shares: Floats) -> Floats:
+    """Like `grouped_moments`, where case i has the weight `shares[i, g]` in group g."""
+    if (missing := np.isnan(values)).any():
+        values = values[~missing]
+        shares = shares[~missing]
+
+    def about(centre: float, shares: Floats) -> tuple[Floats, Floats]:
+        powers = np.ones((3, len(values)))
+        np.subtract(values, centre, out=powers[1])
+        np.square(powers[1], out=powers[2])
+        return _centred(centre, powers @ shares)
+
+    found, lost = about(values[0] if len(values) else 0.0, shares)
+    for group in np.flatnonzero(lost):
+        found[:, group] = about(found[1, group], shares[:, group])[0]
+    return found
 
 
-@kernel
-def _powers_by_group(values: Floats, groups: Codes, centres: Floats, powers: Floats) -> None:
+def _centred(centres: Floats | float, powers: Floats) -> tuple[Floats, Floats]:
+    """Return the moments for sums of powers about `centres`, and which of them lost precision."""
+    weights, firsts, seconds = powers
+    shifts = firsts / np.where(weights > 0, weights, 1)
+    scatters = seconds - firsts * shifts
+    means = np.where(weights > 0, centres + shifts, 0)
+    return np.array([weights, means, np.maximum(scatters, 0)]), seconds > _CANCELLATION * scatters
+
+
+def _powers(values: Floats, groups: Codes, weights: Floats | None, centres: Floats) -> Floats:
+    """Return by group the sums of the distances from its centre, to the powers 0, 1 and 2."""
+    distances = values - centres[groups]
+    terms = np.array([np.ones(len(values)), distances, distances**2])
+    if weights is not None:
+        terms *= weights
+    return sum_by_group(np.where(np.isnan(values), MISSING, groups), terms.T, len(centres)).T
+
+
+def _compiled_powers(
+    values: Floats, groups: Codes, weights: Floats | None, centres: Floats
+) -> Floats:
+    weights = read_only(_ONES if weights is None else weights)
+    powers = np.zeros((3, len(centres)))
+    _add_powers.compiled(read_only(values), read_only(groups, np.int32), weights, centres, powers)
+    return powers
+
+
+@kernel(compile_seconds=0.3)
+def _add_powers(
+    values: Floats, groups: Codes, weights: Floats, centres: Floats, powers: Floats
+) -> None:
     for case, value in enumerate(values):
-        if groups[case] >= 0 and value == value:
-            _add_power(powers, unsigned(groups[case]), 1.0, value - centres[unsigned(groups[case])])  # type: ignore[arg-type]
+        if groups[case] != MISSING and not math.isnan(value):
+            group = np.uint32(groups[case])
+            weight = weights[case] if len(weights) else 1.0
+            distance = value - centres[group]
+            powers[0, group] += weight
+            powers[1, group] += weight * distance
+            powers[2, group] += weight * distance * distance
 
 
-@kernel
-def _powers_by_weight(values: Floats, weights: Floats, centres: Floats, powers: Floats) -> None:
-    if len(centres) >= _NARROW:
-        for case, value in enumerate(values):
-            for group in range(len(centres) if value == value else 0):
-                _add_power(powers, group, weights[case, group], value - centres[group])
-        return
-    for start in range(0, len(values), _BLOCK):
-        block, shares = values[start : start + _BLOCK], weights[start : start + _BLOCK]
-        for group, centre in enumerate(centres):
-            total = first = second = 0.0
-            for case in range(len(block)):
-                seen = block[case] == block[case]
-                weight = shares[case, group] if seen else 0.0
-                distance = block[case] - centre if seen else 0.0
-                total += weight
-                first += weight * distance
-                second += weight * distance * distance
-            powers[0, group] += total
-            powers[1, group] += first
-            powers[2, group] += second
+DENSITIES = Accelerator("normal densities", _add_densities)
+MOMENTS = Accelerator("means and variances", _add_powers)

@@ -1,111 +1,125 @@
 """The data that a model is fitted to, in memory or in partitions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Codes, Floats, Ints
 from pgm.data.evidence import Data
+from pgm.data.series import SeriesData
 from pgm.factors.observations import Expectations
 from pgm.kernels.elimination.batch import Batch
 from pgm.kernels.elimination.plan import TooWideError
-from pgm.learning.estimates import Tally
-from pgm.learning.families import families, state_counts, tally_families
+from pgm.kernels.learning.tuning import MERGED_ROWS
+from pgm.learning.estimates import Model, Tally
+from pgm.networks.bayes_net import BayesNet
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.queries import too_large
-from pgm.nodes.cpt import CPT
+from pgm.nodes.statistics import Counts
 
-_WORTH_MERGING = 500
+
+class Summable(Protocol):
+    """What a part of the data gives, to be added to what the others give."""
+
+    def __add__(self, other: Self, /) -> Self: ...
+
+
+A = TypeVar("A")
+T = TypeVar("T", bound=Summable)
 
 
 class Source(Protocol):
     """Data that can be summed up for any model with the same variables and arcs."""
 
-    def count(self, model: Any) -> Tally:
-        """Return the statistics of the cases in which a node and its parents were all seen."""
+    def total(self, job: Callable[["Cases", A], T], argument: A) -> T:
+        """Return the sum of `job(cases, argument)` over the parts of the data."""
 
-    def count_states(self, model: Any) -> Tally:
-        """Return, by discrete variable, how many rows hold each state, and last a hole."""
-
-    def expect(self, model: Any) -> Tally:
-        """Return the log-likelihood and the expected statistics: the E step of EM."""
-
-    def score(self, model: Any) -> Tally:
-        """Return the log-likelihood alone, which takes a third of the time."""
-
-    def numbers(self, rows: Ints) -> dict[int, Any]:
-        """Return the values of each numeric variable in `rows`, which are positions in order."""
+    def numbers(self, places: Floats) -> dict[int, Any]:
+        """Return the values of each numeric variable, at rising `places` in the rows' weight."""
 
 
 class Cases:
     """A `Source` that holds its rows, or its sequences, in memory."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Data, weights: Floats | None = None) -> None:
         self.data = data
+        self.weights = weights
+        """The weight of each row of `data`, which is the same all through a sequence."""
+        self.weight = float(data.count if weights is None else weights.sum())
         self._batch: Batch | None = None
 
     @classmethod
-    def read(cls, model: Any, rows: Any, by: Any = None) -> "Cases":
+    def read(cls, model: Model, rows: Any, by: Any = None) -> "Cases":
         """Return the cases in `rows`. For a dynamic model, `by` tells the sequences apart."""
-        dynamic = isinstance(model, DynamicBayesNet)
-        return cls(model.read(rows, by=by, clamp=True) if dynamic else model.read(rows))
+        if isinstance(model, DynamicBayesNet):
+            return cls(model.read(rows, by=by, clamp=True))
+        return cls(model.read(rows))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Cases, (self.data,)
+        return Cases, (self.data, self.weights)
 
-    def numbers(self, rows: Ints) -> dict[int, Any]:
+    def total(self, job: Callable[["Cases", A], T], argument: A) -> T:
+        return job(self, argument)
+
+    def numbers(self, places: Floats) -> dict[int, Any]:
+        if self.weights is None:
+            rows = places.astype(np.int64)
+        else:
+            rows = self.weights.cumsum()[:-1].searchsorted(places, "right")
         return {variable: values[rows] for variable, values in self.data.values.items()}
 
-    def count(self, model: Any) -> Tally:
-        return tally_families(model, self.data)
-
-    def count_states(self, model: Any) -> Tally:
-        return state_counts(model, self.data)
-
-    def expect(self, model: Any) -> Tally:
-        total, members = Tally(rows=len(self.data.index)), families(model)
+    def expect(self, model: Model) -> Tally:
+        """Return the log-likelihood and the expected statistics: the E step of EM."""
+        total = Tally(rows=self.data.count, weight=self.weight)
+        nodes: Sequence[Any] = model.nodes
         for found in self._expectations(model) if total.rows else ():
             statistics: dict[int, Any] = {
-                place: counts.reshape(model.nodes[place].values.shape)
+                place: Counts(counts.reshape(nodes[place].values.shape))
                 for place, counts in found.counts.items()
             }
-            for place, weights in found.parents.items():
-                if not isinstance(node := model.nodes[place], CPT):
-                    values = self.data.values[members[place].variable]
-                    statistics[place] = node.statistics(values, found.rows, weights)
+            for place, shares in found.parents.items():
+                over_time = isinstance(model, DynamicBayesNet)
+                values = self.data.values.get(model.roles[place].variable if over_time else place)
+                if values is not None:
+                    statistics[place] = nodes[place]._expect(values, found.rows, shares)
             total += Tally(statistics, float(found.log_totals.sum()))
         return total
 
-    def score(self, model: Any) -> Tally:
-        if isinstance(model, DynamicBayesNet):
-            return Tally(log_likelihood=float(model.log_totals(self.data).sum()))
-        data, repeats = self._distinct
-        totals, _ = Batch(model.engine_model, data.observations(model.observables)).posteriors()
-        return Tally(log_likelihood=float((totals * repeats).sum()))
+    def score(self, model: Model) -> Tally:
+        """Return the log-likelihood alone, which takes a third of the time."""
+        data, weights = self._units
+        if isinstance(model, DynamicBayesNet) and isinstance(data, SeriesData):
+            totals = model.log_totals(data)
+        else:
+            totals, _ = Batch(model.engine_model, data.observations(model.observables)).posteriors()
+        return Tally(log_likelihood=float(np.sum(totals if weights is None else totals * weights)))
 
     @cached_property
-    def _distinct(self) -> tuple[Data, Floats]:
-        """The rows, with any that are alike merged, and how many times each occurs."""
+    def _units(self) -> tuple[Data, Floats | None]:
+        """The data and the weight of each sequence; or of each row, with any alike merged."""
         data = self.data
-        if data.values or data.uncertain or data.count < _WORTH_MERGING:
-            return data, np.ones(data.count)
-        firsts, repeats = distinct_rows(list(data.codes.values()), data.count)
+        if isinstance(data, SeriesData):
+            return data, None if self.weights is None else self.weights[data.grouping.bounds[:-1]]
+        if data.values or data.uncertain or data.count < MERGED_ROWS:
+            return data, self.weights
+        firsts, kinds = distinct_rows(list(data.codes.values()), data.count)
         merged = Data(data.index.take(firsts), {}, ())
         merged.codes = {variable: codes.take(firsts) for variable, codes in data.codes.items()}
-        return merged, repeats
+        return merged, np.bincount(kinds, self.weights).astype(np.float64)
 
-    def _expectations(self, model: Any) -> Iterator[Expectations]:
-        if isinstance(model, DynamicBayesNet):
-            yield from model.expectations(self.data)
+    def _expectations(self, model: Model) -> Iterator[Expectations]:
+        data, weights = self._units
+        if not isinstance(model, BayesNet):
+            assert isinstance(data, SeriesData)
+            yield from model.expectations(data)
             return
-        data, repeats = self._distinct
         seen = data.observations(model.observables)
         try:
             self._batch = self._batch or Batch(model.engine_model, seen, expecting=True)
-            for found in self._batch.expectations(model.engine_model, seen, repeats):
+            for found in self._batch.expectations(model.engine_model, seen, weights):
                 model.require_possible(data, found.log_totals, found.rows.start)  # type: ignore[union-attr]
                 yield found
         except TooWideError as error:
@@ -113,21 +127,23 @@ class Cases:
             raise too_large(error, names, "EM needs fewer holes or fewer arcs here.") from None
 
 
-def distinct_rows(columns: Sequence[Codes], count: int) -> tuple[Ints, Floats]:
-    """Return where each distinct row first occurs, and how many times it does.
+def distinct_rows(columns: Sequence[Codes], count: int) -> tuple[Ints, Ints]:
+    """Return where each distinct row first occurs, and which of them each row is.
 
     >>> distinct_rows([np.array([1, 0, 1, 1]), np.array([0, 0, 0, -1])], 4)
-    (array([0, 1, 3]), array([2., 1., 1.]))
+    (array([0, 1, 3]), array([0, 1, 0, 2]))
     """
-    keys, room = np.zeros(count, np.int64), 1
+    keys = np.zeros(count, np.int64)
+    room = 1
     for codes in columns:
         # A hole is -1, so it takes the digit below the first state.
         size = int(codes.max()) + 2
         if room * size >= 2**62:
-            keys, room = pd.factorize(keys)[0], count
+            keys = pd.factorize(keys)[0]
+            room = count
         keys *= size
         keys += codes
         room *= size
     keys, distinct = pd.factorize(keys)
     firsts = np.maximum.accumulate(keys).searchsorted(np.arange(len(distinct)))
-    return firsts, np.bincount(keys).astype(np.float64)
+    return firsts, keys

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Generic
 
-from pgm.learning.cases import Source
-from pgm.learning.estimates import Estimator, Tally
+from pgm.learning.cases import Cases, Source
+from pgm.learning.estimates import Estimator, M, Model, Tally
 
 GAIN_PER_ROW = 1e-8
 """The default `tol`, for each row of data."""
@@ -15,10 +15,10 @@ _TRIAL = 25
 
 
 @dataclass
-class Run:
+class Run(Generic[M]):
     """Where EM has got to from one start."""
 
-    model: Any
+    model: M
     tally: Tally
     """The expected statistics that `model` was fitted to; at the start, its own."""
     objective: float
@@ -39,7 +39,7 @@ class EM:
     report: Callable[[int, float], None]
     """Told of each update: its number within the run, and the log-likelihood."""
 
-    def best_of(self, starts: Iterable[Any]) -> Run:
+    def best_of(self, starts: Iterable[M]) -> Run[M]:
         """Return the best run. One in which a variance collapsed wins only if all are like it."""
         best, best_rank = None, (False, -math.inf)
         for start in starts:
@@ -50,14 +50,17 @@ class EM:
         assert best is not None
         return best
 
-    def climb(self, model: Any, to_beat: float = -math.inf) -> Run:
+    def climb(self, model: M, to_beat: float = -math.inf) -> Run[M]:
         """Return the run from `model`, cut short if at its pace it would never reach `to_beat`."""
-        tally = self.source.expect(model)
+        tally = self.source.total(Cases.expect, model)
+        if self.max_iter and (raised := self.estimator.within_floors(model, tally)) is not model:
+            model = raised
+            tally = self.source.total(Cases.expect, model)
         run = Run(model, tally, self._objective(model, tally), [tally.log_likelihood])
-        tol = GAIN_PER_ROW * tally.rows if self.tol is None else self.tol
+        tol = GAIN_PER_ROW * tally.weight if self.tol is None else self.tol
         for done in range(1, self.max_iter + 1):
             model = self.estimator.update(model, tally)
-            later = (self.source.expect if done < self.max_iter else self.source.score)(model)
+            later = self.source.total(Cases.expect if done < self.max_iter else Cases.score, model)
             objective = self._objective(model, later)
             run.gain = objective - run.objective
             run.converged = run.gain < tol or run.gain == 0
@@ -72,5 +75,5 @@ class EM:
             tally = later
         return run
 
-    def _objective(self, model: Any, tally: Tally) -> float:
+    def _objective(self, model: Model, tally: Tally) -> float:
         return tally.log_likelihood + self.estimator.log_prior(model)

@@ -2,19 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import prod
-from typing import Any
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from pgm.arrays import Floats, dense, is_sparse
-from pgm.memory import require
-from pgm.nodes.cpt import CPT
-from pgm.nodes.statistics import log_product, proportions
-from pgm.nodes.training import Unseen, with_nodes, with_values
+from pgm.arrays import Flags
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.dynamic import DynamicBayesNet
+from pgm.nodes.chance import ChanceNode, Prior
+from pgm.nodes.training import TableRows, with_nodes
 
-_FAINTEST = 1e-50
-"""EM shrinks some probabilities without end. Held here, they neither underflow nor slow it down."""
+Model: TypeAlias = BayesNet | DynamicBayesNet
+M = TypeVar("M", bound=Model)
+
+_FEW_CASES = 0.1
+"""A row on a floor is a fluke if it has under this share of an average row's cases."""
+
+
+def nodes_of(model: Model) -> list[ChanceNode[Any]]:
+    """Return the nodes of a model that has neither decisions nor utilities."""
+    return cast(list[ChanceNode[Any]], list(model.nodes))
 
 
 @dataclass
@@ -22,11 +29,13 @@ class Tally:
     """What some data says about a model. The tallies of its parts add up to that of the whole."""
 
     statistics: dict[int, Any] = field(default_factory=dict)
-    """By place in `nodes`: a matrix of counts shaped like a table, or a leaf's statistics."""
+    """By place in `nodes`."""
     log_likelihood: float = 0.0
     rows: int = 0
+    weight: float = 0.0
+    """The number of cases that the rows stand for."""
     complete: bool = True
-    """False if counting met a hole."""
+    """False if counting met a missing value."""
     exact: bool = True
     """False if counting had to leave out an observation, so that EM is needed."""
 
@@ -35,107 +44,79 @@ class Tally:
             added(self.statistics, other.statistics),
             self.log_likelihood + other.log_likelihood,
             self.rows + other.rows,
+            self.weight + other.weight,
             self.complete and other.complete,
             self.exact and other.exact,
         )
 
 
-def added(first: dict[int, Any], second: dict[int, Any]) -> dict[int, Any]:
+def added(first: Mapping[int, Any], second: Mapping[int, Any]) -> dict[int, Any]:
     """Return the sum for each key that either has."""
-    return first | {k: first[k] + value if k in first else value for k, value in second.items()}
+    return {**first, **{k: first[k] + each if k in first else each for k, each in second.items()}}
 
 
 @dataclass(frozen=True)
 class Estimator:
-    """The most likely tables, after adding a pseudocount to every count."""
+    """The most likely tables, after adding a pseudocount to every count of a row with data."""
 
-    pseudocounts: Mapping[int, float]
+    priors: Mapping[int, Prior[Any]]
     """By place in `nodes`. A node that is not listed is held fixed."""
+    held: Mapping[int, Flags] = field(default_factory=dict)
+    """Rows of the other nodes that are held fixed."""
 
-    def update(self, model: Any, tally: Tally) -> Any:
+    def update(self, model: M, tally: Tally) -> M:
         """Return the model that best explains `tally`. A row with no counts stays as it is."""
-        nodes = list(model.nodes)
-        for place, pseudocount in self.pseudocounts.items():
-            node, statistics = nodes[place], tally.statistics.get(place)
-            if statistics is None and pseudocount:
-                statistics = no_statistics(node)
-            if statistics is not None:
-                nodes[place] = fitted(node, statistics, pseudocount)
+        nodes = nodes_of(model)
+        for place, statistics, prior in self._fitting(tally):
+            old = nodes[place]
+            nodes[place] = old._fitted(statistics, prior)
+            if place in self.held:
+                nodes[place] = nodes[place]._with_rows_of(old, self.held[place])
         return with_nodes(model, nodes)
 
-    def log_prior(self, model: Any) -> float:
+    def within_floors(self, model: M, tally: Tally) -> M:
+        """Return `model` itself, unless it has parameters that no update could give."""
+        nodes = nodes_of(model)
+        for place, statistics, prior in self._fitting(tally):
+            nodes[place] = nodes[place]._within_floors(statistics, prior)
+        unchanged = all(new is old for new, old in zip(nodes, model.nodes, strict=True))
+        return model if unchanged else with_nodes(model, nodes)
+
+    def log_prior(self, model: Model) -> float:
         """Return the log-likelihood of the pseudocounts, which EM raises along with the data's."""
-        total = 0.0
-        for place, pseudocount in self.pseudocounts.items():
-            node = model.nodes[place]
-            if pseudocount and isinstance(node, CPT):
-                total += log_product(pseudocount, dense(node.values))
-            elif pseudocount:
-                total += node.log_prior(pseudocount)
-        return total
+        nodes = nodes_of(model)
+        amounts = ((place, prior.pseudocount) for place, prior in self.priors.items())
+        return sum(nodes[place]._log_prior(amount) for place, amount in amounts if amount)
 
-    def unseen(self, model: Any, tally: Tally) -> Unseen:
+    def unseen(self, model: Model, tally: Tally) -> dict[int, Flags]:
         """Return the rows of the fitted tables for which `tally` has nothing."""
-        rows = {}
-        for place in self.pseudocounts:
-            node, found = model.nodes[place], tally.statistics.get(place)
-            found = no_statistics(node) if found is None else found
-            weights = found.sum(axis=1) if isinstance(node, CPT) else found.weights
-            rows[node.name] = next(iter(node.tables.values())).levels, np.flatnonzero(weights == 0)
-        return Unseen(rows)
+        nodes = nodes_of(model)
+        rows = {place: np.ones(nodes[place]._row_count, np.bool_) for place in self.priors}
+        return rows | {place: found.weights == 0 for place, found, _ in self._fitting(tally)}
 
-    def has_collapsed(self, model: Any, tally: Tally) -> bool:
-        """Return whether the likelihood of `model` rests on a variance that shrank to its floor."""
-        return any(
-            model.nodes[place].has_collapsed(statistics)
-            for place, statistics in tally.statistics.items()
-            if place in self.pseudocounts and not isinstance(model.nodes[place], CPT)
-        )
+    def floored(self, model: Model, tally: Tally) -> dict[int, Flags]:
+        """Return the rows of `model`, which was fitted to `tally`, that rest on a floor."""
+        nodes = nodes_of(model)
+        return {at: nodes[at]._floored(found, prior) for at, found, prior in self._fitting(tally)}
 
+    def has_collapsed(self, model: Model, tally: Tally) -> bool:
+        """Return whether some row has shrunk to its floor around just a few cases."""
+        for place, floored in self.floored(model, tally).items():
+            weights = tally.statistics[place].weights
+            if (weights[floored] < _FEW_CASES * weights.mean()).any():
+                return True
+        return False
 
-def no_statistics(node: Any) -> Any:
-    """Return the sufficient statistics of no data."""
-    if not isinstance(node, CPT):
-        shape = (0,) if node.components is None else (0, len(node.components))
-        return node.statistics(np.empty(shape), slice(None), np.empty(0, np.int32))
-    values = node.values
-    return type(values)(values.shape) if is_sparse(values) else np.zeros(values.shape)
+    def _fitting(self, tally: Tally) -> list[tuple[int, Any, Prior[Any]]]:
+        """Return the place, statistics and prior of each node that `tally` changes."""
+        found = tally.statistics
+        return [(at, found[at], prior) for at, prior in self.priors.items() if at in found]
 
 
-def fitted(node: Any, statistics: Any, pseudocount: float = 0) -> Any:
-    """Return `node` with the parameters that best explain `statistics`."""
-    if not isinstance(node, CPT):
-        return node.fitted(statistics, pseudocount)
-    if is_sparse(statistics):
-        if not pseudocount:
-            return with_values(node, probability=_sparse_proportions(statistics, node.values))
-        what = f"With a pseudocount, the table of {node.name} has no zeros, and so"
-        require(32 * prod(statistics.shape), what, "Fit it with pseudocount=0, or fewer states.")
-        statistics = statistics.toarray()
-    if pseudocount:
-        return with_values(node, probability=proportions(statistics + pseudocount, 0.0))
-    old = dense(node.values)
-    table = proportions(statistics, old)
-    table[(statistics > 0) & (table < _FAINTEST)] = _FAINTEST
-    return with_values(node, probability=table)
-
-
-def log_likelihood(node: Any, statistics: Any) -> float:
-    """Return the log probability that `node` gives the counted cases, given their parents."""
-    if not isinstance(node, CPT):
-        return float(node.log_likelihood(statistics))
-    if not is_sparse(statistics):
-        return log_product(statistics, node.values)
-    counts = statistics.tocoo()
-    return log_product(counts.data, node.values[counts.row, counts.col]) if counts.nnz else 0.0
-
-
-def _sparse_proportions(counts: Any, old: Any) -> Any:
-    totals: Floats = counts.sum(axis=1)
-    shares = counts.copy()
-    shares.eliminate_zeros()
-    shares.data /= np.repeat(totals, np.diff(shares.indptr))
-    table = shares if totals.all() else (shares + old.multiply((totals == 0)[:, None])).tocsr()
-    table.eliminate_zeros()
-    table.sort_indices()
-    return table
+def labelled_rows(model: Model, rows: Mapping[int, Flags]) -> TableRows:
+    """Return flags on the rows of tables as the names of nodes and the states of their parents."""
+    named = {}
+    for place, flags in rows.items():
+        node = model.nodes[place]
+        named[node.name] = next(iter(node.tables.values())).levels, np.flatnonzero(flags)
+    return TableRows(named)

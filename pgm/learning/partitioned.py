@@ -1,16 +1,18 @@
 """Fitting to a Dask DataFrame: the same statistics, added up over its partitions."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Ints, dense
+from pgm.arrays import Floats, dense
 from pgm.data.partitions import whole_sequences
-from pgm.learning.cases import Cases
+from pgm.learning.cases import A, Cases, T
 from pgm.learning.columns import is_measurement
-from pgm.learning.estimates import Tally
+from pgm.learning.estimates import Model
 from pgm.networks.timeline import Timeline
 
 _FAN_IN = 8
@@ -22,7 +24,7 @@ class PartitionedCases:
     Every task can be run again from the DataFrame, so the loss of a worker loses nothing.
     """
 
-    def __init__(self, model: Any, rows: Any, by: Any = None) -> None:
+    def __init__(self, model: Model, rows: Any, by: Any = None) -> None:
         import dask
 
         parts = whole_sequences(rows, by)[0] if isinstance(model, Timeline) else rows.to_delayed()
@@ -30,40 +32,29 @@ class PartitionedCases:
         self._parts = [dask.delayed(Cases.read)(shared, part, by) for part in parts]
         self._kept = False
 
-    def count(self, model: Any) -> Tally:
-        return self._total(Cases.count, model)
-
-    def count_states(self, model: Any) -> Tally:
-        return self._total(Cases.count_states, model)
-
-    def expect(self, model: Any) -> Tally:
-        # EM reads the data many times. A cluster can keep it, spilling to disk if it must.
-        if not self._kept and (client := _client()) is not None:
-            self._parts, self._kept = client.persist(self._parts), True
-        return self._total(Cases.expect, model)
-
-    def score(self, model: Any) -> Tally:
-        return self._total(Cases.score, model)
-
-    def numbers(self, rows: Ints) -> dict[int, Any]:
-        import dask
-
-        ends = np.cumsum(dask.compute(*[part.data.count for part in self._parts]))
-        shares = zip(self._parts, np.split(rows, rows.searchsorted(ends)), [0, *ends], strict=False)
-        found = dask.compute(*[part.numbers(own - start) for part, own, start in shares])
-        return {v: np.concatenate([dense(each[v]) for each in found]) for v in found[0]}
-
-    def _total(self, job: Callable[[Cases, Any], Tally], model: Any) -> Tally:
+    def total(self, job: Callable[[Cases, A], T], argument: A) -> T:
         """Return the sum of `job` over the partitions, in an order that no scheduler changes."""
         import dask
 
-        shared = dask.delayed(model, traverse=False)
-        tallies = [dask.delayed(job)(part, shared) for part in self._parts]
-        while len(tallies) > 1:
-            groups = [tallies[at : at + _FAN_IN] for at in range(0, len(tallies), _FAN_IN)]
-            tallies = [dask.delayed(_sum)(*group) for group in groups]
-        total: Tally = tallies[0].compute()
+        # EM reads the data many times. A cluster can keep it, spilling to disk if it must.
+        if job is Cases.expect and not self._kept and (client := _client()) is not None:
+            self._parts = client.persist(self._parts)
+            self._kept = True
+        shared = dask.delayed(argument, traverse=False)
+        found = [dask.delayed(job)(part, shared) for part in self._parts]
+        while len(found) > 1:
+            groups = [found[at : at + _FAN_IN] for at in range(0, len(found), _FAN_IN)]
+            found = [dask.delayed(reduce)(add, group) for group in groups]
+        total: T = found[0].compute()
         return total
+
+    def numbers(self, places: Floats) -> dict[int, Any]:
+        import dask
+
+        starts = np.cumsum([0, *dask.compute(*[part.weight for part in self._parts[:-1]])])
+        shares = zip(self._parts, np.split(places, places.searchsorted(starts[1:])), starts, strict=True)
+        found = dask.compute(*[part.numbers(own - start) for part, own, start in shares])
+        return {v: np.concatenate([dense(each[v]) for each in found]) for v in found[0]}
 
 
 def distinct_values(rows: Any, labels: list[Any]) -> list["pd.Series[Any]"]:
@@ -82,10 +73,6 @@ def _distinct(frame: pd.DataFrame) -> list["pd.Series[Any]"]:
         column[column % 1 > 0].iloc[:1] if is_measurement(column) else column.drop_duplicates()
         for _, column in frame.items()
     ]
-
-
-def _sum(*tallies: Tally) -> Tally:
-    return sum(tallies, Tally())
 
 
 def _client() -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 from math import prod
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from pgm.data.table import grid_codes
 from pgm.kernels.randomness import generator
 from pgm.learning.cases import Source
 from pgm.learning.clusters import k_means, standardised
-from pgm.learning.estimates import Tally, fitted
+from pgm.learning.estimates import Estimator, M, Model, Tally, nodes_of
 from pgm.learning.families import Family, families
 from pgm.networks.roles import Link
-from pgm.nodes.counts import Bernoulli, Multinomial
+from pgm.nodes.chance import Prior
 from pgm.nodes.cpt import CPT
-from pgm.nodes.statistics import proportions
+from pgm.nodes.numeric import NumericNode
+from pgm.nodes.statistics import Counts, proportions
 from pgm.nodes.training import with_nodes
 
 _STAYS = (0.8, 0.0, 0.98, 0.5)
@@ -27,79 +28,85 @@ _ALL = slice(None)
 _LLOYD_ROUNDS = 10
 
 
-def pooled(model: Any, counted: Tally) -> Any:
-    """Return a model with no parameters of its own yet, with each leaf fitted to all its values."""
-    nodes = list(model.nodes)
+def pooled(model: M, counted: Tally, estimator: Estimator) -> M:
+    """Return a model with no parameters yet, with each numeric node fitted to all its values."""
+    nodes = nodes_of(model)
     for place, statistics in counted.statistics.items():
-        if not isinstance(nodes[place], CPT):
-            nodes[place] = nodes[place].fitted(statistics.pooled())
+        if nodes[place].domain is None:
+            whole = statistics.pooled(statistics.weights.sum())
+            prior = Prior(estimator.priors[place].pseudocount, whole)
+            nodes[place] = nodes[place]._fitted(whole, prior)
     return with_nodes(model, nodes)
 
 
-def smoothed(model: Any, counted: Tally) -> Any:
+def smoothed(model: M, counted: Tally) -> M:
     """Return the model of the families that could be counted, with nothing made impossible."""
-    nodes = list(model.nodes)
+    nodes = nodes_of(model)
     for place, statistics in counted.statistics.items():
-        if not isinstance(nodes[place], CPT):
-            statistics = statistics + statistics.pooled()
-        nodes[place] = fitted(nodes[place], statistics, 1.0)
+        if nodes[place].domain is None:
+            statistics += statistics.pooled(1)
+        nodes[place] = nodes[place]._fitted(statistics, Prior(1.0))
     return with_nodes(model, nodes)
 
 
 def hidden_states(frequencies: Tally) -> dict[int, Ints]:
     """Return the states that no row holds, for each variable with holes and several such states."""
-    unseen = {v: np.flatnonzero(n[:-1] == 0) for v, n in frequencies.statistics.items() if n[-1]}
+    unseen = {v: np.flatnonzero(n[1:] == 0) for v, n in frequencies.statistics.items() if n[0]}
     return {variable: states for variable, states in unseen.items() if len(states) > 1}
 
 
-def is_blind(model: Any, hidden: Mapping[int, Ints], free: Collection[int]) -> bool:
+def is_blind(model: Model, hidden: Mapping[int, Ints], free: Collection[int]) -> bool:
     """Return whether the children of some variable treat all its `hidden` states alike.
 
     EM would then never tell those states apart.
     """
     told, asked = set(), set()
     for family in families(model):
-        sizes = _sizes(model, family.links)
         for axis, (parent, _) in enumerate(family.links):
             if parent not in hidden or parent == family.variable:
                 continue
             if family.place in free:
                 asked.add(parent)
             for table in model.nodes[family.place].tables.values():
-                if (
-                    is_sparse(table.values)
-                    or np.ptp(
-                        table.values.reshape(*sizes, -1).take(hidden[parent], axis), axis
-                    ).any()
-                ):
+                if is_sparse(table.values):
+                    told.add(parent)
+                    continue
+                rows = table.values.reshape(*family.sizes, -1).take(hidden[parent], axis)
+                if np.ptp(rows, axis).any():
                     told.add(parent)
     return bool(asked - told)
 
 
-class RandomStarts:
+class RandomStarts(Generic[M]):
     """Versions of a model with other tables at the places `free`, and with the same zeros."""
 
     def __init__(
-        self, model: Any, source: Source, frequencies: Tally, free: Collection[int], seed: Any
+        self, model: M, source: Source, frequencies: Tally, free: Collection[int], seed: Any
     ) -> None:
-        self.model, self.rng = model, generator(seed)
-        self.frequencies, self.hidden = frequencies.statistics, hidden_states(frequencies)
+        self.model = model
+        self.rng = generator(seed)
+        self.frequencies = frequencies.statistics
+        self.hidden = hidden_states(frequencies)
         self.members = [family for family in families(model) if family.place in free]
-        rows = self.rng.choice(frequencies.rows, min(frequencies.rows, _SAMPLE), replace=False)
-        self.values = source.numbers(np.sort(rows))
+        # A row of weight 3 is drawn as its three copies would be.
+        cases = max(frequencies.rows, min(round(frequencies.weight), 2**53))
+        drawn = np.sort(self.rng.choice(cases, min(cases, _SAMPLE), replace=False))
+        self.values = source.numbers(drawn * (frequencies.weight / cases))
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[M]:
         for attempt in count():
-            nodes = list(self.model.nodes)
+            nodes: list[Any] = list(self.model.nodes)
             siblings: dict[tuple[Link, ...], list[Family]] = {}
             for family in self.members:
-                node, values = nodes[family.place], self.values.get(family.variable)
+                node = nodes[family.place]
+                values = self.values.get(family.variable)
                 unknown = tuple([link for link in family.links if link.variable in self.hidden])
-                if isinstance(node, CPT):
-                    nodes[family.place] = self._shaken(node, family, bool(unknown), attempt)
-                elif values is not None and isinstance(node, Multinomial | Bernoulli):
-                    shares = self.rng.dirichlet(np.full(node.row_count, 0.3), values.shape[0])
-                    nodes[family.place] = node.fitted(node.statistics(values, _ALL, shares), 1)
+                if node.domain is not None:
+                    shaken = Counts(self._shaken(node, family, bool(unknown), attempt))
+                    nodes[family.place] = node._fitted(shaken, Prior())
+                elif values is not None and not node._forms_clusters:
+                    shares = self.rng.dirichlet(np.full(node._row_count, 0.3), values.shape[0])
+                    nodes[family.place] = node._fitted(node._expect(values, _ALL, shares), Prior(1))
                 elif values is not None and unknown:
                     siblings.setdefault(unknown, []).append(family)
             for unknown, group in siblings.items():
@@ -112,45 +119,46 @@ class RandomStarts:
         table = node.values.copy()
         if is_sparse(table):
             table.data *= self.rng.gamma(2, size=table.nnz)
-            return fitted(node, table)
+            return table
         if family.variable not in self.hidden:
             if below_hidden:
-                table = (table > 0) * (self.frequencies[family.variable][:-1] + 1)
-            return fitted(node, table * self.rng.gamma(2, size=table.shape))
+                table = (table > 0) * (self.frequencies[family.variable][1:] + 1)
+            return table * self.rng.gamma(2, size=table.shape)
         table = proportions(table * self.rng.gamma(10, size=table.shape), table)
         if (before := Link(family.variable, 1)) in family.links:
             stay = _STAYS[attempt % len(_STAYS)]
-            previous = grid_codes(_sizes(self.model, family.links))[family.links.index(before)]
+            previous = grid_codes(family.sizes)[family.links.index(before)]
             table[np.arange(len(table)), previous] += stay / (1 - stay)
-        return fitted(node, table * (node.values > 0))
+        return table * (node.values > 0)
 
     def _clustered(
         self, unknown: tuple[Link, ...], group: list[Family], attempt: int
-    ) -> Iterator[tuple[int, Any]]:
-        """Yield the leaves of the parents `unknown`, fitted to a cluster for each joint state."""
+    ) -> Iterator[tuple[int, NumericNode[Any]]]:
+        """Yield the children of the parents `unknown`, fitted to a cluster for each joint state."""
         points = np.column_stack([self.values[family.variable] for family in group])
-        cases, sizes = np.flatnonzero(~np.isnan(points).all(axis=1)), _sizes(self.model, unknown)
+        cases = np.flatnonzero(~np.isnan(points).all(axis=1))
         if not len(cases):
             return
         nodes = [self._overall(family) for family in group]
+        sizes = [group[0].sizes[group[0].links.index(link)] for link in unknown]
+        points = standardised(points[cases])
         # In turn: clusters by level, cells around random points, and clusters by spread.
-        points, turn = standardised(points[cases]), attempt % 3
+        turn = attempt % 3
         rounds = 0 if turn == 1 else _LLOYD_ROUNDS
         clusters = k_means(abs(points) if turn == 2 else points, prod(sizes), rounds, self.rng)
         for family, node in zip(group, nodes, strict=True):
-            values = self.values[family.variable]
-            grid = grid_codes(_sizes(self.model, family.links))
+            grid = grid_codes(family.sizes)
             states = [grid[family.links.index(link)] for link in unknown]
-            wanted = row_numbers(list(zip(states, sizes, strict=True)), node.row_count)
-            statistics = node.statistics(values, cases, 1.0 * (clusters[:, None] == wanted))
+            wanted = row_numbers(list(zip(states, sizes, strict=True)), node._row_count)
+            shares = 1.0 * (clusters[:, None] == wanted)
+            statistics = node._expect(self.values[family.variable], cases, shares)
             # A little of the whole keeps a cluster from collapsing, and hardly moves it.
-            yield family.place, node.fitted(statistics + statistics.pooled())
+            yield family.place, node._fitted(statistics + statistics.pooled(1), Prior())
 
-    def _overall(self, family: Family) -> Any:
-        """Return a leaf fitted to all its values alike, which can fill the holes in a vector."""
-        node, values = self.model.nodes[family.place], self.values[family.variable]
-        return node.fitted(node.statistics(values, _ALL, np.zeros(len(values), np.int32)).pooled())
-
-
-def _sizes(model: Any, links: tuple[Link, ...]) -> list[int]:
-    return [len(model.nodes[link.variable].domain) for link in links]
+    def _overall(self, family: Family) -> NumericNode[Any]:
+        """Return a node fitted to all its values alike, which can fill the holes in a vector."""
+        node = self.model.nodes[family.place]
+        assert isinstance(node, NumericNode)
+        values = self.values[family.variable]
+        statistics = node._count(values, _ALL, np.zeros(len(values), np.int32))
+        return node._fitted(statistics.pooled(len(values)), Prior())

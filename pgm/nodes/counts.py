@@ -9,67 +9,98 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Array, Flags, Floats, Ints, is_sparse
+from pgm.arrays import MISSING, Array, Codes, Flags, Floats, Ints, dense, is_sparse
 from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError
 from pgm.factors.observations import Rows
 from pgm.graph.variables import Name
-from pgm.kernels.count_rows import CountRows, add_linear, log_orderings, repeats_a_column, sums
+from pgm.kernels.learning import count_rows
+from pgm.kernels.learning.count_rows import Matrix
+from pgm.nodes.chance import Prior
 from pgm.nodes.cpt import CPT
-from pgm.nodes.leaf import Leaf, in_row
-from pgm.nodes.statistics import Sums, log_product, proportions, ratio
-from pgm.nodes.training import with_values
+from pgm.nodes.numeric import NumericNode, Parameter, in_row
+from pgm.nodes.statistics import Sums, log_dirichlet, log_product, proportions, ratio
 
 
-class _Counts(Leaf):
-    _FLAGS: ClassVar[bool] = False
+class _Counts(NumericNode[Sums]):
+    _is_binary: ClassVar[bool] = False
     """Whether any positive count is read as 1."""
-    _OF_TOTAL: ClassVar[bool] = False
-    """Whether the total of a vector is taken as given."""
 
     @abstractmethod
     def _terms(self) -> tuple[Floats, Floats]:
         """Return the log density of a zero, and what each count adds, by row and thing counted."""
 
+    def _log_orderings(self, counts: Matrix) -> Floats:
+        """Return the part of each case's log density that is the same in every row."""
+        return np.zeros(counts.shape[0])
+
     @cached_property
-    def _linear(self) -> tuple[Floats, Floats]:
-        """The log density of all zeros, and what a count and a hole add, by thing and row."""
+    def _linear(self) -> tuple[Floats, Floats, Floats, Floats | None]:
+        """The log density of all zeros, and by thing and row: that of a zero, what a count adds,
+        and 1 where a count is impossible, if it is anywhere."""
         with np.errstate(divide="ignore"):
             zeros, slopes = self._terms()
-        return zeros.sum(axis=1), np.array([slopes.T, -zeros.T], order="C")
+        impossible = np.isinf(slopes)
+        finite = np.where(impossible, 0, slopes).T.copy()
+        return zeros.sum(axis=1), zeros.T, finite, 1.0 * impossible.T if impossible.any() else None
 
     def _changed(self, **fields: Any) -> Self:
         other = super()._changed(**fields)
         vars(other).pop("_linear", None)
         return other
 
-    def add_scores(self, values: Any, cases: slice, scores: Floats) -> None:
-        rows, (zeros, terms) = CountRows.of(values, cases), self._linear
-        if zeros.any():
-            scores += zeros
-        add_linear(rows.work * len(zeros))(rows, self._FLAGS, terms, scores)
+    def _rows(self, values: Matrix, cases: Rows) -> tuple[Matrix, Matrix | None]:
+        return count_rows.split(values, cases, self._is_binary)
 
-    def _log_orderings(self, rows: CountRows) -> Floats:
-        logs = np.zeros(len(rows.bounds) - 1)
-        if not self._FLAGS:
-            log_orderings(rows.work)(rows, self._OF_TOTAL, logs)
-        return logs
+    def add_scores(self, values: Matrix, cases: slice, scores: Floats) -> None:
+        counts, holes = self._rows(values, cases)
+        all_zeros, zeros, slopes, impossible = self._linear
+        scores += counts @ slopes
+        if all_zeros.any():
+            scores += all_zeros if holes is None else all_zeros - holes @ zeros
+        if impossible is not None:
+            scores[counts @ impossible > 0] = -np.inf
 
-    def log_density(self, values: Any) -> Floats:
-        scores = super().log_density(values)
-        scores += self._log_orderings(CountRows.of(values))[:, None]
-        return scores
+    def log_density(self, values: Matrix) -> Floats:
+        counts, _ = self._rows(values, slice(None))
+        return super().log_density(values) + self._log_orderings(counts)[:, None]
 
-    def statistics(self, values: Any, cases: Rows, shares: Array) -> Sums:
-        rows = CountRows.of(values, cases)
-        constant = self._log_orderings(rows).sum() if shares.ndim == 1 else 0.0
-        return Sums(*sums(rows, self._FLAGS, shares, self.row_count), float(constant))
+    def _count(
+        self, values: Matrix, cases: Rows, rows: Codes, weights: Floats | None = None
+    ) -> Sums:
+        def total(matrix: Matrix) -> Floats:
+            return count_rows.grouped_sums(matrix, rows, self._row_count, weights)
+
+        counts, holes = self._rows(values, cases)
+        orderings = self._log_orderings(counts) * (1 if weights is None else weights)
+        seen = total(np.ones((len(rows), 1))) - (0 if holes is None else total(holes))
+        return Sums(total(counts), seen.clip(0), float(orderings[rows != MISSING].sum()))
+
+    def _expect(self, values: Matrix, cases: Rows, shares: Floats) -> Sums:
+        counts, holes = self._rows(values, cases)
+        seen = np.einsum("nr->r", shares)[:, None] - (0 if holes is None else shares.T @ holes)
+        return Sums(shares.T @ counts, seen.clip(0))
 
 
 class Poisson(_Counts):
-    """A count with mean `rate`, which is a dict, Series or array by parent state."""
+    """A count of events that occur independently.
 
-    def __init__(self, name: Name, rate: Any, parents: Name | Iterable[Name] = ()) -> None:
+    Parameters
+    ----------
+    name
+        The variable.
+    rate
+        The mean count: a dict, Series or array by parent state, or one number for all.
+    parents
+        The discrete variables that it depends on.
+
+    Examples
+    --------
+    >>> Poisson("Calls", {"day": 12, "night": 2}, parents="Shift").rate.to_dict()
+    {'day': 12.0, 'night': 2.0}
+    """
+
+    def __init__(self, name: Name, rate: Parameter, parents: Name | Iterable[Name] = ()) -> None:
         super().__init__(name, parents)
         self._require("rate", self._read("rate", rate).values >= 0, "zero or more")
 
@@ -79,7 +110,7 @@ class Poisson(_Counts):
         return self._labelled("rate")
 
     @property
-    def means(self) -> Floats:
+    def _means(self) -> Floats:
         return np.asarray(self.tables["rate"].values)
 
     def _allows(self, values: Floats) -> tuple[Flags, str]:
@@ -87,25 +118,28 @@ class Poisson(_Counts):
         return whole & (values >= 0), "a count (0, 1, 2, …)"
 
     def _terms(self) -> tuple[Floats, Floats]:
-        return -self.means[:, None], np.log(self.means[:, None])
+        return -self._means[:, None], np.log(self._means[:, None])
 
     def sample(self, rows: Ints, rng: np.random.Generator) -> Array:
-        return np.asarray(rng.poisson(self.means[rows]))
+        return np.asarray(rng.poisson(self._means[rows]))
 
-    def fitted(self, statistics: Sums, pseudocount: float = 0) -> Self:
-        return with_values(
-            self, rate=ratio(statistics.totals[:, 0], statistics.weights, self.means)
-        )
+    def _log_orderings(self, counts: Matrix) -> Floats:
+        return -count_rows.log_factorials(counts[:, 0])
 
-    def log_likelihood(self, statistics: Sums) -> float:
-        arrivals = log_product(statistics.totals[:, 0], self.means)
-        return float(arrivals - statistics.weights @ self.means + statistics.constant)
+    def _fitted(self, statistics: Sums, prior: Prior[Sums]) -> Self:
+        rates = ratio(statistics.totals[:, 0], statistics.weights, self._means)
+        return self._with_values(rate=rates)
+
+    def _log_likelihood(self, statistics: Sums) -> float:
+        arrivals = log_product(statistics.totals[:, 0], self._means)
+        return float(arrivals - statistics.weights @ self._means + statistics.constant)
 
 
 class _Vector(_Counts):
     """Counts of many things. A column of them may be a SciPy sparse matrix, which stays sparse."""
 
     components: States
+    _forms_clusters = False
 
     @property
     def probabilities(self) -> Any:
@@ -134,14 +168,7 @@ class _Vector(_Counts):
     def _numbers(self, column: Any) -> Any:
         if not is_sparse(column):
             return super()._numbers(column)
-        matrix = column.tocsr()
-        if matrix.dtype not in (np.int64, np.float64):
-            entries = matrix.data.astype(np.float64), matrix.indices, matrix.indptr
-            matrix = type(matrix)(entries, matrix.shape)
-        if repeats_a_column(matrix):
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
-        return matrix
+        return count_rows.canonical(column)
 
     def _ordered(self, cell: Any) -> Any:
         if not isinstance(cell, Mapping | pd.Series):
@@ -155,26 +182,37 @@ class _Vector(_Counts):
 class Multinomial(_Vector):
     """A vector of counts, such as the words of a text.
 
-    `probabilities` takes the forms of a `CPT`, with a column for each thing counted. The total of
-    an observed vector is taken as given; `trials` is the total that `sample` draws. Counts need
-    not be whole, so weights such as tf-idf serve too.
+    Counts need not be whole, so weights such as tf-idf serve too.
+
+    Parameters
+    ----------
+    name, parents
+        The variable, and the discrete ones that it depends on.
+    probabilities
+        In any form that `CPT` takes, with a column for each thing counted.
+    trials
+        The total that `sample` draws. That of an observed vector is taken as given.
+
+    Examples
+    --------
+    >>> Multinomial("Words", {"win": 0.75, "lunch": 0.25}).probabilities.to_dict()
+    {'win': 0.75, 'lunch': 0.25}
     """
 
-    _OF_TOTAL = True
-
     def __init__(
-        self, name: Name, probabilities: Any, parents: Name | Iterable[Name] = (), trials: int = 1
+        self, name: Name, probabilities: Parameter, parents: Name | Iterable[Name] = (), trials: int = 1
     ) -> None:
         rows = CPT(name, probabilities, parents)
         super().__init__(name, rows.parents)
         if not isinstance(trials, int | np.integer) or trials < 0:
             raise ModelError(f"The trials of {name} must be a count, not {trials!r}.")
-        dense = rows.values.toarray() if is_sparse(rows.values) else rows.values
-        self.tables = {"probabilities": replace(rows.tables["probability"], values=dense)}
-        self.components, self.trials = rows.domain, int(trials)
+        table = replace(rows.tables["probability"], values=dense(rows.values))
+        self.tables = {"probabilities": table}
+        self.components = rows.domain
+        self.trials = int(trials)
 
     @property
-    def means(self) -> Floats:
+    def _means(self) -> Floats:
         return self.trials * self._chances
 
     def _check_holes(self, values: Any, column: Any) -> None:
@@ -195,15 +233,21 @@ class Multinomial(_Vector):
     def sample(self, rows: Ints, rng: np.random.Generator) -> Array:
         return rng.multinomial(self.trials, self._chances[rows])
 
-    def fitted(self, statistics: Sums, pseudocount: float = 0) -> Self:
-        counts = statistics.totals + pseudocount
-        return with_values(self, probabilities=proportions(counts, self._chances))
+    def _log_orderings(self, counts: Matrix) -> Floats:
+        return count_rows.log_orderings(counts)
 
-    def log_likelihood(self, statistics: Sums) -> float:
+    def _fitted(self, statistics: Sums, prior: Prior[Sums]) -> Self:
+        chances = proportions(statistics.totals, self._chances, prior.pseudocount)
+        if prior.pseudocount:
+            # Empty texts are data too.
+            chances[(statistics.weights > 0) & ~statistics.totals.any(axis=1)] = 1 / len(chances.T)
+        return self._with_values(probabilities=chances)
+
+    def _log_likelihood(self, statistics: Sums) -> float:
         return log_product(statistics.totals, self._chances) + statistics.constant
 
-    def log_prior(self, pseudocount: float) -> float:
-        return log_product(pseudocount, self._chances)
+    def _log_prior(self, pseudocount: float) -> float:
+        return log_dirichlet(pseudocount, self._chances)
 
     def _settings(self) -> tuple[Any, ...]:
         return (self.components, self.trials)
@@ -212,20 +256,31 @@ class Multinomial(_Vector):
 class Bernoulli(_Vector):
     """A vector of things that are each present or absent, independently, such as words in a text.
 
-    `probabilities` is a DataFrame with a column for each thing, or a dict or array of vectors by
-    parent state. Any positive count is read as present.
+    Any positive count is read as present.
+
+    Parameters
+    ----------
+    name, parents
+        The variable, and the discrete ones that it depends on.
+    probabilities
+        A DataFrame with a column for each thing, or a dict or array of vectors by parent state.
+
+    Examples
+    --------
+    >>> Bernoulli("Signs", pd.Series({"cough": 0.5, "rash": 0.25})).probabilities.to_dict()
+    {'cough': 0.5, 'rash': 0.25}
     """
 
-    _FLAGS = True
+    _is_binary = True
 
-    def __init__(self, name: Name, probabilities: Any, parents: Name | Iterable[Name] = ()) -> None:
+    def __init__(self, name: Name, probabilities: Parameter, parents: Name | Iterable[Name] = ()) -> None:
         super().__init__(name, parents)
         chances = self._read("probabilities", probabilities, depth=1).values
         self._require("probabilities", (chances >= 0) & (chances <= 1), "between 0 and 1")
         self.components = self._components_of(probabilities, chances.shape[1])
 
     @property
-    def means(self) -> Floats:
+    def _means(self) -> Floats:
         return self._chances
 
     def _terms(self) -> tuple[Floats, Floats]:
@@ -236,23 +291,21 @@ class Bernoulli(_Vector):
         super().add_scores(values, cases, scores)
         # The absence of a certain thing scores -inf, from which no sum could return.
         if (certain := self._chances == 1).any():
-            rows, found = CountRows.of(values, cases), np.zeros(scores.shape)
-            ones = np.array([certain.T] * 2, np.float64, order="C")
-            add_linear(rows.work * len(certain))(rows, True, ones, found)
-            scores[found < certain.sum(axis=1)] = -np.inf
+            present, holes = self._rows(values, cases)
+            allowed = present if holes is None else present + holes
+            scores[allowed @ (1.0 * certain.T) < certain.sum(axis=1)] = -np.inf
 
     def sample(self, rows: Ints, rng: np.random.Generator) -> Array:
         return np.asarray(rng.binomial(1, self._chances[rows]))
 
-    def fitted(self, statistics: Sums, pseudocount: float = 0) -> Self:
-        present, cases = statistics.totals + pseudocount, statistics.cases + 2 * pseudocount
-        return with_values(self, probabilities=ratio(present, cases, self._chances).clip(0, 1))
+    def _fitted(self, statistics: Sums, prior: Prior[Sums]) -> Self:
+        extra = prior.pseudocount * (statistics.cases > 0)
+        chances = ratio(statistics.totals + extra, statistics.cases + 2 * extra, self._chances)
+        return self._with_values(probabilities=chances.clip(0, 1))
 
-    def log_likelihood(self, statistics: Sums) -> float:
-        return self._log_outcomes(statistics.totals, statistics.cases - statistics.totals)
+    def _log_likelihood(self, statistics: Sums) -> float:
+        absent = log_product(statistics.cases - statistics.totals, 1 - self._chances)
+        return log_product(statistics.totals, self._chances) + absent
 
-    def log_prior(self, pseudocount: float) -> float:
-        return self._log_outcomes(pseudocount, pseudocount)
-
-    def _log_outcomes(self, present: Any, absent: Any) -> float:
-        return log_product(present, self._chances) + log_product(absent, 1 - self._chances)
+    def _log_prior(self, pseudocount: float) -> float:
+        return log_dirichlet(pseudocount, np.array([self._chances, 1 - self._chances]))

@@ -17,6 +17,7 @@ from pgm.data.table import Table, assignment
 from pgm.errors import ModelError, listing
 from pgm.graph.variables import Name
 from pgm.memory import require
+from pgm.nodes.categorical import Categorical
 from pgm.nodes.cpt_forms import TableLike, read_form, widened
 from pgm.nodes.node import Node
 
@@ -27,7 +28,7 @@ ROUNDING = 0.001 + EXACT
 _WIDE_CELLS = 25_000_000
 
 
-class CPT(Node):
+class CPT(Categorical):
     """P(name | parents), for a variable with finitely many states.
 
     Parameters

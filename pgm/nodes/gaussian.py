@@ -6,39 +6,46 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Array, Flags, Floats, Ints
+from pgm.arrays import Array, Codes, Flags, Floats, Ints
 from pgm.errors import EvidenceError, ModelError
 from pgm.factors.observations import Rows
 from pgm.graph.variables import Name
-from pgm.kernels.normals import LOG_ROOT_TWO_PI, add_densities, moments
-from pgm.nodes.leaf import Leaf
-from pgm.nodes.statistics import Moments, ratio
-from pgm.nodes.training import with_values
+from pgm.kernels.normals import LOG_ROOT_TWO_PI, add_densities, grouped_moments, shared_moments
+from pgm.nodes.chance import Prior
+from pgm.nodes.numeric import NumericNode, Parameter
+from pgm.nodes.statistics import Moments
+from pgm.nodes.variances import fitted_covs, floored_covs, stds_of
 
-STD_FLOOR = 1e-6
-"""The fitted std of values that are all the same, as a share of the std of their whole column."""
-_NO_SPREAD = 1e-14
-"""A std this small beside the size of the numbers is only rounding."""
-_LEAST_EIGENVALUE = 1e-10
-"""Keeps a fitted correlation matrix invertible."""
 _LARGEST = 1e140
 
 
-class Gaussian(Leaf):
+class Gaussian(NumericNode[Moments]):
     """A normally distributed number, or with `cov=` a vector.
 
-    `mean`, `std` and `cov` are each a dict, Series or array by parent state, or one value for all.
-    The columns of a DataFrame `mean` name a vector's entries, and data may then have such columns.
+    Parameters
+    ----------
+    name
+        The variable.
+    mean, std, cov
+        Each is a dict, Series or array by parent state, or one value for all. The columns of a
+        DataFrame `mean` name a vector's entries, and data may then have such columns.
+    parents
+        The discrete variables that it depends on.
+
+    Examples
+    --------
+    >>> Gaussian("Flow", mean={"on": 40, "off": 0}, std=2, parents="Pump").mean.to_dict()
+    {'on': 40.0, 'off': 0.0}
     """
 
     def __init__(
         self,
         name: Name,
-        mean: Any,
-        std: Any = None,
+        mean: Parameter,
+        std: Parameter | None = None,
         parents: Name | Iterable[Name] = (),
         *,
-        cov: Any = None,
+        cov: Parameter | None = None,
     ) -> None:
         super().__init__(name, parents)
         if (std is None) == (cov is None):
@@ -81,7 +88,7 @@ class Gaussian(Leaf):
         """The standard deviation for each combination of parents; for a vector, of each entry."""
         if self.components is None:
             return self._labelled("std")
-        return self._labelled("cov", np.sqrt(np.einsum("rii->ri", self.tables["cov"].values)))
+        return self._labelled("cov", stds_of(self._covs))
 
     @property
     def cov(self) -> Any:
@@ -89,7 +96,7 @@ class Gaussian(Leaf):
         return self.std**2 if self.components is None else self._labelled("cov")
 
     @property
-    def means(self) -> Floats:
+    def _means(self) -> Floats:
         return np.asarray(self.tables["mean"].values)
 
     @property
@@ -101,7 +108,7 @@ class Gaussian(Leaf):
     def add_scores(self, values: Floats, cases: slice, scores: Floats) -> None:
         values = values[cases]
         if self.components is None:
-            add_densities(values, self.means, self.tables["std"].values, scores)
+            add_densities(values, self._means, self.tables["std"].values, scores)
             return
         # The entries that were seen are Gaussian too.
         for seen, group in _patterns(values):
@@ -109,7 +116,7 @@ class Gaussian(Leaf):
             roots = np.linalg.cholesky(self._covs[:, seen][:, :, seen])
             density = np.empty((len(roots), observed.shape[1]))
             for row, whitener in enumerate(np.linalg.inv(roots)):
-                white = whitener @ (observed - self.means[row, seen, None])
+                white = whitener @ (observed - self._means[row, seen, None])
                 np.einsum("ij,ij->j", white, white, out=density[row])
             scores[group] += _log_peaks(roots) - 0.5 * density.T
 
@@ -134,20 +141,48 @@ class Gaussian(Leaf):
         roots = np.linalg.cholesky(self.tables["cov"].values)
         return np.asarray(means + np.einsum("nij,nj->ni", roots[rows], noise))
 
-    def holes(self, values: Floats) -> tuple[Flags, bool]:
-        empty, _ = super().holes(values)
-        return empty, self.components is not None and bool(np.isnan(values[~empty]).any())
+    def _missing(self, values: Floats, cases: Rows) -> tuple[Flags, bool]:
+        empty, _ = super()._missing(values, cases)
+        return empty, self.components is not None and bool(np.isnan(values[cases][~empty]).any())
 
-    def statistics(self, values: Floats, cases: Rows, shares: Array) -> Moments:
+    def _count(
+        self, values: Floats, cases: Rows, rows: Codes, weights: Floats | None = None
+    ) -> Moments:
         values = values[cases]
         if self.components is None:
-            weights, means, scatters = moments(values, shares, self.row_count)
-            return self._in_range(Moments(weights, means[:, None], scatters[:, None, None]))
-        total = self._no_moments()
+            return self._of_numbers(grouped_moments(values, rows, self._row_count, weights))
+        weights = np.ones(len(rows)) if weights is None else weights
+        found = self._no_moments(len(self.components))
+        whole = ~np.isnan(values).any(axis=1)
+        for row in range(self._row_count):
+            own = whole & (rows == row)
+            _set_moments(found, row, values[own].T, weights[own])
+        return self._in_range(found)
+
+    def _expect(self, values: Floats, cases: Rows, shares: Floats) -> Moments:
+        values = values[cases]
+        if self.components is None:
+            return self._of_numbers(shared_moments(values, shares))
+        total = self._no_moments(len(self.components))
         for seen, group in _patterns(values):
-            if shares.ndim == 2 or seen.all():
-                total += self._vector_moments(values[group], shares[group], seen)
+            found = self._no_moments(int(seen.sum()))
+            entries = np.ascontiguousarray(values[group].T[seen])
+            for row, weights in enumerate(shares[group].T):
+                _set_moments(found, row, entries, np.ascontiguousarray(weights))
+            total += found if seen.all() else self._completed(found, seen)
         return self._in_range(total)
+
+    def _completed(self, found: Moments, seen: Flags) -> Moments:
+        """Return the expected moments of whole vectors, from those of the entries `seen`."""
+        slopes = self._slopes(seen)
+        means = self._means + np.einsum("ri,rij->rj", found.means - self._means[:, seen], slopes)
+        unexplained = self._covs - self._covs[:, :, seen] @ slopes
+        scatters = slopes.mT @ found.scatters @ slopes + found.weights[:, None, None] * unexplained
+        return Moments(found.weights, means, scatters)
+
+    def _of_numbers(self, moments: Floats) -> Moments:
+        weights, means, scatters = moments
+        return self._in_range(Moments(weights, means[:, None], scatters[:, None, None]))
 
     def _allows(self, values: Floats) -> tuple[Flags, str]:
         # Past this its density would overflow to zero, and the value would look impossible.
@@ -163,55 +198,32 @@ class Gaussian(Leaf):
             )
         return found
 
-    def _no_moments(self) -> Moments:
-        return Moments(np.zeros(self.row_count), *map(np.zeros_like, (self.means, self._covs)))
+    def _no_moments(self, width: int) -> Moments:
+        rows = self._row_count
+        return Moments(np.zeros(rows), np.zeros((rows, width)), np.zeros((rows, width, width)))
 
-    def _vector_moments(self, values: Floats, shares: Array, seen: Flags) -> Moments:
-        """Return the expected moments of vectors of which only the entries `seen` are known."""
-        found, entries = self._no_moments(), np.ascontiguousarray(values.T[seen])
-        slopes = None if seen.all() else self._slopes(seen)
-        for row in range(self.row_count):
-            own = entries if shares.ndim == 2 else entries[:, shares == row]
-            weights = np.array(shares[:, row]) if shares.ndim == 2 else np.ones(own.shape[1])
-            if not (weight := weights.sum()):
-                continue
-            origin = own[:, weights.argmax()]
-            gaps = own - origin[:, None]
-            shift = gaps @ weights / weight
-            gaps -= shift[:, None]
-            mean, scatter = origin + shift, (gaps * weights) @ gaps.T
-            if slopes is not None:
-                slope, cov = slopes[row], self._covs[row]
-                mean = self.means[row] + (mean - self.means[row, seen]) @ slope
-                scatter = slope.T @ scatter @ slope + weight * (cov - cov[:, seen] @ slope)
-            found.weights[row], found.means[row], found.scatters[row] = weight, mean, scatter
-        return found
-
-    def fitted(self, statistics: Moments, pseudocount: float = 0) -> Self:
+    def _fitted(self, statistics: Moments, prior: Prior[Moments]) -> Self:
         seen = statistics.weights > 0
-        means = np.where(seen[:, None], statistics.means, self.means.reshape(len(seen), -1))
-        stds, collapsed, overall = _spreads(statistics)
-        old = _stds(self._covs)
-        # A floor above the old std would lower the likelihood. A constant column has no scale.
-        floors = np.where(overall > 0, np.minimum(STD_FLOOR * overall, old), old)
-        stds = np.where(seen[:, None], np.where(collapsed, floors, stds), old)
+        means = np.where(seen[:, None], statistics.means, self._means.reshape(len(seen), -1))
+        return self._with_moments(means, fitted_covs(statistics, prior, self._covs)[0])
+
+    def _floored(self, statistics: Moments, prior: Prior[Moments]) -> Flags:
+        return fitted_covs(statistics, prior, self._covs)[1]
+
+    def _within_floors(self, statistics: Moments, prior: Prior[Moments]) -> Self:
+        covs, floored = floored_covs(self._covs, statistics, prior, self._covs)
+        return self._with_moments(self._means, covs) if floored.any() else self
+
+    def _with_moments(self, means: Floats, covs: Floats) -> Self:
         if self.components is None:
-            return with_values(self, mean=means[:, 0], std=stds[:, 0])
-        covs = ratio(statistics.scatters, statistics.weights[:, None, None], self._covs)
-        scales = stds[:, :, None] * stds[:, None, :]
-        covs = _invertible(covs / scales) * scales
-        return with_values(self, mean=means, cov=np.where(seen[:, None, None], covs, self._covs))
+            return self._with_values(mean=means.ravel(), std=np.sqrt(covs.ravel()))
+        return self._with_values(mean=means, cov=covs)
 
-    def has_collapsed(self, statistics: Moments) -> bool:
-        _, collapsed, overall = _spreads(statistics)
-        stds, covs = _stds(self._covs), self._covs
-        least = np.linalg.eigvalsh(covs / stds[:, :, None] / stds[:, None, :]).min()
-        return bool((collapsed & (overall > 0)).any() or least < 2 * _LEAST_EIGENVALUE)
-
-    def log_likelihood(self, statistics: Moments) -> float:
-        weights, roots = statistics.weights, np.linalg.cholesky(self._covs)
+    def _log_likelihood(self, statistics: Moments) -> float:
+        weights = statistics.weights
+        roots = np.linalg.cholesky(self._covs)
         whiteners = np.linalg.inv(roots)
-        gaps = statistics.means - self.means.reshape(len(weights), -1)
+        gaps = statistics.means - self._means.reshape(len(weights), -1)
         scatters = statistics.scatters + np.einsum("r,ri,rj->rij", weights, gaps, gaps)
         distances = np.sum(whiteners @ scatters * whiteners)
         return float(np.dot(weights, _log_peaks(roots)) - distances / 2)
@@ -231,32 +243,22 @@ def _patterns(vectors: Floats) -> Iterator[tuple[Flags, Any]]:
             yield present[group[0]], group
 
 
-def _stds(covs: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("rii->ri", covs)))
+def _set_moments(found: Moments, row: int, entries: Floats, weights: Floats) -> None:
+    """Fill in one row's moments, from vectors that are the columns of `entries`."""
+    if not (weight := weights.sum()):
+        return
+    origin = entries[:, weights.argmax()]
+    gaps = entries - origin[:, None]
+    shift = gaps @ weights / weight
+    gaps -= shift[:, None]
+    found.weights[row] = weight
+    found.means[row] = origin + shift
+    found.scatters[row] = (gaps * weights) @ gaps.T
 
 
 def _log_peaks(roots: Array) -> Floats:
     """Return the log density at the mean, for covariances with these Cholesky factors."""
     return np.asarray(-(np.log(np.einsum("rii->ri", roots)) + LOG_ROOT_TWO_PI).sum(axis=1))
-
-
-def _spreads(statistics: Moments) -> tuple[Floats, Flags, Floats]:
-    """Return each row's stds, which of them are nothing but rounding, and the overall stds."""
-    weights, pooled = statistics.weights[:, None], statistics.pooled()
-    stds = _stds(ratio(statistics.scatters, weights[:, :, None], 0.0))
-    overall = _stds(pooled.scatters)
-    overall[overall <= _NO_SPREAD * abs(pooled.means)] = 0
-    return stds, (weights > 0) & (stds <= _NO_SPREAD * (abs(statistics.means) + overall)), overall
-
-
-def _invertible(correlations: Floats) -> Floats:
-    """Return `correlations` with a unit diagonal, and no direction in which they have no spread."""
-    diagonal = np.eye(correlations.shape[1], dtype=np.bool_)
-    correlations = np.where(diagonal, 1, correlations)
-    spreads, axes = np.linalg.eigh(correlations)
-    lacking = np.maximum(_LEAST_EIGENVALUE - spreads, 0)
-    raised = correlations + axes * lacking[:, None, :] @ axes.mT
-    return np.asarray((raised + raised.mT) / 2)
 
 
 def _is_definite(matrix: Floats) -> bool:

@@ -1,27 +1,18 @@
-"""What fitting leaves behind: nodes with new numbers, and the record of how they were found."""
+"""What fitting leaves behind: a model with new numbers, and the record of how they were found."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from pgm.arrays import Ints, is_sparse
+from pgm.arrays import Ints
 from pgm.errors import listing
 from pgm.graph.variables import Name
 from pgm.nodes.node import Node
 
 M = TypeVar("M")
-N = TypeVar("N", bound=Node)
-
-
-def with_values(node: N, **values: Any) -> N:
-    """Return a bound `node` with other numbers, taken to be valid, in the tables named."""
-    for each in values.values():
-        (each.data if is_sparse(each) else each).flags.writeable = False
-    tables = {key: replace(node.tables[key], values=each) for key, each in values.items()}
-    return node._changed(tables=node.tables | tables)
 
 
 def with_nodes(model: M, nodes: Sequence[Node]) -> M:
@@ -30,7 +21,8 @@ def with_nodes(model: M, nodes: Sequence[Node]) -> M:
     This is `restore` for each update of EM, without a second check of the structure. It relies on
     a rule for every model: whatever is worked out from the numbers is a `cached_property`.
     """
-    other, kind = object.__new__(type(model)), type(model)
+    kind = type(model)
+    other = object.__new__(kind)
     for key, value in vars(model).items():
         if not isinstance(getattr(kind, key, None), cached_property):
             setattr(other, key, value)
@@ -38,8 +30,8 @@ def with_nodes(model: M, nodes: Sequence[Node]) -> M:
     return other
 
 
-class Unseen(Mapping[Name, tuple[Any, ...]]):
-    """For each node that has any, the rows of its table on which the data had nothing to say.
+class TableRows(Mapping[Name, tuple[Any, ...]]):
+    """Some rows of the tables of some nodes, by node.
 
     A row is written as a key of a `CPT`: the parent's state, or a tuple for several or for none.
     """
@@ -81,6 +73,8 @@ class Training:
     """False if EM stopped at `max_iter` while it was still gaining."""
     unseen: Mapping[Name, tuple[Any, ...]]
     """By node, the rows of its table that had no data."""
+    floored: Mapping[Name, tuple[Any, ...]] = field(default_factory=dict)
+    """By Gaussian node, the rows whose variance is on a floor."""
 
     @property
     def log_likelihood(self) -> float:
@@ -93,7 +87,8 @@ class Training:
         return len(self.log_likelihoods) - 1
 
     def __repr__(self) -> str:
+        floored = f", floored={self.floored!r}" if self.floored else ""
         return (
             f"Training(log_likelihood={self.log_likelihood:.10g}, iterations={self.iterations}, "
-            f"converged={self.converged}, unseen={self.unseen!r})"
+            f"converged={self.converged}, unseen={self.unseen!r}{floored})"
         )

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, log, sqrt
+from math import sqrt
 from numbers import Real
 
 import numpy as np
 
-from pgm.arrays import Floats
 from pgm.errors import ModelError
-from pgm.kernels.jit import kernel, subroutine
+from pgm.kernels.learning.hypergeometric import mean_g
 from pgm.learning.structure.sample import Sample
+
+_THIN = 5
+"""A cell that expects fewer rows than this is thin."""
+_AMPLE = 25
+"""Where every cell expects this many rows, G is chi-squared far into its tail."""
 
 
 @dataclass(frozen=True)
@@ -50,61 +54,30 @@ def dependence(
 
     Where cells expect only a row or two, G runs larger than the chi-squared distribution allows,
     and the plain test raises false alarms. So G is first scaled down, if its exact mean under
-    independence is above its degrees of freedom.
+    independence is above its degrees of freedom. Its tail is still too heavy for small tables
+    with even margins, where that of Pearson's statistic is too light, so there both must reject.
     """
     from scipy.special import chdtrc
 
     table = sample.table(given, xs, ys)
-    g, mean, pearson, degrees, thin = _measure(work=20 * table.size)(table)
-    rows = int(table.sum())
-    if not degrees:
+    across, down = table.sum(axis=2), table.sum(axis=1)
+    rows = round(across.sum())
+    states = min(np.count_nonzero(across.any(axis=0)), np.count_nonzero(down.any(axis=0)))
+    freedom = ((across > 0).sum(axis=1) - 1).clip(0) * ((down > 0).sum(axis=1) - 1)
+    if not (degrees := int(freedom.sum())):
         return Dependence(0.0, 1.0, True, 0.0, 0, rows)
-    effect = sqrt(max(pearson - degrees, 0) / (rows * (min(table.shape[1:]) - 1)))
-    p_value = float(chdtrc(degrees, g * degrees / max(mean, degrees)))
-    return Dependence(effect, p_value, bool(thin > 0.2), float(g), int(degrees), rows)
+    table, across, down = (counts[freedom > 0] for counts in (table, across, down))
+    totals = across.sum(axis=1)
+    expected = across[:, :, None] * down[:, None, :] / totals[:, None, None]
+    cells = expected.nonzero()
+    seen, expected = table[cells], expected[cells]
 
-
-@kernel
-def _measure(table: Floats) -> tuple[float, float, float, int, float]:
-    """Return G, its mean, Pearson's statistic, their degrees, and the share of thin cells."""
-    g = mean = pearson = 0.0
-    degrees = cells = thin = 0
-    across, down = np.zeros(table.shape[1]), np.zeros(table.shape[2])
-    for stratum in table:
-        across[:] = down[:] = total = 0.0
-        for x in range(len(across)):
-            for y in range(len(down)):
-                across[x] += stratum[x, y]
-                down[y] += stratum[x, y]
-                total += stratum[x, y]
-        height, width = int(np.count_nonzero(across)), int(np.count_nonzero(down))
-        if height < 2 or width < 2:
-            continue
-        degrees += (height - 1) * (width - 1)
-        cells += height * width
-        for x in range(len(across)):
-            for y in range(len(down)):
-                seen, expected = stratum[x, y], across[x] * down[y] / total
-                if expected > 0:
-                    g += 2 * seen * log(max(seen, 1.0) / expected)
-                    mean += 2 * _mean_share(across[x], down[y], total)
-                    pearson += (seen - expected) ** 2 / expected
-                    thin += int(expected < 5)
-    return max(g, 0.0), mean, pearson, degrees, thin / max(cells, 1)
-
-
-@subroutine
-def _mean_share(across: float, down: float, total: float) -> float:
-    """Return the mean of n ln(n / expected), for the hypergeometric count n with these margins."""
-    expected = across * down / total
-    variance = expected * (1 - across / total) * (total - down) / (total - 1)
-    if variance > 25:
-        return variance / (2 * expected) * (1 + 1 / (6 * expected))
-    reach = 6 + 6 * sqrt(variance)
-    lowest = max(0, int(across + down - total), int(expected - reach))
-    weight, weights, share = 1.0, 0.0, 0.0
-    for n in range(lowest, min(int(across), int(down), ceil(expected + reach)) + 1):
-        weights += weight
-        share += weight * n * log(max(n, 1) / expected)
-        weight *= (across - n) * (down - n) / ((n + 1) * (total - across - down + n + 1))
-    return share / weights
+    g = max(2 * float(seen @ np.log(np.maximum(seen, 1) / expected)), 0.0)
+    pearson = (seen - expected) ** 2 / expected
+    statistic = g * degrees / max(mean_g(work=20 * len(seen))(across, down), degrees)
+    if expected.min() < _AMPLE:
+        # The factor gives Pearson's statistic an exact mean of its degrees of freedom.
+        statistic = min(statistic, pearson @ (1 - 1 / totals[cells[0]]))
+    effect = sqrt(max(pearson.sum() - degrees, 0) / (rows * (states - 1)))
+    too_sparse = 5 * np.count_nonzero(expected < _THIN) > len(expected)
+    return Dependence(effect, float(chdtrc(degrees, statistic)), bool(too_sparse), g, degrees, rows)

@@ -8,15 +8,19 @@ from math import prod
 
 import numpy as np
 
-from pgm.arrays import Codes, Floats
-from pgm.learning.structure.crossing import Crossings
+from pgm.arrays import Array, Floats
+from pgm.kernels.learning.crossing import Crossings
+from pgm.kernels.learning.tuning import KEPT_BYTES
 from pgm.learning.structure.knowledge import Knowledge
 from pgm.learning.structure.scores import Score
 
 TIE = 1e-6
-"""Scores closer than this differ by rounding."""
-_MOST_KEPT = 100_000_000
-"""The bytes of counts that are kept for summing."""
+"""Scores closer than this differ by rounding, once they are scaled to at most a million cases."""
+
+
+def scale_of(cases: float) -> float:
+    """Return the factor on the scores of so many cases that keeps their rounding under `TIE`."""
+    return min(1e6 / cases, 1.0)
 
 
 def as_bits(variables: Iterable[int]) -> int:
@@ -38,11 +42,14 @@ class _Terms(dict[int, float]):
     """The term of each set that is looked up, by the cheapest way to it."""
 
     def __init__(self, score: Score) -> None:
-        self._score, self._crossings = score, Crossings(score.sample)
+        sample = score.sample
+        self._score = score
+        self._scale = scale_of(sample.cases)
+        self._crossings = Crossings(sample.codes, sample.sizes, sample.weights)
         self._sizes = np.array(score.sample.sizes, dtype=np.float64)
         self._widened: dict[int, Floats] = {}
         # For a set, the crossing of one with a further member, whose axis is the middle of three.
-        self._wider: dict[int, Codes] = {}
+        self._wider: dict[int, Array] = {}
         self._bytes_kept = 0
 
     def __missing__(self, variables: int) -> float:
@@ -50,26 +57,28 @@ class _Terms(dict[int, float]):
         for last in listed:
             if (rest := variables ^ 1 << last) in self._widened or rest in self._wider:
                 return self.setdefault(variables, float(self.widened(rest)[last]))
-        return self.setdefault(variables, self._score.term(listed))
+        return self.setdefault(variables, self._scale * self._score.term(listed))
 
     def widened(self, variables: int) -> Floats:
         """Return, for each variable outside a set, the term of the set with that one added."""
         if variables not in self._widened:
             table = self._cross(variables)
             cells = len(table) * self._sizes
-            self._widened[variables] = self._score.terms(table, self._crossings.owners, cells)
+            terms = self._score.terms(table, self._crossings.owners, cells)
+            self._widened[variables] = self._scale * terms
         return self._widened[variables]
 
-    def _cross(self, variables: int) -> Codes:
+    def _cross(self, variables: int) -> Array:
         """Return the crossing of a set, summed from a wider one if that saves reading the rows."""
         listed, width = members(variables), len(self._crossings.owners)
         if (wider := self._wider.pop(variables, None)) is not None:
-            table: Codes = np.add.reduce(wider, axis=1, dtype=np.int32).reshape(-1, width)
+            table: Array = np.add.reduce(wider, axis=1, dtype=wider.dtype).reshape(-1, width)
         else:
             table = self._crossings.cross(listed)
         self._bytes_kept += table.nbytes
-        if self._bytes_kept > _MOST_KEPT:
-            self._wider, self._bytes_kept = {}, table.nbytes
+        if self._bytes_kept > KEPT_BYTES:
+            self._wider.clear()
+            self._bytes_kept = table.nbytes
         before = 1
         for member in listed:
             size = self._score.sample.sizes[member]
@@ -83,9 +92,10 @@ class Families:
     """The score of a variable with given parents, and the changes to them that are allowed."""
 
     def __init__(self, score: Score, known: Knowledge) -> None:
-        self._score, self._known = score, known
+        self._score = score
+        self._known = known
         # Past this, BIC would never add a parent, and BDeu would have nothing left to count.
-        self._most_cells = max(score.sample.rows, 1024)
+        self._most_cells = max(score.sample.cases, 1024)
         self._terms = _Terms(score)
         self._additions: dict[tuple[int, int], dict[int, float]] = {}
         self._removals: dict[tuple[int, int], dict[int, float]] = {}

@@ -37,7 +37,9 @@ class _Skeleton:
     """The pairs of variables that no test has yet separated."""
 
     def __init__(self, sample: Sample, known: Knowledge, alpha: float) -> None:
-        self._sample, self._known, self._alpha = sample, known, alpha
+        self._sample = sample
+        self._known = known
+        self._alpha = alpha
         variables = set(range(len(sample.sizes)))
         self.neighbours = [variables - {variable} for variable in range(len(variables))]
         self._separators: dict[Pair, tuple[int, ...]] = {}
@@ -105,4 +107,4 @@ class _Skeleton:
     def _has_power(self, x: int, y: int, given: Sequence[int]) -> bool:
         sizes = self._sample.sizes
         degrees = (sizes[x] - 1) * (sizes[y] - 1) * prod([sizes[variable] for variable in given])
-        return not given or degrees * _ROWS_PER_DEGREE <= self._sample.rows
+        return not given or degrees * _ROWS_PER_DEGREE <= self._sample.cases

@@ -5,16 +5,16 @@ term depends only on the counts of a set. Graphs that are equivalent therefore s
 """
 
 from collections.abc import Sequence
-from math import inf, lgamma, log, prod
+from functools import cached_property
+from math import inf, log, prod
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from pgm.arrays import Codes, Floats, Ints
-from pgm.errors import ModelError, TooLargeError, repair
+from pgm.arrays import Array, Floats, Ints
+from pgm.errors import EvidenceError, ModelError, TooLargeError, repair
 from pgm.graph.dag import as_dag
-from pgm.kernels.jit import kernel
 from pgm.learning.structure.sample import Sample, read_sample
 
 KINDS = ("bic", "bdeu")
@@ -30,15 +30,31 @@ class Score:
             raise ModelError(f"equivalent_sample_size must be a positive number, not {prior!r}.")
         self.sample = sample
         self._prior = float(prior) if kind.lower() == "bdeu" else 0.0
-        counts = np.arange(sample.rows + 1.0)
-        self._n_log_n = counts * np.log(counts.clip(1))
+        if not self._prior and sample.weights is not None and sample.cases < 2:
+            raise EvidenceError(
+                f"The weights add up to {sample.cases:g}, and BIC needs the number of cases. "
+                "Multiply them by that number."
+            )
 
-    def terms(self, counts: Codes, owners: Ints, cells: Floats) -> Floats:
+    @cached_property
+    def _n_log_n(self) -> Floats:
+        return n_log_n(np.arange(self.sample.rows + 1))
+
+    def terms(self, counts: Array, owners: Ints, cells: Floats) -> Floats:
         """Return the terms of several tables, which have so many `cells`.
 
         They lie side by side in `counts`, and `owners` says which table each column belongs to.
         """
-        return _terms(work=counts.size)(counts, owners, cells, self._prior, self._n_log_n)
+        if self._prior:
+            from scipy.special import gammaln
+
+            shares = self._prior / cells
+            held = np.flatnonzero(counts)
+            tables = owners[held % len(owners)]
+            gains = gammaln(shares[tables] + counts.take(held)) - gammaln(shares)[tables]
+            return np.bincount(tables, gains, len(cells))
+        logs = self._n_log_n.take(counts) if counts.dtype.kind == "i" else n_log_n(counts)
+        return np.bincount(owners, logs.sum(axis=0)) - cells * (log(self.sample.cases) / 2)
 
     def term(self, variables: Sequence[int]) -> float:
         """Return the term of a set of variables."""
@@ -48,26 +64,13 @@ class Score:
                 f"A variable with {len(variables) - 1:,} parents has too many parameters to score. "
                 "Check that the arcs point from parent to child."
             )
-        counts = self.sample.table(variables).astype(np.int32).reshape(-1, 1)
+        counts = self.sample.table(variables).reshape(-1, 1)
         return float(self.terms(counts, np.zeros(1, dtype=np.int64), np.array([float(cells)]))[0])
 
 
-@kernel
-def _terms(counts: Codes, owners: Ints, cells: Floats, prior: float, n_log_n: Floats) -> Floats:
-    """Return BDeu's terms if there is a `prior`, and otherwise those of BIC."""
-    terms = cells * (0.0 if prior else -log(len(n_log_n) - 1) / 2)
-    for column, owner in enumerate(owners):
-        total = 0.0
-        if prior:
-            share = prior / cells[owner]
-            empty = lgamma(share)
-            for count in counts[:, column]:
-                total += lgamma(share + count) - empty if count else 0.0
-        else:
-            for row in range(len(counts)):
-                total += n_log_n[np.uint32(counts[row, column])]
-        terms[owner] += total
-    return terms
+def n_log_n(counts: Array) -> Floats:
+    """Return n ln n for each count n, which is 0 for 0."""
+    return np.asarray(counts * np.log(np.where(counts > 0, counts, 1)))
 
 
 def score(dag: Any, data: Any, kind: str = "bic", equivalent_sample_size: float = 10) -> float:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from pgm.arrays import Floats
-from pgm.learning.structure.crossing import Crossings
-from pgm.learning.structure.families import TIE
+from pgm.kernels.learning.crossing import Crossings
+from pgm.learning.structure.families import TIE, scale_of
 from pgm.learning.structure.knowledge import Knowledge
 from pgm.learning.structure.sample import Sample
+from pgm.learning.structure.scores import n_log_n
 
 
 def chow_liu(sample: Sample, known: Knowledge) -> list[set[int]]:
@@ -15,29 +16,26 @@ def chow_liu(sample: Sample, known: Knowledge) -> list[set[int]]:
     Where forbidden arcs leave no tree, it is the best forest of fewest trees.
     """
     size = len(sample.sizes)
-    gains = _information(sample)
+    gains = scale_of(sample.cases) * _information(sample)
     # An extra node adopts the roots, at a cost that makes them as few as can be.
     rooting = -(gains.max(axis=0).sum() + 1) - TIE * np.arange(size)
     weights = np.vstack([gains, rooting])
     for child, required in enumerate(known.required):
-        barred = known.forbidden[child] if known.max_parents else range(size)
-        weights[
-            [*(set(range(size + 1)) - required if required else barred), child], child
-        ] = -np.inf
+        barred = known.forbidden[child] if known.max_parents else set(range(size))
+        if required:
+            barred = set(range(size + 1)) - required
+        weights[[*barred, child], child] = -np.inf
     return [{parent} - {size} for parent in _best_arborescence(weights)]
 
 
 def _information(sample: Sample) -> Floats:
     """Return for each pair what an arc adds to the log-likelihood: rows × mutual information."""
-    crossings = Crossings(sample)
+    crossings = Crossings(sample.codes, sample.sizes, sample.weights)
     joint = np.empty((len(sample.sizes),) * 2)
     for variable in range(len(joint)):
-        counts = crossings.cross([variable])
-        joint[variable] = np.bincount(
-            crossings.owners, (counts * np.log(counts.clip(1))).sum(axis=0)
-        )
+        joint[variable] = np.bincount(crossings.owners, n_log_n(crossings.cross([variable])).sum(0))
     alone = joint.diagonal()
-    gains: Floats = joint - alone - alone[:, None] + sample.rows * np.log(sample.rows)
+    gains: Floats = joint - alone - alone[:, None] + sample.cases * np.log(sample.cases)
     return (np.triu(gains, 1) + np.triu(gains, 1).T).clip(0)
 
 

@@ -1,0 +1,1 @@
+"""The kernels of learning and of naive Bayes."""

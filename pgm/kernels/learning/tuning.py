@@ -1,0 +1,26 @@
+"""The costs and block sizes of learning. Each names the benchmark row that set it."""
+
+SUM_SECONDS = 4e-9
+"""Adding one number to its group, on NumPy (`fit-counting`)."""
+DENSITY_SECONDS = 4e-9
+"""One log density or table look-up, on NumPy (`naive-bayes`)."""
+CROSSING_SECONDS = 2e-9
+"""Counting one row against one variable, on NumPy (`structure`)."""
+SORT_SECONDS = 2e-8
+"""Sorting one entry of a sparse matrix into its row (`naive-bayes`)."""
+
+COUNTED_ROWS = 1 << 17
+"""The rows of a family that one job counts (`fit-counting`)."""
+SCORED_CELLS = 1 << 16
+"""The scores, of cases by classes, that one job fills (`naive-bayes`)."""
+MERGED_ROWS = 500
+"""From this many rows on, EM merges those that are alike (`fit-em`)."""
+BLOCK = 1024
+"""The cases that a kernel takes at a time, to keep them in the fastest cache (`naive-bayes`)."""
+NARROW = 8
+"""With fewer groups than this, the long loop over cases goes innermost (`naive-bayes`)."""
+COPIED_CELLS = 4096
+"""A table up to this size is counted in four copies, as neighbouring rows that add to one cell
+would each wait for the last (`fit-counting`)."""
+KEPT_BYTES = 100_000_000
+"""The counts that a search keeps, to sum them instead of reading the rows again (`structure`)."""

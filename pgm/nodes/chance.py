@@ -1,0 +1,88 @@
+"""What a node with a distribution must answer, to be learned from data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+
+from pgm.arrays import Codes, Flags, Floats, is_sparse
+from pgm.factors.observations import Rows
+from pgm.nodes.node import Node
+from pgm.nodes.statistics import Statistics
+
+S = TypeVar("S", bound=Statistics)
+
+
+@dataclass(frozen=True)
+class Prior(Generic[S]):
+    """What shapes a node's fitted parameters beside its statistics, the same at each update."""
+
+    pseudocount: float = 0.0
+    counted: S | None = None
+    """The statistics of the cases whose row of the table is known."""
+    resolution: Callable[[Floats], Floats] = np.zeros_like
+    """Gives the least gap between distinct values of each entry; or, where that is no more than
+    the gap that it is given, any number between the two."""
+
+
+class ChanceNode(Node, ABC, Generic[S]):
+    """A variable with a distribution for each combination of its parents' states: a row.
+
+    Its `values` are a column of data: positions of states, numbers, or a matrix of vectors.
+    """
+
+    @property
+    def _row_count(self) -> int:
+        """The number of combinations of parent states, once bound."""
+        return int(next(iter(self.tables.values())).values.shape[0])
+
+    @abstractmethod
+    def _count(self, values: Any, cases: Rows, rows: Codes, weights: Floats | None = None) -> S:
+        """Return the statistics of `values[cases]`, each of which is in one of `rows` or none."""
+
+    @abstractmethod
+    def _missing(self, values: Any, cases: Rows) -> tuple[Flags, bool]:
+        """Return which cases hold nothing, and whether some other can be used only through EM."""
+
+    @abstractmethod
+    def _fitted(self, statistics: S, prior: Prior[S]) -> Self:
+        """Return the node that best explains `statistics`. A row with no data stays as it is."""
+
+    @abstractmethod
+    def _log_likelihood(self, statistics: S) -> float:
+        """Return the log probability, given their parents, of the cases that were counted."""
+
+    def _log_prior(self, pseudocount: float) -> float:
+        """Return the log-likelihood of the imaginary cases that `pseudocount` adds."""
+        return 0.0
+
+    def _floored(self, statistics: S, prior: Prior[S]) -> Flags:
+        """Return the rows whose fit to `statistics` rests on a floor."""
+        return np.zeros(self._row_count, np.bool_)
+
+    def _within_floors(self, statistics: S, prior: Prior[S]) -> Self:
+        """Return the node with any parameter that is under its floor raised to it."""
+        return self
+
+    def _with_values(self, **values: Any) -> Self:
+        """Return a bound node with other numbers, taken to be valid, in the tables named."""
+        for each in values.values():
+            (each.data if is_sparse(each) else each).flags.writeable = False
+        tables = {key: replace(self.tables[key], values=each) for key, each in values.items()}
+        return self._changed(tables=self.tables | tables)
+
+    def _with_rows_of(self, other: Self, rows: Flags) -> Self:
+        """Return this node with some `rows` taken from another of the same shape."""
+        if not rows.any():
+            return self
+        tables = {}
+        for key, table in self.tables.items():
+            mine, theirs = table.values, other.tables[key].values
+            if is_sparse(mine):
+                tables[key] = (mine * ~rows[:, None] + theirs * rows[:, None]).tocsr()
+            else:
+                theirs = theirs.toarray() if is_sparse(theirs) else theirs
+                tables[key] = np.where(rows, theirs.T, mine.T).T.copy()
+        return self._with_values(**tables)
