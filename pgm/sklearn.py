@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
@@ -14,8 +15,11 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from pgm.arrays import Array, Floats, log_of
+from pgm.arrays import Array, Floats
+from pgm.data.forms import Features, Kinds, Unknown
 from pgm.data.frames import unused
+from pgm.errors import EvidenceError
+from pgm.kernels.semiring import first_greatest
 from pgm.templates.naive_bayes import NaiveBayes
 
 
@@ -33,16 +37,37 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     ----------
     model_
         The fitted `NaiveBayes`.
+
+    Examples
+    --------
+    >>> NaiveBayesClassifier().fit([[0.5], [1.5], [8.5], [9.5]], list("aabb")).predict([[7.0]])
+    array(['b'], dtype='<U1')
     """
 
-    def __init__(self, pseudocount: float = 1, kinds: Any = None, unknown: str = "raise") -> None:
+    def __init__(
+        self, pseudocount: float = 1, kinds: Kinds | None = None, unknown: Unknown = "raise"
+    ) -> None:
         self.pseudocount = pseudocount
         self.kinds = kinds
         self.unknown = unknown
 
-    def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
-        """Fit the model to the rows `X`, whose classes are `y`."""
-        rows, name = self._rows(X), getattr(y, "name", None)
+    def fit(self, X: Features, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:  # noqa: N803
+        """Fit the model.
+
+        Parameters
+        ----------
+        X, y
+            The rows, and the class of each.
+        sample_weight
+            The number of cases that each row stands for.
+
+        Returns
+        -------
+        NaiveBayesClassifier
+            Itself.
+        """
+        rows = self._rows(X)
+        name = getattr(y, "name", None)
         validate_data(self, rows, y, skip_check_array=True)
         y = column_or_1d(y, warn=True)
         check_array(y, ensure_2d=False, dtype=None, input_name="y")
@@ -54,23 +79,28 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         classes = pd.Series(
             pd.Categorical.from_codes(codes, pd.Index(self.classes_)), index, name=name
         )
-        self.model_ = NaiveBayes.from_data(rows, classes, self.pseudocount, self.kinds)
+        weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
+        if weights is not None and (weights.shape != codes.shape or not weights.any()):
+            raise EvidenceError("sample_weight needs a weight for each row, and not all zero.")
+        self.model_ = NaiveBayes.from_data(
+            rows, classes, self.pseudocount, self.kinds, weights=weights
+        )
         return self
 
-    def predict_proba(self, X: Any) -> Floats:  # noqa: N803
-        """Return P(class | row), with a column for each of `classes_`."""
-        return np.array(self._ask("predict_proba", X))
+    def predict_proba(self, X: Features) -> Floats:  # noqa: N803
+        """Return P(class | row) for each row of `X`, with a column for each of `classes_`."""
+        return self._posteriors(X, logs=False)
 
-    def predict_log_proba(self, X: Any) -> Floats:  # noqa: N803
-        """Return the logarithm of `predict_proba`."""
-        return log_of(self.predict_proba(X))
+    def predict_log_proba(self, X: Features) -> Floats:  # noqa: N803
+        """Return the logarithm of `predict_proba`, which does not underflow."""
+        return self._posteriors(X, logs=True)
 
-    def predict(self, X: Any) -> Array:  # noqa: N803
-        """Return the most likely class of each row."""
-        labels = self._ask("predict", X)
-        return np.asarray(self.classes_[self.model_.node(self.model_.target).domain.encode(labels)])
+    def predict(self, X: Features) -> Array:  # noqa: N803
+        """Return the most likely class of each row of `X`."""
+        best = first_greatest(np.ascontiguousarray(self.predict_proba(X)))
+        return np.asarray(self.classes_[best])
 
-    def _ask(self, question: str, given: Any) -> Any:
+    def _posteriors(self, given: Features, logs: bool) -> Floats:
         check_is_fitted(self)
         rows = self._rows(given)
         validate_data(self, rows, reset=False, skip_check_array=True)
@@ -79,7 +109,8 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             rows = pd.DataFrame(rows, columns=names)
         elif names is None and isinstance(rows, pd.DataFrame) and isinstance(rows.columns[0], str):
             rows = rows.set_axis(range(rows.shape[1]), axis=1)
-        return getattr(self.model_, question)(rows, unknown=self.unknown)
+        data = self.model_.read(rows, self.unknown, without=[0])
+        return self.model_._class_posteriors(data, logs)
 
     @staticmethod
     def _rows(given: Any) -> Any:

@@ -20,6 +20,16 @@ def table_scorer(table: Floats, codes: Codes) -> Scorer:
     return lambda cases, scores: add_rows(logs, codes[cases], scores)
 
 
+def uncertain_scorer(table: Floats, likelihoods: Floats) -> Scorer:
+    """Like `table_scorer`, where each case gives a log-likelihood to each state of the child."""
+
+    def add(cases: slice, scores: Floats) -> None:
+        for group, logs in enumerate(log_of(table)):
+            scores[:, group] += np.logaddexp.reduce(likelihoods[cases] + logs, axis=1)
+
+    return add
+
+
 def class_posteriors(
     prior: Floats, scorers: Sequence[Scorer], count: int, logs: bool = False
 ) -> tuple[Floats, Floats]:

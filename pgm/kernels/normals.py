@@ -15,20 +15,6 @@ _CANCELLATION = 1000
 _ONES = np.empty(0)
 
 
-class Densities:
-    """The log density of some `values` under each of several normal curves, given by rows."""
-
-    def __init__(self, values: Floats, means: Floats, stds: Floats) -> None:
-        self.values = values
-        self.curves = np.array([means, math.sqrt(0.5) / stds, -np.log(stds) - LOG_ROOT_TWO_PI])
-
-    def __call__(self, rows: slice) -> Floats:
-        values = self.values[rows]
-        scores = np.zeros((len(values), self.curves.shape[1]))
-        add_densities(values, self.curves[0], math.sqrt(0.5) / self.curves[1], scores)
-        return scores
-
-
 def add_densities(values: Floats, means: Floats, stds: Floats, scores: Floats) -> None:
     """Add ln N(values[i]; means[g], stds[g]) to `scores[i, g]`."""
     curves = np.array([means, math.sqrt(0.5) / stds, -np.log(stds) - LOG_ROOT_TWO_PI])
@@ -36,13 +22,13 @@ def add_densities(values: Floats, means: Floats, stds: Floats, scores: Floats) -
         _add_densities.compiled(read_only(values), curves, scores)
         return
     with DENSITIES.doing_without(), np.errstate(over="ignore"):
-        densities = log_density(values, *curves[:, :, None])
+        densities = _log_density(values, *curves[:, :, None])
         densities[:, np.isnan(values)] = 0
         scores += densities.T
 
 
 @inline
-def log_density(value: Floats, mean: Floats, scale: Floats, peak: Floats) -> Floats:
+def _log_density(value: Floats, mean: Floats, scale: Floats, peak: Floats) -> Floats:
     """Return the log density of a normal curve whose `scale` is 1 / (std √2)."""
     distance = (value - mean) * scale
     return peak - distance * distance
@@ -56,7 +42,9 @@ def _add_densities(values: Floats, curves: Floats, scores: Floats) -> None:
             if math.isnan(value):
                 continue
             for group in range(len(means)):
-                scores[case, group] += log_density(value, means[group], scales[group], peaks[group])
+                scores[case, group] += _log_density(
+                    value, means[group], scales[group], peaks[group]
+                )
         return
     for start in range(0, len(values), BLOCK):
         block = values[start : start + BLOCK]
@@ -64,7 +52,7 @@ def _add_densities(values: Floats, curves: Floats, scores: Floats) -> None:
         for group in range(len(means)):
             mean, scale, peak = means[group], scales[group], peaks[group]
             for case in range(len(block)):
-                density = log_density(block[case], mean, scale, peak)
+                density = _log_density(block[case], mean, scale, peak)
                 sums[case, group] += 0.0 if math.isnan(block[case]) else density
 
 

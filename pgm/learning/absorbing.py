@@ -68,9 +68,9 @@ def _evident(states: States, ends: Floats, left: Flags, followed: Flags) -> Flag
         return ends > 0
     if doubtful := [states[at] for at in np.flatnonzero((ends >= 2) & ~followed)]:
         raise EvidenceError(
-            f"Several sequences end in {listing(doubtful)}, which the data never leaves, but others "
-            f"end in states that it does leave. Pass absorbing={doubtful[:8]!r} if the chain stays "
-            "there for good, or absorbing=[] if those sequences were only cut off."
+            f"Several sequences end in {listing(doubtful)}, which the data never leaves, but "
+            f"others end in states that it does leave. Pass absorbing={doubtful[:20]!r} if the "
+            "chain stays there, or absorbing=[] if those sequences were only cut off."
         )
     return np.zeros(len(states), np.bool_)
 

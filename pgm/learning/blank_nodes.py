@@ -15,8 +15,8 @@ from pgm.memory import require
 from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
 from pgm.nodes.cpt import CPT
 from pgm.nodes.gaussian import Gaussian
-from pgm.nodes.leaf import Leaf
 from pgm.nodes.node import Node
+from pgm.nodes.numeric import NumericNode
 
 
 def blank_node(survey: Survey, name: Name, parents: Sequence[States]) -> Node:
@@ -36,17 +36,21 @@ def blank_table(domain: States, parents: Sequence[States]) -> CPT:
     return CPT.from_rows(domain, parents, np.full(shape, 1 / len(domain)), checked=True)
 
 
-def blank_numeric(name: Name, kind: str, parents: Sequence[States], components: Any = None) -> Leaf:
+def blank_numeric(
+    name: Name, kind: str, parents: Sequence[States], components: Any = None
+) -> NumericNode[Any]:
     """Return a numeric node of `kind`. `components` are the labels of a vector's entries."""
     names: list[Any] = [parent.name for parent in parents]
     if components is None:
         return Gaussian(name, 0, 1, names) if kind == "gaussian" else Poisson(name, 1, names)
     width = len(components)
-    even = np.full((*map(len, parents), width), 1 / width)
-    leaf: Leaf
+    even = np.full(width, 1 / width)
+    node: NumericNode[Any]
     if kind == "gaussian":
-        leaf = Gaussian(name, 0 * even, parents=names, cov=np.eye(width))
+        node = Gaussian(name, 0 * even, parents=names, cov=np.eye(width))
+    elif kind == "bernoulli":
+        node = Bernoulli(name, even, names)
     else:
-        leaf = (Bernoulli if kind == "bernoulli" else Multinomial)(name, even, names)
-    leaf.components = States(name, components)
-    return leaf
+        node = Multinomial(name, np.tile(even, (*map(len, parents), 1)), names)
+    node.components = States(name, components)
+    return node

@@ -15,6 +15,7 @@ from pgm.kernels.elimination.batch import Batch
 from pgm.kernels.elimination.plan import TooWideError
 from pgm.kernels.learning.tuning import MERGED_ROWS
 from pgm.learning.estimates import Model, Tally
+from pgm.learning.weights import split_weights
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.queries import too_large
@@ -54,9 +55,12 @@ class Cases:
     @classmethod
     def read(cls, model: Model, rows: Any, by: Any = None) -> "Cases":
         """Return the cases in `rows`. For a dynamic model, `by` tells the sequences apart."""
-        if isinstance(model, DynamicBayesNet):
-            return cls(model.read(rows, by=by, clamp=True))
-        return cls(model.read(rows))
+        rows, weights = split_weights(rows)
+        if not isinstance(model, DynamicBayesNet):
+            return cls(model.read(rows), weights)
+        data = model.read(rows, by=by, clamp=True)
+        order = data.grouping.order
+        return cls(data, weights if weights is None or order is None else weights[order])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Cases, (self.data, self.weights)
@@ -114,7 +118,7 @@ class Cases:
         data, weights = self._units
         if not isinstance(model, BayesNet):
             assert isinstance(data, SeriesData)
-            yield from model.expectations(data)
+            yield from model.expectations(data, weights)
             return
         seen = data.observations(model.observables)
         try:

@@ -10,6 +10,7 @@ from numbers import Real
 from traceback import walk_stack
 from typing import Any
 
+from pgm.data.frames import refuse_file
 from pgm.errors import (
     ConvergenceWarning,
     EvidenceError,
@@ -22,7 +23,6 @@ from pgm.graph.variables import is_name
 from pgm.kernels.randomness import generator
 from pgm.learning import starts
 from pgm.learning.cases import Source
-from pgm.learning.columns import refuse_file
 from pgm.learning.counting import count_families, count_states, informed_rows
 from pgm.learning.em import EM
 from pgm.learning.estimates import Estimator, M, Model, Tally, added, labelled_rows, nodes_of
@@ -31,6 +31,7 @@ from pgm.learning.graph_models import model_of_graph
 from pgm.learning.progress import progress
 from pgm.learning.resolution import Resolution
 from pgm.learning.sources import source_of
+from pgm.learning.weights import Weights
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.network import Network
@@ -52,6 +53,7 @@ def fit(
     tol: float | None = None,
     *,
     kinds: Any = None,
+    weights: Weights | None = None,
     restarts: int | None = None,
     seed: Any = 0,
 ) -> Any:
@@ -79,6 +81,8 @@ def fit(
     kinds
         For a DAG, `{variable: "categorical" | "gaussian" | "poisson"}`. By default a childless
         variable with fractions is Gaussian.
+    weights
+        The number of cases that each row or sequence stands for, or the column that holds it.
     restarts, seed
         How many starts EM tries, keeping the best. A model's own tables are the first.
 
@@ -97,7 +101,7 @@ def fit(
         if kinds is not None:
             raise ModelError("kinds= is for a DAG. The nodes of a model keep their kinds.")
         estimator = estimator_of(model, pseudocount, fixed)
-        return train(model, source_of(model, data, by), estimator, effort)
+        return train(model, source_of(model, data, by, weights), estimator, effort)
     if isinstance(data, DAG | Network):
         raise ModelError("Give the model first and the data second: fit(model, data).")
     if isinstance(model, type):
@@ -111,7 +115,9 @@ def fit(
         )
     if fixed is not None and (is_name(fixed) or len(fixed)):
         raise ModelError("A DAG has no tables to hold fixed. Give fit a model that has them.")
-    blank, source = model_of_graph(model if isinstance(model, DAG) else DAG(model), data, by, kinds)
+    blank, source = model_of_graph(
+        model if isinstance(model, DAG) else DAG(model), data, by, kinds, weights
+    )
     return train(blank, source, estimator_of(blank, pseudocount), effort, blank=True)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from pgm.data.frames import as_frame, is_partitioned, labels_of
+from pgm.data.frames import is_partitioned, labels_of
 from pgm.data.kinds import read_kinds
 from pgm.data.partitions import header
 from pgm.data.sequences import SequenceReader
@@ -15,7 +15,9 @@ from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, Variables
 from pgm.learning.blank_nodes import blank_node
 from pgm.learning.cases import Source
+from pgm.learning.estimates import Model
 from pgm.learning.sources import refuse_by, surveyed
+from pgm.learning.weights import Weights, refuse_frequencies, weighed_rows, weighed_steps
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.roles import LAGGED
@@ -27,7 +29,9 @@ _HIDDEN = (
 )
 
 
-def model_of_graph(dag: DAG, data: Any, by: Any, kinds: Any) -> tuple[Any, Source]:
+def model_of_graph(
+    dag: DAG, data: Any, by: Any, kinds: Any, weights: Weights | None
+) -> tuple[Model, Source]:
     """Return the blank network of `dag`, and `data` read for it.
 
     The network is dynamic if some parents, such as `Rain[t-1]`, are earlier steps and not columns.
@@ -40,10 +44,11 @@ def model_of_graph(dag: DAG, data: Any, by: Any, kinds: Any) -> tuple[Any, Sourc
     names = Variables(dict.fromkeys(variable for variable, _ in links.values()))
     order = max(lag for _, lag in links.values())
     if order:
-        data, by = SequenceReader(names.names[0], is_vector=False).table(data, by)
+        data, by = weighed_steps(SequenceReader(names.names[0], is_vector=False), data, by, weights)
+        refuse_frequencies(data, names.names, by=[] if by is None else by)
     else:
         refuse_by(by)
-        data = data if is_partitioned(data) else as_frame(data)
+        data = weighed_rows(data, weights, names.names)
     parents: dict[Name, dict[Name, tuple[Name, int]]] = {name: {} for name in names}
     for parent, child in dag.edges:
         if links[child][1]:

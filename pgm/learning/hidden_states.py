@@ -20,11 +20,11 @@ from pgm.errors import EvidenceError, ModelError, count_of, repair
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, Variables, as_name, is_name
 from pgm.learning.blank_nodes import blank_node, blank_table
+from pgm.learning.estimates import M, nodes_of
 from pgm.learning.fitting import MAX_ITER, Effort, estimator_of, train
 from pgm.learning.sources import surveyed
-from pgm.nodes.counts import Poisson
-from pgm.nodes.gaussian import Gaussian
-from pgm.nodes.training import with_values
+from pgm.learning.weights import WEIGHT, Weights, refuse_frequencies, weighed_steps
+from pgm.nodes.numeric import NumericNode
 
 
 def hmm_from_data(
@@ -35,6 +35,7 @@ def hmm_from_data(
     *,
     kinds: Any = None,
     by: Any = None,
+    weights: Weights | None = None,
     pseudocount: Any = 0,
     restarts: int | None = None,
     seed: Any = 0,
@@ -68,8 +69,8 @@ def hmm_from_data(
     if sensor_name is None:
         own = None if is_table(data) else getattr(data, "name", None)
         sensor_name = own if is_name(own) else unused("Y", [name])
-    frame, by = SequenceReader(as_name(sensor_name)).table(data, by)
-    groups = by_labels(header(frame), by)
+    frame, by = weighed_steps(SequenceReader(as_name(sensor_name)), data, by, weights)
+    groups = [*by_labels(header(frame), by), WEIGHT]
     named = [states] if isinstance(states, str) else []
     named += kinds if isinstance(kinds, Mapping) else []
     columns = [column for column in column_names(header(frame), *named) if column not in groups]
@@ -97,6 +98,8 @@ def hmm_from_data(
     if by is None and len(columns) > 1 and isinstance(frame, pd.DataFrame):
         doubtful = [c for c in columns if not (isinstance(kinds, Mapping) and c in declared)]
         check_one_sequence({column: column_of(frame, column) for column in doubtful}, {})
+    if len(columns) > 1:
+        refuse_frequencies(frame, None, [*labels, *declared], [] if by is None else by)
     survey = Survey(frame, Variables(labels + columns), declared, labels=labels)
     hidden = survey.domains[name] if labelled else _hidden(as_name(name), states)
     nodes = [
@@ -131,21 +134,25 @@ def _hidden(name: Name, states: Any) -> States:
     return States(name, labels)
 
 
-def _lowest_first(model: Any) -> Any:
+def _lowest_first(model: M) -> M:
     """Return `model` with its hidden states, which could be in any order, sorted by a mean."""
-    leaf = next((node for node in model.nodes if isinstance(node, Gaussian | Poisson)), None)
-    if leaf is None:
+    nodes = nodes_of(model)
+    sensor = next((node for node in nodes if isinstance(node, NumericNode)), None)
+    if sensor is None or model.training is None:
         return model
-    order = np.argsort(leaf.means.reshape(leaf.row_count, -1)[:, 0], kind="stable")
-    transition, *sensors, initial = model.nodes
-    nodes = [
-        with_values(transition, probability=transition.values[np.ix_(order, order)]),
-        *[with_values(n, **{k: t.values[order] for k, t in n.tables.items()}) for n in sensors],
-        with_values(initial, probability=initial.values.take(order, axis=1)),
-    ]
-    moved = dict(zip([model.states()[at] for at in order], model.states(), strict=True))
-    unseen = {
-        name: tuple([moved.get(row, row) for row in rows])
-        for name, rows in model.training.unseen.items()
-    }
-    return model.restore(nodes, model.settings, replace(model.training, unseen=unseen))
+    order = np.argsort(sensor._means.reshape(sensor._row_count, -1)[:, 0], kind="stable")
+    for place, node in enumerate(nodes):
+        tables = {key: table.values for key, table in node.tables.items()}
+        if node.parents:
+            tables = {key: values[order] for key, values in tables.items()}
+        if place in (0, len(nodes) - 1):
+            tables = {key: values.take(order, axis=1) for key, values in tables.items()}
+        nodes[place] = node._with_values(**tables)
+    states = nodes[0].states
+    moved = dict(zip([states[at] for at in order], states, strict=True))
+    unseen, floored = (
+        {name: tuple([moved.get(row, row) for row in rows]) for name, rows in listed.items()}
+        for listed in (model.training.unseen, model.training.floored)
+    )
+    training = replace(model.training, unseen=unseen, floored=floored)
+    return model.restore(nodes, model.settings, training)

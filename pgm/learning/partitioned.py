@@ -6,12 +6,10 @@ from operator import add
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pgm.arrays import Floats, dense
 from pgm.data.partitions import whole_sequences
 from pgm.learning.cases import A, Cases, T
-from pgm.learning.columns import is_measurement
 from pgm.learning.estimates import Model
 from pgm.networks.timeline import Timeline
 
@@ -52,27 +50,11 @@ class PartitionedCases:
         import dask
 
         starts = np.cumsum([0, *dask.compute(*[part.weight for part in self._parts[:-1]])])
-        shares = zip(self._parts, np.split(places, places.searchsorted(starts[1:])), starts, strict=True)
+        shares = zip(
+            self._parts, np.split(places, places.searchsorted(starts[1:])), starts, strict=True
+        )
         found = dask.compute(*[part.numbers(own - start) for part, own, start in shares])
         return {v: np.concatenate([dense(each[v]) for each in found]) for v in found[0]}
-
-
-def distinct_values(rows: Any, labels: list[Any]) -> list["pd.Series[Any]"]:
-    """Return, for each of the columns `labels`, enough values to tell its kind and states."""
-    import dask
-
-    found = dask.compute(*map(dask.delayed(_distinct), rows[labels].to_delayed()))
-    return [
-        pd.concat([column for column in columns if len(column)] or columns[:1], ignore_index=True)
-        for columns in zip(*found, strict=True)
-    ]
-
-
-def _distinct(frame: pd.DataFrame) -> list["pd.Series[Any]"]:
-    return [
-        column[column % 1 > 0].iloc[:1] if is_measurement(column) else column.drop_duplicates()
-        for _, column in frame.items()
-    ]
 
 
 def _client() -> Any:

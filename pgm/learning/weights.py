@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Array, Floats
-from pgm.data.frames import as_column, column_of, is_partitioned, labels_of
+from pgm.arrays import Array, Floats, is_sparse
+from pgm.data.frames import as_column, as_frame, column_of, is_partitioned, labels_of
 from pgm.data.grouping import by_labels, sequence_names
 from pgm.data.partitions import header
 from pgm.data.sequences import SequenceReader
@@ -30,8 +30,13 @@ _COUNTS = re.compile(
 _MAYBE_COUNTS = re.compile(r"cases|len|num|number|proportion|size|times|total|weights?")
 
 
-def weighed(rows: Any, weights: Weights | None, variables: Container[Any] = ()) -> Any:
-    """Return a pandas or Dask table with the column `WEIGHT`, and no rows in which that is 0."""
+def weighed(
+    rows: Any, weights: Weights | None, variables: Container[Any] = (), by: Any = None
+) -> Any:
+    """Return a pandas or Dask table with the column `WEIGHT`, and no rows in which that is 0.
+
+    Over time, `by` lists the labels that tell sequences apart.
+    """
     if weights is None:
         return rows
     if is_name(weights):
@@ -41,10 +46,42 @@ def weighed(rows: Any, weights: Weights | None, variables: Container[Any] = ()) 
         if weights in variables:
             raise EvidenceError(f"{weights!r} is a variable, so it cannot also hold the weights.")
     if not is_partitioned(rows):
-        return _with_weights(rows, weights)
-    if not is_name(weights):
+        rows = _with_weights(rows, weights)
+    elif is_name(weights):
+        rows = rows.map_partitions(
+            _with_weights, weights, meta=_with_weights(header(rows), weights)
+        )
+    else:
         raise EvidenceError("With a Dask DataFrame, weights= is the name of one of its columns.")
-    return rows.map_partitions(_with_weights, weights, meta=_with_weights(header(rows), weights))
+    if by is not None and _distinct(rows, [*by, WEIGHT]) > (_distinct(rows, by) if by else 1):
+        raise EvidenceError(
+            "A weight is the number of times that a whole sequence occurs, so it must be the same "
+            "at every step of it. If there are several sequences, tell them apart with by=."
+        )
+    return rows[rows[WEIGHT] > 0] if is_partitioned(rows) or not rows[WEIGHT].all() else rows
+
+
+def weighed_rows(data: Any, weights: Weights | None, variables: Container[Any] | None) -> Any:
+    """Return rows in any form as a table that is `weighed`.
+
+    If only some columns are `variables`, ask about any other that seems to hold counts.
+    """
+    if isinstance(weights, pd.Series) and not isinstance(data, pd.DataFrame):
+        weights = weights.to_numpy()
+    rows = weighed(data if is_partitioned(data) else as_frame(data), weights, variables or ())
+    if variables is not None:
+        refuse_frequencies(rows, variables)
+    return rows
+
+
+def weighed_matrix(matrix: Any, weights: Weights | None) -> tuple[Any, Floats | None]:
+    """Return the rows of a matrix whose weight is not 0, and their weights."""
+    if weights is None:
+        return matrix, None
+    each = weighed(pd.DataFrame(index=range(matrix.shape[0])), _in_order(weights))[WEIGHT]
+    if len(each) < matrix.shape[0]:
+        matrix = (matrix.tocsr() if is_sparse(matrix) else matrix)[each.index.to_numpy()]
+    return matrix, each.to_numpy()
 
 
 def weighed_steps(
@@ -52,21 +89,31 @@ def weighed_steps(
 ) -> tuple[Any, Any]:
     """Return `reader.table(data, by)`, `weighed` by row or by sequence."""
     steps, groups = reader.table(data, by)
-    if weights is None or is_name(weights) or is_partitioned(steps):
-        return weighed(steps, weights, reader.variables.names), groups
-    labels = by_labels(steps, groups)
-    names = sequence_names(steps, labels) if labels else pd.Index(np.zeros(len(steps), np.int64))
-    is_listed = by is None and bool(labels)
-    if isinstance(weights, pd.Series) and weights.index.equals(steps.index) and not is_listed:
-        return weighed(steps, weights), groups
-    if isinstance(weights, Mapping | pd.Series) and not is_listed:
-        return weighed(steps, _by_label(weights, names, "sequence")), groups
+    labels = by_labels(header(steps), groups)
+    if not (weights is None or is_name(weights) or is_partitioned(steps)):
+        is_listed = by is None and bool(labels)
+        names = sequence_names(steps, labels) if labels else pd.Index(np.zeros(len(steps), int))
+        weights = _by_number(weights, names, data) if is_listed else _by_step(weights, names, steps)
+    return weighed(steps, weights, reader.variables.names, labels), groups
+
+
+def _by_number(weights: Any, numbers: pd.Index, sequences: Any) -> Any:
+    """Return the weight of each step, from that of each in a list of sequences."""
     each = _in_order(weights)
-    if is_listed and (len(each) != len(data) if isinstance(data, Sized) else len(each) <= names[-1]):
+    if len(each) != (len(sequences) if isinstance(sequences, Sized) else numbers[-1] + 1):
         raise EvidenceError(f"weights= has {len(each):,} numbers, and needs one for each sequence.")
-    places = names.to_numpy() if is_listed else names.factorize()[0]
-    by_sequence = is_listed or len(each) == places.max(initial=-1) + 1
-    return weighed(steps, each[places] if by_sequence else each), groups
+    return each[numbers.to_numpy()]
+
+
+def _by_step(weights: Any, names: pd.Index, steps: pd.DataFrame) -> Any:
+    """Return the weight of each step of a table, from those of its steps or of its sequences."""
+    if isinstance(weights, pd.Series) and weights.index.equals(steps.index):
+        return weights
+    if isinstance(weights, Mapping | pd.Series):
+        return _by_label(weights, names, "sequence")
+    each = _in_order(weights)
+    numbers, sequences = names.factorize()
+    return each[numbers] if len(each) == len(sequences) else each
 
 
 def split_weights(frame: Any) -> tuple[Any, Floats | None]:
@@ -91,7 +138,9 @@ def _with_weights(frame: pd.DataFrame, weights: Any) -> pd.DataFrame:
         )
     column = pd.Series(given)
     is_time = column.dtype.kind in "mM"
-    numbers = pd.to_numeric(column.astype(object) if column.dtype == "category" else column, "coerce")
+    numbers = pd.to_numeric(
+        column.astype(object) if column.dtype == "category" else column, "coerce"
+    )
     amounts = numbers.to_numpy(np.float64, na_value=np.nan)
     if (wrong := is_time | ~((amounts >= 0) & (amounts < np.inf))).any():
         at = int(wrong.argmax())
@@ -101,7 +150,7 @@ def _with_weights(frame: pd.DataFrame, weights: Any) -> pd.DataFrame:
         )
     frame = frame.copy(deep=False)
     frame[WEIGHT] = amounts
-    return frame if amounts.all() else frame[amounts > 0]
+    return frame
 
 
 def _in_order(weights: Any) -> Any:
@@ -131,12 +180,15 @@ def refuse_frequencies(
 ) -> None:
     """Raise for a table whose rows, or sequences, seem to come with a column of their counts.
 
-    `variables` are the columns in use, or None if that is all of them, but those `declared`.
+    `variables` are the columns in use, or None for all. Those `declared` are beyond doubt. Over
+    time, `by` is not None.
     """
     frame = header(rows)
     if not isinstance(frame, pd.DataFrame) or WEIGHT in frame.columns:
         return
     groups = by_labels(frame, by)
+    if by is not None and not groups:
+        return
     for label in frame.columns:
         word = str(label).strip().casefold()
         is_named = _COUNTS.fullmatch(word) is not None

@@ -200,7 +200,11 @@ class Multinomial(_Vector):
     """
 
     def __init__(
-        self, name: Name, probabilities: Parameter, parents: Name | Iterable[Name] = (), trials: int = 1
+        self,
+        name: Name,
+        probabilities: Parameter,
+        parents: Name | Iterable[Name] = (),
+        trials: int = 1,
     ) -> None:
         rows = CPT(name, probabilities, parents)
         super().__init__(name, rows.parents)
@@ -273,7 +277,9 @@ class Bernoulli(_Vector):
 
     _is_binary = True
 
-    def __init__(self, name: Name, probabilities: Parameter, parents: Name | Iterable[Name] = ()) -> None:
+    def __init__(
+        self, name: Name, probabilities: Parameter, parents: Name | Iterable[Name] = ()
+    ) -> None:
         super().__init__(name, parents)
         chances = self._read("probabilities", probabilities, depth=1).values
         self._require("probabilities", (chances >= 0) & (chances <= 1), "between 0 and 1")

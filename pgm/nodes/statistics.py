@@ -110,7 +110,7 @@ def ratio(amounts: Floats, totals: Floats, otherwise: Floats | float) -> Floats:
 
 
 def proportions(counts: Floats, otherwise: Floats | float, pseudocount: float = 0) -> Floats:
-    """Return each row of `counts` + `pseudocount` scaled to sum to 1; `otherwise` if it is empty."""
+    """Return each row of `counts` + `pseudocount` as shares of 1, or `otherwise` if empty."""
     totals = counts.sum(axis=1, keepdims=True)
     if not pseudocount:
         return ratio(counts, totals, otherwise)

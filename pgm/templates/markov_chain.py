@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice, product
-from typing import Any, overload
+from typing import Any, Self, overload
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Flags, Floats
-from pgm.data.forms import Sequences
+from pgm.data.forms import By, Partitioned, Sequences
 from pgm.data.states import States
 from pgm.data.table import joint_index
 from pgm.drawing.options import Options
@@ -20,7 +21,10 @@ from pgm.drawing.scene import Scene
 from pgm.errors import EvidenceError, ModelError, TooLargeError, count_of, listing
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
-from pgm.learning.fitting import fit
+from pgm.learning.absorbing import with_absorbing
+from pgm.learning.fitting import Effort, estimator_of, train
+from pgm.learning.sources import source_of
+from pgm.learning.weights import Weights
 from pgm.memory import require
 from pgm.nodes.cpt import CPT
 from pgm.nodes.cpt_forms import TableLike
@@ -78,27 +82,51 @@ class MarkovChain(ChainModel):
     @classmethod
     def from_data(
         cls,
-        sequences: Any,
+        sequences: Sequences | Partitioned,
         order: int = 1,
-        pseudocount: float = 0,
-        by: Any = None,
+        pseudocount: float | Mapping[Any, float] = 0,
+        by: By = None,
         *,
         name: Name | None = None,
         states: Iterable[Any] | None = None,
-    ) -> MarkovChain:
+        absorbing: Hashable | Iterable[Hashable] = None,
+        weights: Weights | None = None,
+    ) -> Self:
         """Return the chain whose first states and moves are as frequent as in `sequences`.
 
-        They are one sequence, a list of them, or a DataFrame in which `name` is the column of
-        states and `by` the one that tells sequences apart. A string is a sequence of characters.
+        Parameters
+        ----------
+        sequences
+            One sequence, a list of them, or a table. A string is a sequence of characters.
+        order
+            The number of earlier states that the next depends on.
+        pseudocount, by, weights
+            As in `pgm.fit`.
+        name
+            The name of the variable; for a table, its column of states.
+        states
+            The states in order, including any that the data lacks.
+        absorbing
+            The states that stay put. By default, if there are several sequences and each ends in
+            a state that is never left, they are those. Any other such state gets a uniform row.
 
+        Returns
+        -------
+        MarkovChain
+            With the record of the fit in `training`.
+
+        Examples
+        --------
         >>> MarkovChain.from_data(["abba", "bb"]).transition.loc["b"].round(2).to_dict()
         {'a': 0.33, 'b': 0.67}
         """
         order = count_of("order", order, least=1)
-        steps, by, domain, holes = read_sequences(sequences, name, by, states)
-        table = blank_table(len(domain), order, counted=not (pseudocount or holes))
+        steps, by, domain, holes = read_sequences(sequences, name, by, states, weights)
+        table = blank_table(len(domain), order, counted=not holes)
         blank = cls(table, name=as_name(domain.name), order=order, states=domain.labels)
-        return fit(blank, steps, pseudocount, by=by)  # type: ignore[no-any-return]
+        source = source_of(blank, steps, by)
+        blank, held = with_absorbing(blank, domain, source, absorbing)
+        return train(blank, source, replace(estimator_of(blank, pseudocount), held=held), Effort())
 
     def _check(self) -> None:
         super()._check()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any, Self
 
 import pandas as pd
@@ -13,9 +12,11 @@ from pgm.data.evidence import Data
 from pgm.data.features import feature_columns
 from pgm.errors import ModelError, listing
 from pgm.graph.variables import Name
-from pgm.kernels.star import root_posteriors, table_scorer
-from pgm.learning.features import blank_classifier
+from pgm.inference.naive_bayes import class_posteriors, table_scorer, uncertain_scorer
+from pgm.learning.features import classifier_nodes
 from pgm.learning.fitting import MAX_ITER, Effort, estimator_of, train
+from pgm.learning.sources import surveyed
+from pgm.learning.weights import Weights
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.network import node_list
 from pgm.nodes.counts import Bernoulli, Multinomial
@@ -66,6 +67,7 @@ class NaiveBayes(BayesNet):
         kinds: Any = None,
         *,
         columns: Sequence[Any] | None = None,
+        weights: Weights | None = None,
         max_iter: int = MAX_ITER,
         tol: float | None = None,
     ) -> Self:
@@ -86,14 +88,29 @@ class NaiveBayes(BayesNet):
             `counts`, and the Bernoulli ones another, `present`.
         columns
             The names of a matrix's columns, such as the words of a vocabulary.
+        weights
+            The number of cases that each row stands for, or the column that holds it.
         max_iter, tol
             As in `pgm.fit`, for rows without a class.
+
+        Returns
+        -------
+        NaiveBayes
+            With the record of the fit in `training`.
+
+        Examples
+        --------
+        >>> rows = {"Grams": [52.5, 61.0, 7.5, 11.0], "Kind": ["plum", "plum", "bean", "bean"]}
+        >>> NaiveBayes.from_data(rows, "Kind").node("Grams").mean.to_dict()
+        {'bean': 9.25, 'plum': 56.75}
         """
         effort = Effort(max_iter, tol)
-        model, source = blank_classifier(cls, rows, target, kinds, columns)
+        nodes, survey, vectors = classifier_nodes(rows, target, kinds, columns, weights)
+        model = cls(nodes)
+        source = surveyed(survey, model, vectors=vectors)
         if not isinstance(pseudocount, Mapping):
             pseudocount = dict.fromkeys(model.features, pseudocount)
-        return train(model, source, estimator_of(model, pseudocount), effort, blank=True)  # type: ignore[no-any-return]
+        return train(model, source, estimator_of(model, pseudocount), effort, blank=True)
 
     @property
     def features(self) -> tuple[Name, ...]:
@@ -128,12 +145,18 @@ class NaiveBayes(BayesNet):
         return Data(index, columns, self.observables, unknown)
 
     def _row_posteriors(self, rows: Any, targets: list[int], unknown: str) -> tuple[Data, Floats]:
-        root = self.names.position(self.target)
-        if targets != [root] or (data := self.read(rows, unknown, without=targets)).uncertain:
+        if targets != [self.names.position(self.target)]:
             return super()._row_posteriors(rows, targets, unknown)
+        data = self.read(rows, unknown, without=targets)
+        return data, self._class_posteriors(data)
+
+    def _class_posteriors(self, data: Data, logs: bool = False) -> Floats:
         nodes: Sequence[Any] = self.nodes
         scorers = [table_scorer(dense(nodes[v].values), data.codes[v]) for v in sorted(data.codes)]
-        scorers += [partial(nodes[v].add_scores, data.values[v]) for v in sorted(data.values)]
-        verdicts, posteriors = root_posteriors(nodes[root].values[0], scorers, data.count)
-        self.require_possible(data, verdicts)
-        return data, posteriors
+        scorers += [nodes[v]._scorer(data.values[v]) for v in sorted(data.values)]
+        for variable, likelihoods in sorted(data.uncertain.items()):
+            scorers.append(uncertain_scorer(dense(nodes[variable].values), likelihoods))
+        prior = nodes[self.names.position(self.target)].values[0]
+        best, posteriors = class_posteriors(prior, scorers, data.count, logs)
+        self.require_possible(data, best)
+        return posteriors

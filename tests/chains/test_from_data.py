@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import pgm
 from pgm.errors import EvidenceError, TooLargeError
@@ -52,6 +53,67 @@ def test_a_state_that_is_never_left_is_reported():
     chain = from_data("aab")
     assert chain.transition.loc["b"].tolist() == [0.5, 0.5]
     assert len(chain.training.unseen) == 1
+
+
+JOURNEYS = [["ad", "web", "buy"], ["ad", "quit"], ["web", "ad", "web", "quit"], ["web", "buy"]]
+
+
+def test_journeys_end_where_they_end():
+    assert from_data(JOURNEYS).hitting_probabilities("buy")["ad"] == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("absorbing", [None, ["buy", "quit"], {"quit", "buy"}])
+@pytest.mark.parametrize("pseudocount", [0, 1])
+@pytest.mark.parametrize("order", [1, 2, 3])
+@pytest.mark.parametrize("more", [[], [["ad", None, "buy", None]], [["ad", *["buy"] * 4]]])
+def test_absorbing_states_stay_put(more, order, pseudocount, absorbing):
+    chain = from_data(JOURNEYS + more, order, pseudocount, absorbing=absorbing)
+    for end in ("buy", "quit"):
+        assert (
+            chain.transition[end][chain.transition.index.get_level_values(-1) == end] == 1
+        ).all()
+    assert chain.probability(["ad", "quit", "quit", "quit", "quit"]) == pytest.approx(
+        chain.probability(["ad", "quit"])
+    )
+
+
+def test_journeys_that_end_in_both_ways_are_asked_about():
+    journeys = [*JOURNEYS, ["ad", "web"]]
+    with pytest.raises(EvidenceError, match=r"absorbing=\['buy'\].*absorbing=\[\]"):
+        from_data(journeys)
+    assert (from_data(journeys, absorbing=[]).transition.loc["buy"] == 0.25).all()
+    assert from_data(journeys, absorbing="buy").transition["buy"][["buy", "quit"]].tolist() == [
+        1,
+        0.25,
+    ]
+    with pytest.raises(EvidenceError, match="'web', which the data leaves"):
+        from_data(journeys, absorbing=["web"])
+    with pytest.raises(EvidenceError, match="Did you mean 'buy'"):
+        from_data(journeys, absorbing=["Buy"])
+
+
+def test_a_weight_or_a_partition_does_not_change_what_absorbs():
+    assert from_data([list("aab")], weights=[2]) == from_data([list("aab")] * 2)
+    dd = pytest.importorskip("dask.dataframe")
+    rows = pd.Series(JOURNEYS, name="X").explode().rename_axis("id").reset_index()
+    assert from_data(dd.from_pandas(rows, npartitions=3), by="id") == from_data(JOURNEYS)
+
+
+@pytest.mark.parametrize("size", [2000, 2001])
+def test_the_rule_is_the_same_at_every_size(size):
+    path = np.append(np.tile(np.arange(size - 1), 2), size - 1)
+    table = from_data(path).node("X").values
+    assert sparse.issparse(table) == (size > 2000)
+    assert_allclose(table[[size - 1]] @ np.eye(size), 1 / size)
+    assert from_data([path, path]).node("X").values[size - 1, size - 1] == 1
+
+
+def test_a_start_that_the_data_lacks_names_the_way_round():
+    days = ["sun", "rain", "sun", "sun", "rain", "rain", "sun"]
+    with pytest.raises(pgm.ImpossibleEvidenceError, match=r"initial distribution.*pseudocount"):
+        from_data(days).predict(["rain"])
+    chain = from_data(days, pseudocount={"X[0]": 1})
+    assert chain.predict(["rain"])["sun"].item() == pytest.approx(2 / 3)
 
 
 def test_a_second_order_chain_learns_what_a_first_order_one_cannot():

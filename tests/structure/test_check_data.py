@@ -4,7 +4,9 @@ import pytest
 from scipy import stats
 
 import pgm
-from pgm.learning.structure.dependence import _mean_share
+from pgm.kernels.learning.hypergeometric import _mean_share
+from pgm.learning.structure.dependence import dependence
+from pgm.learning.structure.sample import Sample
 from tests.structure.simulate import simulate
 
 TRUTH = pgm.DAG("A -> C <- B; C -> D -> E <- B")
@@ -45,6 +47,44 @@ def test_a_true_graph_is_rejected_no_more_often_than_alpha(rows, states, evennes
     alarms = sum(run.rejected.any() for run in runs)
     assert alarms <= stats.binom.ppf(0.99, len(runs), 0.05)
     assert (pd.concat(runs).p_value < 0.05).mean() < 0.07
+
+
+@pytest.mark.parametrize("rows", [8, 12, 20, 30, 60, 110])
+def test_independent_coins_are_rejected_no_more_often_than_alpha(rows):
+    """The exact chance that one of the 28 tests among 8 coins rejects, over every table."""
+    chance = 0.0
+    for heads in range(max(rows // 2 - 12, 1), rows // 2 + 1):
+        for others in range(heads, rows // 2 + 1):
+            mirrored = (1 + (heads < others)) * (1 + (2 * heads < rows)) * (1 + (2 * others < rows))
+            margins = mirrored * stats.binom.pmf([heads, others], rows, 0.5).prod()
+            both = np.arange(heads + 1)
+            rejected = [
+                coins_p_value(n, heads - n, others - n, rows - heads - others + n) < 0.05 / 28
+                for n in both
+            ]
+            chance += margins * stats.hypergeom.pmf(both, rows, heads, others) @ rejected
+    assert 0 <= 1 - (1 - chance) ** 28 <= 0.05
+    assert chance > 0 or rows < 12
+
+
+def coins_p_value(*counts):
+    codes = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.int32)
+    return dependence(Sample(None, codes, [2, 2], np.array(counts, float)), [0], [1], []).p_value
+
+
+def test_the_effect_ignores_categories_that_never_occur():
+    column = pd.Categorical([0, 1] * 500, range(5))
+    [effect] = pgm.check_data("A; B", pd.DataFrame({"A": column, "B": column})).effect
+    assert effect == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("values", [np.linspace(0, 1, 50), np.arange(100, 250, 3)])
+def test_measurements_are_never_told_to_be_cut(values):
+    data = pd.DataFrame({"A": values, "B": values[::-1]})
+    for call in (lambda: pgm.check_data("A; B", data), lambda: pgm.learn_structure(data, "pc")):
+        with pytest.raises(pgm.EvidenceError) as refusal:
+            call()
+        assert "cut" not in str(refusal.value).lower()
 
 
 def test_a_missing_arc_is_caught_and_listed_first():

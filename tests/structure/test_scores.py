@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 import pgm
-from pgm.learning.counts import count
-from pgm.learning.structure.crossing import Crossings
+from pgm.kernels.learning.crossing import Crossings
 from pgm.learning.structure.sample import read_sample
 from tests.structure.simulate import simulate
 
@@ -56,10 +55,10 @@ def test_equivalent_graphs_tie(kind):
 def test_a_crossing_equals_a_count_for_each_variable(either_way, variables):
     data = simulate("A -> B -> C; D; E", 2500, states=[2, 3, 2, 1, 40], evenness=0.5)
     sample = read_sample(data)
-    crossings = Crossings(sample)
+    crossings = Crossings(sample.codes, sample.sizes, None)
     table = crossings.cross(variables)
-    for other, size in enumerate(sample.sizes):
-        expected = count(sample.codes, [*variables, other], sample.sizes).reshape(-1, size)
+    for other in range(len(sample.sizes)):
+        expected = sample.table(variables, [other])
         assert (np.roll(table[:, crossings.owners == other], 1, axis=1) == expected).all()
 
 

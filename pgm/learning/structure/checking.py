@@ -15,6 +15,7 @@ from pgm.graph.dag import DAG, as_dag
 from pgm.learning.progress import with_progress
 from pgm.learning.structure.dependence import Dependence, check_alpha, dependence
 from pgm.learning.structure.sample import read_sample
+from pgm.learning.weights import Weights
 from pgm.traversal import breadth_first
 
 
@@ -24,6 +25,7 @@ def check_data(
     claims: str | Iterable[str] | None = None,
     *,
     kinds: Kinds | None = None,
+    weights: Weights | None = None,
     alpha: float = 0.05,
     hidden: Any = (),
     skip_missing: bool = False,
@@ -38,6 +40,8 @@ def check_data(
         Independences of the graph to test in place of those.
     kinds
         "categorical", or `{column: "categorical"}`, for columns that may not look like states.
+    weights
+        The number of cases that each row stands for, or the column that holds it.
     alpha
         The most that the chance may be of rejecting anything, if the graph is right.
     hidden
@@ -52,6 +56,13 @@ def check_data(
     DataFrame
         A row for each `claim`, the most doubtful first, with whether it is `rejected`, Holm's
         `p_adjusted`, and the `effect`, `p_value`, `too_sparse`, `statistic`, `degrees` and `rows`.
+
+    Examples
+    --------
+    >>> table = {"A": list("xxyy"), "B": list("uvuv"), "count": [40, 10, 10, 40]}
+    >>> check_data("A; B", table, weights="count")[["claim", "rejected"]]
+       claim  rejected
+    0  A ⊥ B      True
     """
     graph = as_dag(dag)
     check_alpha(alpha)
@@ -60,7 +71,8 @@ def check_data(
     asked = list(_implied(graph, unseen) if claims is None else _chosen(graph, claims))
     if claims is not None:
         seen = tuple(dict.fromkeys(name for claim in asked for name in claim.names))
-    sample = read_sample(data, seen, kinds, advice=" If it was not measured, list it in hidden=.")
+    sample = read_sample(data, seen, kinds, weights, " If it was not measured, list it in hidden=.")
+    sample.require_counts()
     if not skip_missing:
         sample.refuse_holes(" or skip_missing=True")
 

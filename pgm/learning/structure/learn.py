@@ -13,6 +13,7 @@ from pgm.learning.structure.sample import read_sample
 from pgm.learning.structure.scores import Score
 from pgm.learning.structure.search import search
 from pgm.learning.structure.tree import chow_liu
+from pgm.learning.weights import Weights
 
 _METHODS = ("search", "pc", "tree")
 
@@ -25,6 +26,7 @@ def learn_structure(
     max_parents: int | None = None,
     *,
     kinds: Kinds | None = None,
+    weights: Weights | None = None,
     kind: str = "bic",
     equivalent_sample_size: float = 10,
     alpha: float = 0.01,
@@ -45,17 +47,32 @@ def learn_structure(
         The most parents that a variable may have.
     kinds
         "categorical", or `{column: "categorical"}`, for columns that may not look like states.
+    weights
+        The number of cases that each row stands for, or the column that holds it.
     kind, equivalent_sample_size, seed
         For "search": the score, as in `score`, and the order in which changes are tried.
     alpha, skip_missing
         For "pc": the p-value above which an edge is removed, and as in `check_data`.
+
+    Returns
+    -------
+    DAG
+        A variable for each column.
+
+    Examples
+    --------
+    >>> table = {"A": list("xxyy"), "B": list("uvuv"), "count": [40, 10, 10, 40]}
+    >>> learn_structure(table, weights="count").edges
+    (('A', 'B'),)
     """
     if method not in _METHODS:
         raise ModelError(f"There is no method {method!r}. {repair(method, _METHODS)}")
     if skip_missing and method != "pc":
         raise ModelError('skip_missing needs method="pc": scores on different rows do not compare.')
     check_alpha(alpha)
-    sample = read_sample(data, kinds=kinds)
+    sample = read_sample(data, kinds=kinds, weights=weights)
+    if method == "pc":
+        sample.require_counts()
     if not skip_missing:
         sample.refuse_holes(', or method="pc" with skip_missing=True')
     most = len(sample.names) if max_parents is None else count_of("max_parents", max_parents)

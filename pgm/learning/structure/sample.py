@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from math import prod
 from typing import Any
@@ -10,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Codes, Floats
-from pgm.data.frames import as_frame, column_names, labels_of
+from pgm.data.frames import as_frame, column_names, is_partitioned, labels_of
 from pgm.data.kinds import read_kinds
 from pgm.data.survey import Survey
 from pgm.errors import EvidenceError, listing
 from pgm.graph.variables import Name, Variables
-from pgm.learning.counts import count
+from pgm.kernels.counting import count
+from pgm.learning.weights import Weights, refuse_frequencies, split_weights, weighed_rows
 
 _FEW_CELLS = 4096
 
@@ -27,11 +29,17 @@ class Sample:
     names: Variables
     codes: Codes
     sizes: list[int]
+    weights: Floats | None = None
 
     @property
     def rows(self) -> int:
         """The number of rows."""
         return int(self.codes.shape[1])
+
+    @cached_property
+    def cases(self) -> float:
+        """The number of cases that the rows stand for."""
+        return float(self.rows if self.weights is None else self.weights.sum())
 
     def table(self, *groups: Sequence[int]) -> Floats:
         """Return counts with one axis for the joint states of each group of variables.
@@ -39,10 +47,16 @@ class Sample:
         Where those are many, the ones that no row holds are left out.
         """
         shape = [prod([self.sizes[variable] for variable in group]) for group in groups]
+        variables = list(chain(*groups))
+        if not variables:
+            return np.full(shape, self.cases)
         if prod(shape) <= max(_FEW_CELLS, self.rows):
-            return count(self.codes, list(chain(*groups)), self.sizes).reshape(shape)
-        merged = np.array([self._merged(group) for group in groups])
-        return count(merged, range(len(groups)), (merged.max(axis=1, initial=0) + 1).tolist())
+            sizes = [self.sizes[variable] for variable in variables]
+            return count([self.codes[each] for each in variables], sizes, self.weights).reshape(
+                shape
+            )
+        merged = [self._merged(group) for group in groups]
+        return count(merged, [int(codes.max(initial=0)) + 1 for codes in merged], self.weights)
 
     def _merged(self, group: Sequence[int]) -> Codes:
         """Return one column that numbers the joint states of `group` as they occur."""
@@ -51,6 +65,14 @@ class Sample:
             joint = pd.factorize(joint * self.sizes[variable] + self.codes[variable].clip(0))[0]
         whole = (self.codes[list(group)] != MISSING).all(axis=0)
         return np.where(whole, joint, MISSING).astype(np.int32)
+
+    def require_counts(self) -> None:
+        """Raise unless the weights are numbers of cases, on which the level of a test rests."""
+        if self.weights is not None and (self.weights % 1).any():
+            raise EvidenceError(
+                "A test of independence needs weights that count cases, which are whole numbers. "
+                "With other weights, compare graphs by their score."
+            )
 
     def refuse_holes(self, advice: str = "") -> None:
         """Raise if a cell is empty, as leaving out its row could bias the answer unnoticed."""
@@ -66,12 +88,19 @@ class Sample:
 
 
 def read_sample(
-    data: Any, variables: Sequence[Name] | None = None, kinds: Any = None, advice: str = ""
+    data: Any,
+    variables: Sequence[Name] | None = None,
+    kinds: Any = None,
+    weights: Weights | None = None,
+    advice: str = "",
 ) -> Sample:
     """Return the columns of `data` for `variables`, by default all. `advice` is for one absent."""
-    frame = as_frame(data)
+    rows = weighed_rows(as_frame(data) if is_partitioned(data) else data, weights, variables)
+    frame, amounts = split_weights(rows)
     if variables is None:
-        variables = column_names(frame, *(kinds if isinstance(kinds, Mapping) else ()))
+        named = kinds if isinstance(kinds, Mapping) else ()
+        refuse_frequencies(rows, None, named)
+        variables = column_names(frame, *named)
         if not variables:
             raise EvidenceError("The data has no columns.")
     names = Variables(variables)
@@ -86,4 +115,4 @@ def read_sample(
     codes = np.empty((len(names), len(frame)), np.int32)
     for variable, name in enumerate(names):
         codes[variable] = survey.codes.pop(name)
-    return Sample(names, codes, [len(survey.domains[name]) for name in names])
+    return Sample(names, codes, [len(survey.domains[name]) for name in names], amounts)

@@ -13,9 +13,11 @@ from typing import Any
 import numpy as np
 
 from pgm.arrays import Array, Floats, Ints
+from pgm.data.forms import Kinds, Rows
 from pgm.errors import EvidenceError, ModelError, TooLargeError, repair
 from pgm.graph.dag import as_dag
 from pgm.learning.structure.sample import Sample, read_sample
+from pgm.learning.weights import Weights
 
 KINDS = ("bic", "bdeu")
 
@@ -73,19 +75,44 @@ def n_log_n(counts: Array) -> Floats:
     return np.asarray(counts * np.log(np.where(counts > 0, counts, 1)))
 
 
-def score(dag: Any, data: Any, kind: str = "bic", equivalent_sample_size: float = 10) -> float:
+def score(
+    dag: Any,
+    data: Rows,
+    kind: str = "bic",
+    equivalent_sample_size: float = 10,
+    *,
+    kinds: Kinds | None = None,
+    weights: Weights | None = None,
+) -> float:
     """Return how well a graph accounts for the rows of a DataFrame. Higher is better.
 
     Parameters
     ----------
     dag
         A `DAG`, or anything that it takes. Only the columns that it names are read.
-    kind
+    data
+        A table with a column of states for each variable.
+    kind, equivalent_sample_size
         "bic" is log-likelihood − parameters / 2 × ln(rows). "bdeu" is the log of the marginal
         likelihood, under a uniform prior that weighs as much as `equivalent_sample_size` rows.
+    kinds
+        "categorical", or `{column: "categorical"}`, for columns that may not look like states.
+    weights
+        The number of cases that each row stands for, or the column that holds it.
+
+    Returns
+    -------
+    float
+        The same for graphs that are equivalent.
+
+    Examples
+    --------
+    >>> table = {"A": list("xxyy"), "B": list("uvuv"), "count": [40, 10, 10, 40]}
+    >>> [round(score(dag, table, weights="count")) for dag in ("A -> B", "A; B")]
+    [-126, -143]
     """
     graph = as_dag(dag)
-    sample = read_sample(data, graph.variables)
+    sample = read_sample(data, graph.variables, kinds, weights)
     sample.refuse_holes()
     term = Score(sample, kind, equivalent_sample_size).term
     families = enumerate(graph.parent_positions)

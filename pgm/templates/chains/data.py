@@ -13,6 +13,7 @@ from pgm.data.states import States
 from pgm.data.survey import Survey
 from pgm.errors import EvidenceError, listing
 from pgm.graph.variables import Name, Variables, as_name, is_name
+from pgm.learning.weights import WEIGHT, Weights, weighed_steps
 from pgm.memory import require
 from pgm.solvers.chains.classes import Matrix
 
@@ -20,19 +21,23 @@ _MOST_DENSE = 2_000
 
 
 def read_sequences(
-    sequences: Any, name: Name | None, by: Any, states: Iterable[Any] | None
+    sequences: Any,
+    name: Name | None,
+    by: Any,
+    states: Iterable[Any] | None,
+    weights: Weights | None,
 ) -> tuple[Any, Any, States, bool]:
     """Return the steps, what tells sequences apart, the states, and whether any is a hole."""
     if name is None and not is_table(sequences) and is_name(getattr(sequences, "name", None)):
         name = sequences.name
     bare = "X" if name is None else name
     domain = None if states is None else States(bare, states)
-    steps, by = SequenceReader(bare, is_vector=False, states=domain).table(sequences, by)
+    steps, by = weighed_steps(SequenceReader(bare, False, domain), sequences, by, weights)
     groups = by_labels(header(steps), by)
     if not is_partitioned(steps) and not len(steps):
         raise EvidenceError("The data has no steps, so there is nothing to count.")
     if name is None:
-        others = [column for column in steps.columns if column not in groups]
+        others = [column for column in steps.columns if column not in (*groups, WEIGHT)]
         if len(others) != 1:
             raise EvidenceError(
                 f"Say which of the columns {listing(others)} holds the states with name=, and "
@@ -48,7 +53,7 @@ def read_sequences(
 
 
 def blank_table(size: int, order: int, counted: bool) -> Matrix:
-    """Return uniform rows; or for many states that are only `counted`, a sparse table."""
+    """Return uniform rows; or for many states that are only `counted`, a sparse stand-in."""
     if counted and order == 1 and size > _MOST_DENSE:
         from scipy.sparse import eye_array
 
