@@ -11,8 +11,8 @@ from pgm.arrays import Codes, Floats, Ints
 from pgm.data.evidence import Data
 from pgm.data.series import SeriesData
 from pgm.factors.observations import Expectations
-from pgm.kernels.elimination.batch import Batch
-from pgm.kernels.elimination.plan import TooWideError
+from pgm.inference.batch import Batch
+from pgm.inference.plan import TooWideError
 from pgm.kernels.learning.tuning import MERGED_ROWS
 from pgm.learning.estimates import Model, Tally
 from pgm.learning.weights import split_weights

@@ -196,7 +196,7 @@ def refuse_frequencies(
             continue
         if label in declared or label in groups or label in (variables or ()):
             continue
-        if column_of(frame, label).dtype.kind not in "iuf":
+        if column_of(frame, label).infer_objects().dtype.kind not in "iuf":
             continue
         others = [other for other in labels_of(frame) if other != label and other not in groups]
         if groups:

@@ -79,7 +79,7 @@ def test_absorbing_states_stay_put(more, order, pseudocount, absorbing):
 
 def test_journeys_that_end_in_both_ways_are_asked_about():
     journeys = [*JOURNEYS, ["ad", "web"]]
-    with pytest.raises(EvidenceError, match=r"absorbing=\['buy'\].*absorbing=\[\]"):
+    with pytest.raises(EvidenceError, match=r"absorbing=\['buy', 'quit'\].*absorbing=\[\]"):
         from_data(journeys)
     assert (from_data(journeys, absorbing=[]).transition.loc["buy"] == 0.25).all()
     assert from_data(journeys, absorbing="buy").transition["buy"][["buy", "quit"]].tolist() == [

@@ -118,10 +118,10 @@ def test_a_small_spread_survives_beside_a_huge_one():
     ("call", "message"),
     [
         (lambda: fit(COMMUTE, TRIPS.drop(columns="Ride")), "no column for 'Ride'.*Categorical"),
-        (lambda: fit(COMMUTE, TRIPS.rename(columns={"Ride": "ride"})), "Rename it to 'Ride'"),
+        (lambda: fit(COMMUTE, TRIPS.rename(columns={"Ride": "ride"})), "Should 'ride' be renamed"),
         (lambda: fit(COMMUTE, TRIPS[:0]), "no rows"),
         (lambda: fit(fit(COMMUTE, TRIPS), TRIPS[:0]), "no rows"),
-        (lambda: fit(COMMUTE, TRIPS.assign(Hour=0.5)), "'Hour' holds measurements"),
+        (lambda: fit(COMMUTE, TRIPS.assign(Hour=0.5)), "Hour has children"),
         (lambda: fit(COMMUTE, TRIPS, kinds={"Hour": "gaussian"}), "Hour has children"),
         (lambda: fit(COMMUTE, TRIPS, kinds={"Arrive": "gausian"}), "Did you mean 'gaussian'"),
         (lambda: fit(COMMUTE, TRIPS, kinds={"Arrive": "poisson"}), "Arrive must be a number"),

@@ -10,6 +10,7 @@ import pgm
 from pgm import CPT, BayesNet, Gaussian, Multinomial, fit
 from pgm.inference.batch import Batch
 from pgm.learning import progress
+from pgm.nodes.chance import Prior
 from pgm.nodes.counts import Bernoulli
 from pgm.nodes.training import with_nodes
 from tests import witness
@@ -151,10 +152,8 @@ def test_statistics_of_counts_are_weighted_sums(kind, form, either_way):
     counts, weights = rng.poisson(1, (20, 4)).astype(float), rng.dirichlet([1, 1], 20)
     counts[3] = np.nan
     values = leaf.read(form(counts))
-    parts = [
-        leaf.statistics(values, rows, weights[rows]) for rows in (slice(0, 7), np.arange(7, 20))
-    ]
-    found = leaf.fitted(parts[0] + parts[1]).probabilities
+    parts = [leaf._expect(values, rows, weights[rows]) for rows in (slice(0, 7), np.arange(7, 20))]
+    found = leaf._fitted(parts[0] + parts[1], Prior()).probabilities
     counts, weights = np.delete(counts, 3, 0), np.delete(weights, 3, 0)
     totals = weights.T @ (counts > 0 if kind is Bernoulli else counts)
     divisors = weights.sum(axis=0) if kind is Bernoulli else totals.sum(axis=1)
@@ -179,12 +178,10 @@ def test_gaussian_statistics_add_up_for_few_and_many_states(states, either_way):
     leaf = BayesNet([root, Gaussian("X", rng.normal(size=states), 2, "Kind")]).node("X")
     values, weights = rng.normal(size=1100), rng.dirichlet(np.ones(states), 1100)
     values[::9] = np.nan
-    expected = -((values[:, None] - leaf.means) ** 2) / 8 - np.log(8 * np.pi) / 2
+    expected = -((values[:, None] - leaf._means) ** 2) / 8 - np.log(8 * np.pi) / 2
     np.testing.assert_allclose(leaf.log_density(values), np.nan_to_num(expected), rtol=1e-12)
-    parts = [
-        leaf.statistics(values, rows, weights[rows]) for rows in (slice(0, 30), slice(30, None))
-    ]
-    assert_tables(leaf.fitted(parts[0] + parts[1]), updated(leaf, weights, values))
+    parts = [leaf._expect(values, rows, weights[rows]) for rows in (slice(0, 30), slice(30, None))]
+    assert_tables(leaf._fitted(parts[0] + parts[1], Prior()), updated(leaf, weights, values))
 
 
 @pytest.mark.parametrize("terminal", [True, False])

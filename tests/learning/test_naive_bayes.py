@@ -88,7 +88,7 @@ def test_mixed_features_with_holes_match_enumeration(classes, either_way):
 
 @pytest.mark.parametrize("classes", [2, 5])
 def test_predictions_match_those_of_the_plain_network(classes, either_way, monkeypatch):
-    monkeypatch.setattr("pgm.kernels.star._CHUNK_CELLS", 1)
+    monkeypatch.setattr("pgm.inference.naive_bayes.SCORED_CELLS", 1)
     rng = np.random.default_rng(classes)
     model = NaiveBayes(
         [

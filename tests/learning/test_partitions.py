@@ -10,6 +10,7 @@ from distributed import Client, LocalCluster
 import pgm
 from pgm import CPT, HMM, BayesNet, Gaussian, NaiveBayes, Poisson, fit
 from pgm.learning import partitioned
+from pgm.learning.cases import Cases
 from tests.learning.witness import assert_same_tables, with_holes
 
 NET = BayesNet(
@@ -96,7 +97,7 @@ def test_one_sequence_in_several_partitions_is_refused():
 
 
 def test_a_cluster_gives_the_same_fit_even_when_a_worker_is_lost(monkeypatch):
-    expect, steps = partitioned.PartitionedCases.expect, []
+    total, steps = partitioned.PartitionedCases.total, []
     cluster = LocalCluster(
         n_workers=2,
         threads_per_worker=1,
@@ -106,15 +107,16 @@ def test_a_cluster_gives_the_same_fit_even_when_a_worker_is_lost(monkeypatch):
     )
     with cluster, Client(cluster) as client, dask.config.set(scheduler=client):
 
-        def expect_and_lose_a_worker(self, model):
-            steps.append(client.run(os.getpid))
-            if len(steps) == 2:
+        def expect_and_lose_a_worker(self, job, model):
+            if job is Cases.expect:
+                steps.append(client.run(os.getpid))
+            if job is Cases.expect and len(steps) == 2:
                 holder = max(client.has_what().items(), key=lambda item: len(item[1]))[0]
                 with pytest.raises(OSError, match=r"[cC]losed"):
                     client.run(os._exit, 1, workers=[holder])
-            return expect(self, model)
+            return total(self, job, model)
 
-        monkeypatch.setattr(partitioned.PartitionedCases, "expect", expect_and_lose_a_worker)
+        monkeypatch.setattr(partitioned.PartitionedCases, "total", expect_and_lose_a_worker)
         parts = dd.from_pandas(HOLED, npartitions=4)
         found = fit(NET, parts, max_iter=3, tol=0)
         beliefs = found.predict_proba(parts, "Kind").compute()

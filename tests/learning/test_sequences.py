@@ -190,7 +190,7 @@ def test_hidden_states_are_recovered(sensor):
     )
     np.testing.assert_allclose(found.transition, truth.transition, atol=0.05)
     if not isinstance(sensor, CPT):
-        np.testing.assert_allclose(found.sensor.mean, truth.sensor.mean, atol=0.3)
+        np.testing.assert_allclose(found.sensor._means, truth.sensor._means, atol=0.3)
     assert_never_falls(found)
 
 

@@ -120,7 +120,7 @@ def test_templates_from_a_table():
     chain = MarkovChain.from_data(JOURNEYS, by="id", weights="freq")
     assert chain.initial.tolist() == [0.75, 0.25]
     assert MarkovChain.from_data(partitions(JOURNEYS), by="id", weights="freq") == chain
-    assert HMM.from_data(JOURNEYS, by="id", weights="freq", restarts=1).variables == ("X_", "X")
+    assert HMM.from_data(JOURNEYS, by="id", weights="freq", max_iter=0).variables == ("X_", "X")
 
 
 @pytest.mark.parametrize("labelled", [1, 0.5])

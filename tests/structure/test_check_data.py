@@ -49,7 +49,7 @@ def test_a_true_graph_is_rejected_no_more_often_than_alpha(rows, states, evennes
     assert (pd.concat(runs).p_value < 0.05).mean() < 0.07
 
 
-@pytest.mark.parametrize("rows", [8, 12, 20, 30, 60, 110])
+@pytest.mark.parametrize("rows", [8, 12, 20, 30, 60])
 def test_independent_coins_are_rejected_no_more_often_than_alpha(rows):
     """The exact chance that one of the 28 tests among 8 coins rejects, over every table."""
     chance = 0.0

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import pgm
+from pgm.kernels.counting import count
 from pgm.kernels.learning.crossing import Crossings
 from pgm.learning.structure.sample import read_sample
 from tests.structure.simulate import simulate
@@ -58,7 +59,9 @@ def test_a_crossing_equals_a_count_for_each_variable(either_way, variables):
     crossings = Crossings(sample.codes, sample.sizes, None)
     table = crossings.cross(variables)
     for other in range(len(sample.sizes)):
-        expected = sample.table(variables, [other])
+        columns = [*variables, other]
+        sizes = [sample.sizes[column] for column in columns]
+        expected = count(sample.codes[columns], sizes).reshape(-1, sizes[-1])
         assert (np.roll(table[:, crossings.owners == other], 1, axis=1) == expected).all()
 
 

@@ -63,7 +63,7 @@ def learn_structure(
     --------
     >>> table = {"A": list("xxyy"), "B": list("uvuv"), "count": [40, 10, 10, 40]}
     >>> learn_structure(table, weights="count").edges
-    (('A', 'B'),)
+    [('A', 'B')]
     """
     if method not in _METHODS:
         raise ModelError(f"There is no method {method!r}. {repair(method, _METHODS)}")

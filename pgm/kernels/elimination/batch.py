@@ -1,5 +1,0 @@
-"""Moved to `pgm.inference.batch`."""
-
-from pgm.inference.batch import Batch
-
-__all__ = ["Batch"]
