@@ -8,15 +8,27 @@ import warnings
 from collections.abc import Sequence
 
 from pgm.cli.arguments import parse
-from pgm.cli.inputs import DATA_OPTIONS
+from pgm.cli.inputs import DATA_OPTIONS, FIT_OPTIONS
 from pgm.cli.report import Report
 from pgm.errors import PGMError
 
 BAD_INPUT = 2
 """The exit status for every error, so that 1 always means a false claim."""
-_OPTIONS = "|".join([*DATA_OPTIONS, "encoding", "around", "steps", "given", "do", "by"])
-_KEYWORD = re.compile(rf"(?<= )({_OPTIONS})=")
-"""An argument in the library's advice, which has another spelling here."""
+_OPTIONS = [*DATA_OPTIONS, *FIT_OPTIONS, "encoding", "around", "steps", "given", "do", "unknown"]
+_REWORDED = {
+    r"Save model\.unroll\(steps\)": "Add --steps N",
+    r"Give a text of arrows to pgm\.DAG; save it as": "Save a graph as",
+    r"For observations, use pgm\.read_data": "Observations go to pgm fit, or after --data",
+    r"\b(give|pass) memory=False": r"\1 --memory no",
+    r"\bdrop it\b": "leave it out with --ignore",
+    r"""(?<= )kinds=\{('[^']*'): ["'](\w+)["']\}""": r"--kinds \1=\2",
+    r"(?<= )by=\[\]": "--by ''",
+    r"(?<= )columns=\[…\]": "--columns NAME …",
+    rf"(?<= )({'|'.join(_OPTIONS)})=": r"--\1 ",
+    r"(?<=--)([a-z]+)_": r"\1-",
+    r"(--[a-z-]+) (?=[.,;:] |\.$| )": r"\1",
+}
+"""The library's advice, and how it is followed from the command line."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,9 +56,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _described(error: Exception) -> str:
     if isinstance(error, PGMError):
-        text = _KEYWORD.sub(lambda found: f"--{found[1].replace('_', '-')} ", str(error))
-        text = text.replace("Save model.unroll(steps)", "Add --steps N")
-        return re.sub(r"(--[a-z-]+) (?=[.,] |\.$)", r"\1", text)
+        text = str(error)
+        for pattern, words in _REWORDED.items():
+            text = re.sub(pattern, words, text)
+        return text
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return f"Unexpected {type(error).__name__}: {error}"

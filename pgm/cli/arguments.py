@@ -57,7 +57,7 @@ def _command(
         epilog="\n".join(["examples:", *(f"  pgm {name} {each}" for each in examples)]),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.set_defaults(run=run, data=None)
+    parser.set_defaults(run=run, data=None, steps=None, memory=None)
     parser.add_argument("model", metavar="MODEL", help=model)
     parser.add_argument("--json", action="store_true", help="print JSON, with every digit")
     parser.add_argument(
@@ -68,6 +68,16 @@ def _command(
 
 def _add_steps(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--steps", type=int, metavar="N", help="unroll a dynamic model to N steps")
+
+
+def _add_memory(parser: argparse.ArgumentParser) -> None:
+    what = "whether decisions remember, or know only the arcs that are drawn"
+    parser.add_argument("--memory", choices=["yes", "no"], help=what)
+
+
+def _add_by(parser: argparse.ArgumentParser) -> None:
+    what = "a column that tells sequences apart; repeat it for several, or give '' for none"
+    parser.add_argument("--by", metavar="COLUMN", action="append", help=what)
 
 
 def _add_evidence(parser: argparse.ArgumentParser) -> None:
@@ -81,11 +91,16 @@ def _add_data_options(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--missing", metavar="MARK", help="what else than an empty cell is missing", **_SEVERAL)
     add("--text", metavar="COLUMN", help="columns to keep as labels", **_SEVERAL)
+    add("--ignore", metavar="COLUMN", help="columns to leave out", **_SEVERAL)
     add("--columns", metavar="NAME", nargs="+", help="the names, for a file with no header")
-    add("--separator", metavar="CHARACTER", help="what is between cells")
+    add("--separator", metavar="CHARACTER", type=_tabbed, help="what is between cells, or \\t")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal point or comma")
     add("--skip", type=int, metavar="N", help="the number of lines above the header")
     add("--empty-rows", choices=["skip", "keep"], help="whether an empty row is an observation")
+
+
+def _tabbed(word: str) -> str:
+    return word.replace("\\t", "\t")
 
 
 def _info(group: Any) -> None:
@@ -110,6 +125,8 @@ def _query(group: Any) -> None:
     mode("--joint", action="store_true", help="print one joint distribution")
     mode("--most-likely", action="store_true", help="print the most likely joint state")
     mode("--data", metavar="FILE", help="answer for each row of a CSV file; smooth a dynamic model")
+    add("--unknown", choices=["raise", "ignore"], help="what a label that is no state does")
+    _add_by(parser)
     _add_data_options(parser)
 
 
@@ -173,6 +190,7 @@ def _solve(group: Any) -> None:
     add("--discount", type=float, help="for an MDP: from 0 to 1; needed with a table")
     add("--horizon", type=int, metavar="N", help="for an MDP: the number of steps, if limited")
     add("--tol", type=float, help="for an MDP: how far a value may be from the truth")
+    _add_memory(parser)
     _add_steps(parser)
     _add_data_options(parser)
 
@@ -190,7 +208,9 @@ def _fit(group: Any) -> None:
     _add_output(parser, "the model file to write; without one, the tables are printed")
     add("--pseudocount", type=float, metavar="N", help="added to every count")
     add("--fixed", metavar="NAME", nargs="+", help="the nodes to leave as they are")
-    add("--by", metavar="COLUMN", help="the column that tells sequences apart")
+    _add_by(parser)
+    add("--weights", metavar="COLUMN", help="the column of counts or weights")
+    add("--kinds", metavar="COLUMN=KIND", help="categorical, gaussian, poisson, …", **_SEVERAL)
     add("--max-iter", type=int, metavar="N", help="the most updates that EM makes")
     add("--tol", type=float, help="EM stops when an update gains less log-likelihood")
     _add_data_options(parser)
@@ -201,4 +221,5 @@ def _convert(group: Any) -> None:
         group, commands.run_convert, _GRAPH, "asia.net asia.bif.gz", "rain.xdsl rain.bif --steps 5"
     )
     _add_output(parser, "the model file to write, whose extension names the format")
+    _add_memory(parser)
     _add_steps(parser)

@@ -2,15 +2,19 @@
 
 import re
 from argparse import Namespace
+from textwrap import indent
 from typing import Any
 
 import pandas as pd
 
 from pgm.cli.inputs import (
+    DATA_OPTIONS,
+    FIT_OPTIONS,
     chosen,
     kind_of,
     read_claims,
     read_evidence,
+    read_kinds,
     read_model,
     read_output,
     read_rows,
@@ -70,20 +74,20 @@ def _cell(value: Any) -> str:
 
 def run_query(options: Namespace) -> Report:
     """Print the probabilities of variables, given evidence."""
-    model, variables, steps = read_model(options), options.variables, options.steps
+    model = read_model(options)
+    variables, steps = options.variables, options.steps
     if options.data:
         return _query_rows(unrolled(model, steps), options)
+    if given := chosen(options, "by", "unknown", "ignore", *DATA_OPTIONS):
+        raise PGMError(f"--{next(iter(given))} is for the file that --data names.")
     if steps is None and isinstance(model, Timeline):
         named = re.findall(r"\[(\d{1,18})\]", " ".join(variables + options.given + options.do))
         steps = max((int(step) + 1 for step in named), default=None)
     model = unrolled(model, steps)
     if not isinstance(model, BayesNet | MarkovNetwork):
         advice = "Use pgm fit." if isinstance(model, DAG) else "Use pgm solve."
-        advice = (
-            "Name a step, or add --steps N or --data FILE."
-            if isinstance(model, Timeline)
-            else advice
-        )
+        if isinstance(model, Timeline):
+            advice = "Name a step, or add --steps N or --data FILE."
         raise ModelError(f"This is {kind_of(model)}, which cannot be queried as it is. {advice}")
     words = [f"{v}={s}" for v, s in uai.read_evidence(options.evid).items()] if options.evid else []
     known: dict[str, Any] = {"given": read_evidence(words + options.given, model)}
@@ -107,11 +111,15 @@ def run_query(options: Namespace) -> Report:
 def _query_rows(model: Any, options: Namespace) -> Report:
     if options.given or options.do or options.evid or len(options.variables) != 1:
         raise EvidenceError("With --data, name one variable, and put all the evidence in the file.")
-    answer = getattr(model, "smooth" if isinstance(model, Timeline) else "predict_proba", None)
+    in_time = isinstance(model, Timeline)
+    answer = getattr(model, "smooth" if in_time else "predict_proba", None)
     if answer is None:
         raise ModelError(f"This is {kind_of(model)}, which cannot answer for rows of data.")
+    settings = chosen(options, "by", "unknown")
+    if (unsuited := "unknown" if in_time else "by") in settings:
+        raise ModelError(f"--{unsuited} is not for {kind_of(model)}.")
     [variable] = options.variables
-    beliefs = answer(read_rows(options.data, options), variable)
+    beliefs = answer(read_rows(options.data, options), variable, **settings)
     rows = [("row", *beliefs.columns), *beliefs.itertuples()]
     return Report(aligned(rows), {"variable": variable, "rows": beliefs})
 
@@ -125,10 +133,7 @@ def run_check(options: Namespace) -> Report:
         except PGMError as error:
             raise located(place, error) if place else error from None
         reason = str(verdict)
-        texts += [
-            f"{'ok' if verdict else 'FALSE':<7}{claim}",
-            " " * 7 + reason.replace("\n", "\n" + " " * 7),
-        ]
+        texts += [f"{'ok' if verdict else 'FALSE':<7}{claim}", indent(reason, " " * 7)]
         facts.append(
             {"claim": claim, "holds": verdict.holds, "path": verdict.path, "reason": reason}
         )
@@ -167,9 +172,11 @@ def run_solve(options: Namespace) -> Report:
     if extension(options.model) in (".csv", ".tsv"):
         if options.discount is None:
             raise ModelError("An MDP's table does not hold its discount. Add --discount.")
+        if options.steps is not None or options.memory:
+            raise ModelError("--steps and --memory are not for an MDP. Give it --horizon N.")
         model: Any = MDP(read_rows(options.model, options, empty_rows="skip"), options.discount)
     else:
-        model = unrolled(read_model(options), options.steps)
+        model = unrolled(read_model(options), options.steps, options.memory)
     if isinstance(model, MDP):
         return _solve_mdp(model, options)
     if given := chosen(options, "discount", "horizon", "tol"):
@@ -218,7 +225,9 @@ def run_fit(options: Namespace) -> Report:
     # Outside time, a blank line changes no estimate, whatever it stands for.
     defaults = {} if isinstance(model, Timeline) else {"empty_rows": "skip"}
     rows = read_rows(options.data, options, **defaults)
-    settings = chosen(options, "pseudocount", "fixed", "by", "max_iter", "tol")
+    settings = chosen(options, *FIT_OPTIONS)
+    if options.kinds:
+        settings["kinds"] = read_kinds(options.kinds)
     fitted = fit(model, rows, **settings)
     training = fitted.training
     facts = {
@@ -242,5 +251,5 @@ def run_convert(options: Namespace) -> Report:
     """Save a model in another format."""
     if (output := read_output(options)) is None:
         raise PGMError("Name the file to write, as in pgm convert asia.net asia.bif.")
-    save(unrolled(read_model(options), options.steps), output)
+    save(unrolled(read_model(options), options.steps, options.memory), output)
     return _wrote(output)

@@ -8,44 +8,52 @@ from typing import Any
 
 import pandas as pd
 
-from pgm.errors import EvidenceError, ModelError, PGMError
+from pgm.errors import EvidenceError, ModelError, PGMError, repair
 from pgm.files import check_folder
-from pgm.formats import limits
 from pgm.formats.data import read_data
 from pgm.formats.models import FORMATS, load
-from pgm.formats.source import check_decoded, decode, extension, located, read_bytes
+from pgm.formats.source import check_decoded, decode, extension, located, read_text, within
 from pgm.graph.claims import claim_lines
 from pgm.graph.dag import DAG
 from pgm.networks.timeline import Timeline
 
 _GRAPH_FILES = ("", ".txt", ".dag")
 _GRAPH_MARKS = ("->", "<-", "→", "←", ";", "\n")
+_MEMORY = {"yes": True, "no": False, None: None}
 DATA_OPTIONS = ("missing", "text", "columns", "separator", "decimal", "skip", "empty_rows")
+FIT_OPTIONS = ("pseudocount", "fixed", "by", "weights", "kinds", "max_iter", "tol")
 
 
 def chosen(options: Namespace, *names: str) -> dict[str, Any]:
     """Return those of the options `names` that were given, to leave the rest at their defaults."""
-    return {name: value for name in names if (value := getattr(options, name)) not in (None, [])}
+    given = {name: value for name in names if (value := getattr(options, name)) not in (None, [])}
+    if "by" in given:
+        columns = [column for column in given["by"] if column]
+        given["by"] = columns[0] if len(columns) == 1 else columns
+    return given
 
 
 def read_model(options: Namespace) -> Any:
     """Return the model or graph that a command is about."""
-    source, encoding = options.model, None if options.data else options.encoding
+    source = options.model
+    encoding = None if options.data else options.encoding
     suffix = extension(source)
-    if os.path.isfile(source) and suffix in _GRAPH_FILES:
-        return DAG(_text(source, encoding))
-    if os.path.exists(source) or suffix in FORMATS or not any(m in source for m in _GRAPH_MARKS):
-        return load(source, encoding)
-    return DAG(source)
+    exists = os.path.exists(source)
+    if not exists and suffix not in FORMATS and any(mark in source for mark in _GRAPH_MARKS):
+        return DAG(source)
+    if suffix in _GRAPH_FILES:
+        with within(source):
+            return DAG(read_text(source, encoding))
+    return load(source, encoding, memory=None if options.steps else _MEMORY[options.memory])
 
 
-def unrolled(model: Any, steps: int | None) -> Any:
+def unrolled(model: Any, steps: int | None, memory: str | None = None) -> Any:
     """Return `model` unrolled to `steps`, or as it is for None."""
     if steps is None:
         return model
     if not isinstance(model, Timeline):
         raise ModelError(f"--steps is for a dynamic model, and this is {kind_of(model)}.")
-    return model.unroll(steps)
+    return model.unroll(steps, memory=memory != "no")
 
 
 def kind_of(model: Any) -> str:
@@ -56,7 +64,21 @@ def kind_of(model: Any) -> str:
 
 def read_rows(path: str, options: Namespace, **defaults: Any) -> pd.DataFrame:
     """Return the data in a file, read as the options say."""
-    return read_data(path, **defaults | chosen(options, "encoding", *DATA_OPTIONS))
+    rows = read_data(path, **defaults | chosen(options, "encoding", *DATA_OPTIONS))
+    for column in options.ignore:
+        if column not in rows:
+            raise located(path, f"There is no column {column!r}. {repair(column, rows.columns)}")
+    return rows.drop(columns=options.ignore)
+
+
+def read_kinds(words: list[str]) -> str | dict[str, str]:
+    """Return one kind for all columns, or those in words such as "Age=gaussian"."""
+    if len(words) == 1 and "=" not in words[0]:
+        return words[0]
+    parts = [word.rpartition("=") for word in words]
+    if not all(column for column, _, _ in parts):
+        raise ModelError("Write each kind as COLUMN=KIND. Other arguments go before --kinds.")
+    return {column: kind for column, _, kind in parts}
 
 
 def read_output(options: Namespace) -> str | None:
@@ -109,8 +131,10 @@ def read_claims(options: Namespace) -> list[tuple[str, str]]:
         else:
             claims.append((word, ""))
     for path in files:
-        if not (lines := claim_lines(_text(path, options.encoding))):
-            raise located(path, "The file holds no claim.")
+        with within(path):
+            lines = claim_lines(_text(path, options.encoding))
+            if not lines:
+                raise PGMError("The file holds no claim.")
         claims += [(line, f"{path}: line {number}") for number, line in lines.items()]
     if not claims:
         raise PGMError('Give a claim such as "A _|_ B | C", or a file of them with --file.')
@@ -118,9 +142,7 @@ def read_claims(options: Namespace) -> list[tuple[str, str]]:
 
 
 def _text(path: str, encoding: str | None) -> str:
-    try:
-        content = sys.stdin.buffer.read() if path == "-" else read_bytes(path, limits.MODEL_BYTES)
-        check_decoded(text := decode(content, encoding))
-    except PGMError as error:
-        raise located(path, error) from None
+    if path != "-":
+        return read_text(path, encoding)
+    check_decoded(text := decode(sys.stdin.buffer.read(), encoding))
     return text

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import pgm
 from tests.benchmarks.harness import close, race, row
@@ -73,3 +74,29 @@ def read_others(options):
                 for suffix, agree in checks.items():
                     pgm.save(with_plain_states(net), path := Path(folder, f"network.{suffix}"))
                     yield reading(f"{name}, {suffix}", path, agree)
+
+
+def tables(rows):
+    rng = np.random.default_rng(0)
+    yield "labels", pd.DataFrame(rng.choice(["low", "medium", "high"], (rows, 6)))
+    yield "True and False", pd.DataFrame(rng.random((rows, 6)) < 0.3)
+    yield "whole numbers", pd.DataFrame(rng.integers(100, size=(rows, 6)))
+    yield "measurements", pd.DataFrame(rng.normal(size=(rows, 3)))
+    readings = np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows).round(3))
+    levels = rng.choice(["very low", "high", None], rows)
+    yield "mixed, with holes", pd.DataFrame({"id": range(rows), "level": levels, "x": readings})
+
+
+def same_cells(ours, theirs):
+    return ours.astype(str).equals(theirs.astype(str))
+
+
+@row("read-data", "Read a million rows of CSV", mean=0.7, worst=0.5)
+def read_data(options):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        for case, table in tables(1_000_000):
+            if options.wants(case):
+                table.add_prefix("column ").to_csv(path, index=False)
+                peers = {"pandas": lambda: pd.read_csv(path)}
+                yield race(case, lambda: pgm.read_data(path), peers, same_cells)

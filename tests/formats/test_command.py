@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +14,7 @@ import pytest
 import pgm
 from pgm.cli import main
 from tests.formats.samples import SKI, every_kind, sailing, ski, umbrella
+from tests.formats.test_memory import recall
 
 GRAPH = "Rain -> Wet <- Hose"
 
@@ -130,7 +133,7 @@ def test_check_exits_with_1_if_a_claim_is_false(run):
 
 
 def test_graphs_and_claims_from_files(run, write, monkeypatch):
-    claims = "\ufeff# Assumed\r\n\r\nRain ⊥ Hose\r\n"
+    claims = "\ufeff# Assumed\r\n\r\nRain ⊥ Hose  # by design\r\n"
     write("graph.txt", "Rain -> Wet\r\nHose -> Wet\r\n"), write("claims.txt", claims)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(claims.encode())))
     assert "3 of 3" in run("check", "graph.txt", "claims.txt", "-f", "claims.txt", "--file", "-")
@@ -185,6 +188,45 @@ def test_fit(run, write):
     assert "CPT(Cover | Region)" in run("fit", "Region -> Cover", "rows.csv")
 
 
+def advised(message, option):
+    """Return the words of the first advice in `message` to pass `option`."""
+    return shlex.split(re.search(rf"{option} '[^']*'(=\w+)?", message)[0])
+
+
+def test_the_advice_to_give_weights_can_be_followed(run, write):
+    write("table.csv", "Fail,count\nTrue,1\nFalse,99\n")
+    words = ["fit", "Fail;", "table.csv", "fitted.json"]
+    message = run(*words, status=2)
+    run(*words, *advised(message, "--weights"))
+    assert pgm.load("fitted.json").probability({"Fail": True}) == pytest.approx(0.01)
+    assert "--ignore" in message
+    run(*words, "--ignore", "count")
+    assert pgm.load("fitted.json").probability({"Fail": True}) == pytest.approx(0.5)
+
+
+def test_the_advice_to_give_kinds_can_be_followed(run, write):
+    write("pay.csv", "net pay\n" + "".join(f"{1000 + 37 * n}\n" for n in range(30)))
+    words = ["fit", "net pay;", "pay.csv", "fitted.json"]
+    run(*words, *advised(run(*words, status=2), "--kinds"))
+    run(*words, "--kinds", "net pay=gaussian")
+    assert isinstance(pgm.load("fitted.json").node("net pay"), pgm.Gaussian)
+
+
+def test_several_columns_tell_sequences_apart(run, write):
+    pgm.save(pgm.gallery.umbrella_world(), "rain.json")
+    write("days.tsv", "town\tweek\tUmbrella\na\t1\tTrue\na\t2\tTrue\nb\t2\tTrue\n")
+    by = ["--by", "town", "--by", "week", "--separator", "\\t", "--json"]
+    rows = run("query", "rain.json", "Rain", "--data", "days.tsv", *by)["rows"]
+    assert [row["True"] for row in rows] == pytest.approx([9 / 11] * 3)
+
+
+def test_memory_is_an_option_of_the_file(run):
+    pgm.save(recall(memory=False), "recall.net")
+    assert run("solve", "recall.net", "--json")["expected_utility"] == pytest.approx(50)
+    best = run("solve", "recall.net", "--memory", "yes", "--json")
+    assert best["expected_utility"] == pytest.approx(100)
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -204,6 +246,10 @@ def test_fit(run, write):
         (["check", GRAPH, "Rain ⊥ Truck"], "Truck"),
         (["check", "A -> B -> A", "A ⊥ B"], "cycle"),
         (["draw", GRAPH, "--show", "tables"], "tables"),
+        (["query", "ski.bif", "--missing", "?"], "--missing is for the file that --data"),
+        (["query", "ski.bif", "Wax", "--data", "rows.csv", "--by", "Wet"], "not for a BayesNet"),
+        (["fit", GRAPH, "rows.csv", "--text", "Wet", "--ignore", "wet"], "Did you mean 'Wet'"),
+        (["solve", "ski.bif", "--memory", "no"], "for a DecisionNetwork"),
         (["solve", "ski.bif"], "no policy"),
         (["solve", "rows.csv"], "--discount"),
         (["fit", GRAPH, "rows.csv"], "--missing 'NA'"),
