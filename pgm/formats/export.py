@@ -75,7 +75,7 @@ def plain_nodes(nodes: Sequence[Node]) -> list[PlainNode]:
     return [
         PlainNode(
             name,
-            "chance" if node.is_chance else "utility" if node.domain is None else "decision",
+            node._role,
             _texts(node.domain or (), f"states of {name}"),
             list(map(str, node.parents)),
             table,

@@ -41,7 +41,7 @@ def read_cells(reading: Reading) -> tuple[pd.DataFrame, dict[int, str], str]:
         types = {at: _text_type(words) for at, words in enumerate(first) if at not in kinds}
         with suppress(ValueError, OverflowError):
             cells = _parsed(layout, types, holes, mark)
-            if all(_is_as_typed(cells[at], kinds.get(at), layout) for at in cells):
+            if all(_is_as_typed(cells[at], kinds.get(at), layout) for at in range(len(first))):
                 return cells, kinds, mark
             return _parsed(layout, object, {}, mark), {}, mark
     rows = [_fitted(*row, layout) for row in layout.rows()]
@@ -54,7 +54,7 @@ def _text_type(words: set[str]) -> object:
     return pd.CategoricalDtype(truths) if words.issubset(truths) else object
 
 
-def _parsed(layout: Layout, types: Any, holes: dict[int, list[str]], mark: str) -> pd.DataFrame:
+def _parsed(layout: Layout, types: Any, holes: dict[Any, list[str]], mark: str) -> pd.DataFrame:
     path = layout.path if layout.start <= 1 else None
     body = io.BytesIO(layout.content)
     body.seek(layout.offset)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from pgm.errors import FormatError, listing
 from pgm.formats.source import at_line
@@ -55,7 +55,7 @@ class Layout:
         if self.quoted and self.separator != " ":
             padded = re.compile(rf'((?:^|{re.escape(self.separator)}) *+"(?:[^"]|"")*+") *+')
             lines = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(
             lines, delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=True
         )

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Array
+from pgm.arrays import Array, Flags
 from pgm.errors import FormatError
 from pgm.formats.data.layout import TITLE, Layout
 from pgm.formats.source import at_line
@@ -123,13 +123,15 @@ class Words:
         as_text = self._name in reading.labels
         marks = reading.decimal_marks(rest) if rest and not as_text else []
         holes = reading.holes("O" if not marks else "i" if _are_whole(rest) else "f")
-        self._words = [None if word in holes else word for word in words]
-        if "NA" in typed and self._are_quoted(rest):
-            self._words[typed.index("NA")] = None
+        bare = "NA" if "NA" in typed and self._are_quoted(rest) else None
+        self._words = [
+            None if word in holes or cell == bare else word
+            for word, cell in zip(words, typed, strict=True)
+        ]
         self.marks = marks if _NOT_A_NUMBER.isdisjoint(self._words) else []
         """The decimal marks with which the column is numbers; none for labels."""
         if not (as_text or self.marks):
-            self._check_labels(list(filter(None, self._words)))
+            self._check_labels(list(dict.fromkeys(filter(None, self._words))))
 
     def _are_quoted(self, words: list[str]) -> bool:
         """Return whether labels are quoted even where they need not be, so a bare NA is none."""
@@ -158,7 +160,7 @@ class Words:
         measured = len(numbers) > _MANY or not _are_whole(numbers)
         few = len(others) < len(numbers) and len(others) <= max(3, len(numbers) // 20)
         on_top = others == words[: len(others)] and len(numbers) > max(2, len(others))
-        titles = on_top and (self._keys == self._words.index(others[-1])).sum() == 1
+        titles = on_top and self._holding(others[-1]).sum() == 1
         if (measured and few) or titles or all(map(_MAYBE_MISSING.fullmatch, others)):
             cause = f" among numbers. Correct it, or pass missing={others[0]!r} if it marks a hole."
             raise self._fault(others[0], f"{cause} {TITLE}" if others[0] == words[0] else cause)
@@ -171,7 +173,7 @@ class Words:
         plain = str.maketrans({"−": "-", mark: "."} | dict.fromkeys(_OTHER[mark] + _SPACES))
         words = [word and word.translate(plain) for word in self._words]
         if _are_whole(list(filter(None, words))):
-            whole = pd.array([word and int(word) for word in words], "Int64")
+            whole = pd.array([int(word) if word else None for word in words], "Int64")
             return self._reading.finished(pd.Series(whole[self._keys]), "i")
         floats = np.array([float(word or "nan") for word in words])
         return self._reading.finished(pd.Series(floats[self._keys]), "f")
@@ -192,8 +194,11 @@ class Words:
             marked, ', which can be read in two ways. Say which mark is decimal="." or decimal=",".'
         )
 
+    def _holding(self, word: str) -> Flags:
+        return np.array([each == word for each in self._words])[self._keys]
+
     def _fault(self, word: str, cause: str) -> FormatError:
-        line = self._reading.layout.line_of(int(np.argmax(self._keys == self._words.index(word))))
+        line = self._reading.layout.line_of(int(np.argmax(self._holding(word))))
         advice = f"To keep labels, pass text={self._name!r}."
         return at_line(line, f"The column {self._name!r} has {word!r}{cause} {advice}")
 
@@ -203,7 +208,9 @@ def _factorized(cells: Column) -> tuple[Array, list[str]]:
         keys, distinct = pd.factorize(cells)
         return keys, distinct.tolist()
     codes = cells.cat.codes.to_numpy()
-    return codes, [w if at in codes else "" for at, w in enumerate(cells.cat.categories)]
+    # A category that no row holds must not count as a word of the column.
+    some = cells.iloc[0]
+    return codes, [word if at in codes else some for at, word in enumerate(cells.cat.categories)]
 
 
 def _unified(words: list[str]) -> list[str]:

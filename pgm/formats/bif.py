@@ -1,4 +1,4 @@
-"""Reading BIF, as bnlearn, JavaBayes, aGrUM and pgmpy write it."""
+"""BIF, the Bayesian Interchange Format, as bnlearn, JavaBayes, aGrUM and pgmpy write it."""
 
 import re
 from contextlib import suppress
@@ -9,6 +9,8 @@ from pgm.arrays import Floats
 from pgm.errors import FormatError
 from pgm.formats import xmlbif
 from pgm.formats.draft import Definition, Draft
+from pgm.formats.export import Spelling, check_spelling, plain_nodes, static_nodes
+from pgm.formats.numbers import spell_rows
 from pgm.formats.source import Source, at_line, excerpt
 from pgm.formats.tables import Family, RowReader, in_order
 from pgm.networks.bayes_net import BayesNet
@@ -42,6 +44,11 @@ _XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<")
 _NOISY = re.compile(r"\bproperty\s++function\b")
 _HIDDEN = "\0"
 """Starts a quoted name that is carried through the parsing as hexadecimal digits."""
+_QUOTABLE = Spelling(re.compile(r'[^"\n\r\0]*'), 'a name has no " and no line break')
+_UNQUOTED = re.compile(
+    r"(?!(?:network|variable|probability|property|type|discrete|default|table)\Z)"
+    r"(?:[\w.+<=>-]|/(?!/))+"
+)
 
 
 def read(source: Source) -> BayesNet | DecisionNetwork:
@@ -153,3 +160,25 @@ def _fault(text: str, start: int) -> str:
     if keyword := _KEYWORD.match(text[start : start + 20]):
         return f"The block {shown} is broken or cut short. Its form is {_SHAPES[keyword[1]]}."
     return f"Expected a network, variable or probability block, not {shown}."
+
+
+def write(model: object) -> str:
+    """Return the text of a BIF file, with labelled rows."""
+    nodes = plain_nodes(static_nodes(model, decisions=False))
+    check_spelling(nodes, _QUOTABLE, _QUOTABLE)
+    # JavaBayes takes quotes on all names or on none, and aGrUM takes none.
+    bare = all(_UNQUOTED.fullmatch(word) for node in nodes for word in (node.name, *node.states))
+    spelt = str if bare else '"{}"'.format
+    states = {node.name: list(map(spelt, node.states)) for node in nodes}
+    lines = [f"network {spelt('unknown')} {{", "}"]
+    for name, listed in states.items():
+        kind = f"  type discrete [ {len(listed)} ] {{ {', '.join(listed)} }};"
+        lines += [f"variable {spelt(name)} {{", kind, "}"]
+    for node in nodes:
+        given = f" | {', '.join(map(spelt, node.parents))}" if node.parents else ""
+        lines.append(f"probability ( {spelt(node.name)}{given} ) {{")
+        keys = product(*[states[parent] for parent in node.parents])
+        for key, row in zip(keys, spell_rows(node.values, ", "), strict=True):
+            lines.append(f"  ({', '.join(key)}) {row};" if key else f"  table {row};")
+        lines.append("}")
+    return "\n".join([*lines, ""])
