@@ -87,7 +87,8 @@ def find_layout(
         separator = separator or declared[1]
         start += 1
     separator = separator or _separator(lines[start:])
-    layout = Layout(content, separator, start, quoted=separator != "\t" or _has_quoting(content))
+    quoted = separator != "\t" or _has_quoting(content, start)
+    layout = Layout(content, separator, start, quoted)
     if names is not None:
         return replace(layout, names=_distinct(names, "columns="))
     rows = [row for row in islice(layout.rows(), FIRST_LINES) if _filled(row[1])]
@@ -124,11 +125,11 @@ def _separator(lines: list[str]) -> str:
     return best if agreeing(best) else ","
 
 
-def _has_quoting(content: bytes) -> bool:
+def _has_quoting(content: bytes, start: int) -> bool:
     """Return False for a TSV file with a stray quote, and no quotes that could be hiding a tab."""
     if b'"' not in content or not _STRAY_QUOTE.search(content):
         return True
-    return len({line.count(b"\t") for line in content.split(b"\n") if b"\t" in line}) > 1
+    return len({line.count(b"\t") for line in content.split(b"\n")[start:] if line.strip()}) > 1
 
 
 def _below_title(rows: list[Row], lines: list[str]) -> Row:
