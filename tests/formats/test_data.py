@@ -170,7 +170,7 @@ def test_a_broken_file_is_explained(read, content, options, cause):
 def test_quotes_in_a_tsv_are_text_unless_they_enclose_whole_cells(read):
     assert listed(read('word\ttag\n"\tP\nhi\tI\n"\tP\n').word) == ['"', "hi", '"']
     assert listed(read('word\ttag\n"say ""hi"""\tP\n').word) == ['say "hi"']
-    assert listed(read('word\ttag\n"a\tb\nc"\tP\n').word) == ["a\tb\nc"]
+    assert listed(read('word\ttag\n"a\tb\t\nc"\tP\n').word) == ["a\tb\t\nc"]
 
 
 def test_a_step_with_nothing_observed_is_kept(read):
