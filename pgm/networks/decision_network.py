@@ -77,7 +77,7 @@ class DecisionNetwork(Network):
 
     @cached_property
     def _solver(self) -> Solver:
-        parents = self.dag.parent_positions
+        parents = self.dag._structure.parents
         diagram = Diagram(self.nodes, parents)
         return Solver(diagram, {at: parents[at] for at in diagram.decisions}, self.memory)
 

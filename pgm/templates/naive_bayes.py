@@ -49,7 +49,7 @@ class NaiveBayes(BayesNet):
     def _check(self) -> None:
         super()._check()
         root = self.names.position(self.target)
-        for variable, parents in enumerate(self.dag.parent_positions):
+        for variable, parents in enumerate(self.dag._structure.parents):
             if parents != (() if variable == root else (root,)) or not self.nodes[root].domain:
                 raise ModelError(
                     f"In naive Bayes the class, {self.target}, has states and is the one parent of "

@@ -225,7 +225,7 @@ def samples(options):
     logging.getLogger("pgmpy").setLevel(logging.ERROR)
 
     def case(name, net):
-        last, count = net.variables[net.dag.topological[-1]], 10_000
+        last, count = net.variables[net.dag._structure.order[-1]], 10_000
         agrum_net, pgmpy_net = to_agrum(net), to_pgmpy(net)
 
         def agrum():

@@ -11,8 +11,8 @@ def simulate(graph, rows, seed=0, states=3, evenness=1.0):
     dag, rng = pgm.DAG(graph), np.random.default_rng(seed)
     sizes = np.broadcast_to(states, len(dag.variables))
     codes = np.zeros((len(sizes), rows), dtype=np.int64)
-    for node in dag.topological:
-        parents = list(dag.parent_positions[node])
+    for node in dag._structure.order:
+        parents = list(dag._structure.parents[node])
         table = rng.dirichlet([evenness] * sizes[node], sizes[parents].prod()).cumsum(axis=1)
         cells = np.ravel_multi_index(codes[parents], sizes[parents]) if parents else [0]
         codes[node] = (rng.random((rows, 1)) > table[cells, :-1]).sum(axis=1)

@@ -72,7 +72,7 @@ def test_constraints_are_always_met(method, seed):
     found = pgm.learn_structure(simulate(dag, 600, seed), method, required, forbidden, most)
     assert set(required) <= set(found.edges)
     assert not set(forbidden) & set(found.edges)
-    assert max(map(len, found.parent_positions)) <= most
+    assert max(map(len, found._structure.parents)) <= most
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -86,7 +86,9 @@ def test_pc_is_exact_when_its_tests_are(monkeypatch, seed):
     dag = random_dag(random.Random(seed), most=9)
 
     def oracle(sample, *sets):
-        return Dependence(0.0, float(dag.d_separated(*map(dag.named, sets))), False, 0.0, 1, 0)
+        return Dependence(
+            0.0, float(dag.d_separated(*map(dag._structure.named, sets))), False, 0.0, 1, 0
+        )
 
     monkeypatch.setattr(pc, "dependence", oracle)
     assert pgm.learn_structure(pd.DataFrame(0, [0], dag.variables), "pc").equivalent(dag)

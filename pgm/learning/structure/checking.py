@@ -66,8 +66,10 @@ def check_data(
     """
     graph = as_dag(dag)
     check_alpha(alpha)
-    [unseen] = map(set, graph.disjoint(hidden=hidden))
-    seen = graph.named(node for node in range(len(graph.variables)) if node not in unseen)
+    [unseen] = map(set, graph._structure.disjoint(hidden=hidden))
+    seen = graph._structure.named(
+        node for node in range(len(graph.variables)) if node not in unseen
+    )
     asked = list(_implied(graph, unseen) if claims is None else _chosen(graph, claims))
     if claims is not None:
         seen = tuple(dict.fromkeys(name for claim in asked for name in claim.names))
@@ -93,14 +95,18 @@ def check_data(
 def _implied(dag: DAG, hidden: set[int]) -> Iterator[Claim]:
     """Yield, once each, the independences between pairs of the variables that are not `hidden`."""
     met = set()
-    for node, parents in enumerate(dag.parent_positions):
-        related = {*parents, *breadth_first(dag.child_positions, [node]), *hidden}
+    for node, parents in enumerate(dag._structure.parents):
+        related = {*parents, *breadth_first(dag._structure.children, [node]), *hidden}
         for other in range(0 if node in hidden else len(dag.variables)):
             if other in related:
                 continue
-            x, y = dag.named([node]), dag.named([other])
+            x, y = dag._structure.named([node]), dag._structure.named([other])
             plain = hidden.isdisjoint(parents)
-            given = dag.named(parents) if plain else dag.separator(x, y, dag.named(hidden))
+            given = (
+                dag._structure.named(parents)
+                if plain
+                else dag.separator(x, y, dag._structure.named(hidden))
+            )
             if given is not None and (key := (frozenset(x + y), frozenset(given))) not in met:
                 met.add(key)
                 yield Claim(x, y, given)

@@ -6,6 +6,7 @@ from typing import Any
 from pgm.errors import ModelError
 from pgm.graph.dag import DAG
 from pgm.graph.reading import read_parents
+from pgm.graph.structure import Structure
 from pgm.graph.text import write_path
 from pgm.graph.variables import Variables
 
@@ -37,7 +38,7 @@ def read_knowledge(names: Variables, required: Any, forbidden: Any, max_parents:
 
 def graph_of(names: Variables, parents: list[set[int]]) -> DAG:
     """Return the graph in which each variable has the parents at these positions."""
-    return DAG.from_positions(names, tuple(tuple(sorted(each)) for each in parents))
+    return DAG._of(Structure(names, tuple(tuple(sorted(each)) for each in parents)))
 
 
 def _parents(names: Variables, arcs: Any) -> list[set[int]]:

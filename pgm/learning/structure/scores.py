@@ -115,5 +115,5 @@ def score(
     sample = read_sample(data, graph.variables, kinds, weights)
     sample.refuse_holes()
     term = Score(sample, kind, equivalent_sample_size).term
-    families = enumerate(graph.parent_positions)
+    families = enumerate(graph._structure.parents)
     return float(sum(term([*parents, child]) - term(parents) for child, parents in families))
