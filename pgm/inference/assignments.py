@@ -11,6 +11,7 @@ from pgm.inference.pruning import promising_states
 from pgm.inference.task import Task
 from pgm.kernels.elimination.tuning import (
     MPLP_CELLS_PER_ENTRY,
+    MPLP_LEAST_CELLS,
     MPLP_MOST_CELLS,
     MPLP_SAVING,
     MPLP_SWEEPS,
@@ -33,9 +34,11 @@ def most_likely(
 
     if everything and not case.cut.size and engine.standing_maxima:
         return solve(engine.standing_maxima)
-    whole = plan(engine.graph, maximised=asked, scopes=engine.needed(case, asked), runs=0)
-    if everything:
-        for part, bar in _pruned(engine, case, whole, asked):
+    whole = plan(
+        engine.graph, maximised=asked, scopes=engine.needed(case, asked), narrow=True, runs=0
+    )
+    if everything and whole.cost > MPLP_LEAST_CELLS and _only_rules_out(engine, case):
+        for part, bar in _pruned(whole, asked):
             if (found := solve(Task(part.improved(), traced=True)))[0] >= bar:
                 return found
     return solve(Task(whole.improved(), traced=True))
@@ -48,21 +51,21 @@ def draws(engine: Engine, case: Case, count: int, seed: int) -> tuple[float, Cod
     """
     if engine.model.directed and not case.weights.any():
         return 0.0, np.zeros((len(engine.variables), count), np.int32), engine.graph.sizes == 1
-    found = plan(engine.graph, scopes=engine.needed(case))
+    found = plan(engine.graph, scopes=engine.needed(case), narrow=True)
     drawn = found.scopes.sizes == 1
     drawn[found.scopes.members] = True
     return *engine.states(Task(found, traced=True), case, SUM, count, seed), drawn
 
 
-def _pruned(engine: Engine, case: Case, whole: Plan, asked: Ints) -> Iterator[tuple[Plan, float]]:
+def _pruned(whole: Plan, asked: Ints) -> Iterator[tuple[Plan, float]]:
     """Yield plans far cheaper than `whole`, each with the bar that its best product must reach."""
     affordable = min(whole.cost, MPLP_MOST_CELLS)
     for sweeps in MPLP_SWEEPS:
         work = MPLP_CELLS_PER_ENTRY * (sweeps + 30) * whole.scopes.cells
-        if work > affordable or not _only_rules_out(engine, case):
+        if work > affordable:
             return
-        for scopes, bar in promising_states(engine.graph, whole.scopes, sweeps):
-            part = plan(engine.graph, maximised=asked, scopes=scopes, runs=0)
+        for scopes, bar in promising_states(whole.graph, whole.scopes, sweeps):
+            part = plan(whole.graph, maximised=asked, scopes=scopes, narrow=True, runs=0)
             if part.cost > affordable / MPLP_SAVING:
                 break
             yield part, bar

@@ -76,13 +76,13 @@ class ByRow:
 
     def _weights(self, rows: Rows) -> Floats:
         """Return the weights of a `Case` for each of `rows`."""
-        slots = self.engine.slots
-        codes = self._codes[rows].repeat(np.diff(slots), axis=1)
-        states = np.arange(slots[-1]) - slots[:-1].repeat(np.diff(slots))
+        slots, owners = self.engine.slots, self.engine.owners
+        codes = self._codes[rows].take(owners, axis=1)
+        states = (np.arange(len(owners)) - slots[owners]).astype(np.int32)
         weights = np.where((codes < 0) | (codes == states), 0.0, -math.inf)
         for variable, likelihood in self.seen.likelihoods.items():
             weights[:, slots[variable] : slots[variable + 1]] += likelihood(rows)
-        return np.ascontiguousarray(weights)
+        return weights
 
     @cached_property
     def _codes(self) -> Codes:
@@ -97,9 +97,12 @@ class ByRow:
         Return None if the rows leave too much to eliminate, or one of them is impossible.
         """
         engine = self._copied
-        case = Case(np.resize(weights, self.copies * weights.shape[1]))
+        case = Case(
+            np.resize(weights, self.copies * weights.shape[1]), is_hard=not self.seen.likelihoods
+        )
         targets = np.arange(target, len(engine.variables), len(self.engine.variables))
-        found = plan(engine.graph, scopes=engine.needed(case, targets, with_total=False), runs=0)
+        scopes = engine.needed(case, targets, with_total=False)
+        found = plan(engine.graph, scopes=scopes, runs=0)
         if found.cost > COPIED_ROW_CELLS * self.copies or not found.roomy_rows:
             return None
         wanted = np.zeros(len(engine.graph.offsets), np.bool_)
@@ -114,8 +117,4 @@ class ByRow:
 
     @cached_property
     def _copied(self) -> Engine:
-        model = self.engine.model
-        firsts = range(0, self.copies * len(model.sizes), len(model.sizes))
-        scopes = [tuple([first + v for v in scope]) for first in firsts for scope in model.scopes]
-        sizes, tables = list(model.sizes) * self.copies, list(model.tables) * self.copies
-        return Engine(FactorGraph(sizes, scopes, tables, model.directed))
+        return Engine(self.engine.model, self.copies)

@@ -11,12 +11,12 @@ from pgm.arrays import Codes, Flags, Floats, Ints, bounds_of
 from pgm.factors.factor_graph import FactorGraph
 from pgm.inference.plan import Plan, TooWideError, plan
 from pgm.inference.task import Task
-from pgm.kernels.elimination.flat_graph import Scopes, flatten, restrict
+from pgm.kernels.elimination.flat_graph import Scopes, disjoint_copies, flatten, restrict
 from pgm.kernels.elimination.relevance import drop_detached, relevant
 from pgm.kernels.elimination.runner import NOTHING
 from pgm.kernels.elimination.sweep import POSTERIORS, Feeds
 from pgm.kernels.elimination.trace import Path
-from pgm.kernels.underflow import linear_or_logs, linear_runs
+from pgm.kernels.underflow import FAINT, linear_or_logs, linear_runs
 
 NONE: Ints = np.zeros(0, np.int64)
 _ONE_ROW: Ints = np.zeros(1, np.int64)
@@ -30,36 +30,40 @@ class Case(NamedTuple):
     """The log-likelihood of each variable's evidence, from `Engine.slots[v]`; 0 if it has none."""
     cut: Ints = NONE
     """The variables that were set by intervention, and so do not depend on their parents."""
+    is_hard: bool = False
+    """A promise that every weight is 0 or -inf."""
 
 
 class Engine:
     """A factor graph with a fed factor for each variable's evidence: factor v is that of v.
 
     A wide graph gets a new plan for each case, which its evidence cuts down. A narrow one keeps
-    *standing* plans, which serve any evidence.
+    *standing* plans, which serve any evidence. Several `copies` take as many cases at once.
     """
 
-    def __init__(self, model: FactorGraph) -> None:
+    def __init__(self, model: FactorGraph, copies: int = 1) -> None:
         self.model = model
-        self.variables = np.arange(len(model.sizes))
         evidence = [model.evidence_scope(variable) for variable in range(len(model.sizes))]
         scopes = [() if t is None else s for s, t in zip(model.scopes, model.tables, strict=True)]
         tables = [_UNIT if table is None else table for table in model.tables]
         self.graph = flatten(model.sizes, evidence + scopes, tables)
-        self.slots = bounds_of([math.prod(model.shape(scope)) for scope in evidence])
-        self.evidence_factors = np.arange(len(self.graph.offsets)) < len(evidence)
-        self._weights = int(self.slots[-1])
-        self._starts = self.slots[:-1]
-        self._widths = np.diff(self.slots)
-        self._keys = np.zeros((len(evidence) + 1, 1), np.int32)
+        widths = [math.prod(model.shape(scope)) for scope in evidence] * copies
+        if copies > 1:
+            self.graph = disjoint_copies(self.graph, copies)
+        self.variables = np.arange(len(widths))
+        self.slots = bounds_of(widths)
+        self.owners = self.variables.repeat(widths)
+        """The variable that each weight of a case belongs to."""
+        self.evidence_factors = np.arange(len(self.graph.offsets)) < len(widths)
+        self._keys = np.zeros((len(widths) + 1, 1), np.int32)
 
     def blank(self) -> Floats:
         """Return the weights of a case with no evidence."""
-        return np.zeros(self._weights)
+        return np.zeros(len(self.owners))
 
     def relevant(self, case: Case, targets: Ints = NONE) -> tuple[Flags, Flags]:
         """Return the factors that `targets` and the evidence need, and the states left possible."""
-        find = relevant(3 * self._weights + len(self.graph.members))
+        find = relevant(3 * len(self.owners) + len(self.graph.members))
         return find(self.graph, self.model.directed, self.slots, case.weights, targets, case.cut)
 
     def needed(self, case: Case, targets: Ints = NONE, with_total: bool = True) -> Scopes:
@@ -72,7 +76,7 @@ class Engine:
     def query_plan(self, case: Case, targets: Sequence[int], runs: float = 1) -> Plan:
         """Return the plan that `joint` follows."""
         scopes = self.needed(case, np.array(targets, np.int64), with_total=not targets)
-        return plan(self.graph, targets, scopes=scopes, runs=runs)
+        return plan(self.graph, targets, scopes=scopes, narrow=True, runs=runs)
 
     def joint(self, case: Case, targets: Sequence[int] = ()) -> tuple[float, Floats]:
         """Return a log total (-inf if the evidence is impossible) and the joint over `targets`.
@@ -96,6 +100,17 @@ class Engine:
             return 0.0
         return self.joint(case)[0]
 
+    def log_conditional(self, event: Floats, case: Case) -> float | None:
+        """Return ln P(the evidence with the weights `event` | `case`), if `case` is possible."""
+        # What all of a variable's weights share would cancel, and take digits with it.
+        tops = np.maximum.reduceat(case.weights, self.slots[:-1])
+        known = case.weights - np.where(tops > -math.inf, tops, 0).take(self.owners)
+        log_known = self.log_total(Case(known, case.cut))
+        if log_known == -math.inf:
+            return None
+        found = self.log_total(Case(known + event, case.cut)) - log_known
+        return found if event.max() > 0 else min(found, 0.0)
+
     def rules_out(self, case: Case) -> bool:
         """Return whether the evidence is impossible, or False if that is too hard to tell."""
         try:
@@ -115,8 +130,7 @@ class Engine:
             mass = self.blank()
             log_total = runner_for(logs).sweep(feeds, _ONE_ROW, POSTERIORS, mass, counts)[0]
             # Rounding must not leave an observed state with a probability other than 1.
-            totals = np.add.reduceat(mass, self._starts)
-            mass /= np.where(totals, totals, 1).repeat(self._widths)
+            mass /= (np.bincount(self.owners, mass) + FAINT).take(self.owners)
             return float(log_total + shift), mass
 
         return linear_or_logs(attempt)
@@ -145,31 +159,31 @@ class Engine:
     @cached_property
     def standing_sums(self) -> Task | None:
         """The standing plan for all marginals, if running it is quicker than planning afresh."""
-        standing = self._standing(NONE, passes=3)
+        standing = self._standing(NONE, passes=3, runs=30)
         return standing and Task(standing, wanted=self.evidence_factors)
 
     @cached_property
     def standing_maxima(self) -> Task | None:
         """The same for the best states of all the variables."""
-        standing = self._standing(self.variables, passes=1)
+        standing = self._standing(self.variables, passes=1, runs=3)
         return standing and Task(standing, traced=True)
 
-    def _standing(self, maximised: Ints, passes: int) -> Plan | None:
-        graph = self.graph
-        scopes = restrict(graph, np.arange(len(graph.offsets)), np.ones(graph.first[-1], np.bool_))
-        standing = plan(graph, maximised=maximised, scopes=scopes, runs=0)
+    def _standing(self, maximised: Ints, passes: int, runs: int) -> Plan | None:
+        standing = plan(self.graph, maximised=maximised, narrow=True, runs=0)
         affordable = standing.planning_cost * 3 / passes
         if standing.cost < 2 * affordable:
-            standing = standing.improved(runs=10 * passes)
+            standing = standing.improved(runs)
         return standing if standing.cost <= affordable and standing.roomy_rows else None
 
     def _feeds(self, case: Case, logs: int, cells: int = 1) -> tuple[Feeds, float]:
         """Return the evidence followed by room for a root, and the log of what was divided out."""
-        values = np.zeros(self._weights + cells)
+        values = np.zeros(len(self.owners) + cells)
         shift = 0.0
         if logs:
             values[:-cells] = case.weights
             values[-cells:] = -math.inf
+        elif case.is_hard:
+            values[:-cells] = case.weights == 0
         else:
             shift = linear_runs(case.weights, self.slots, values[:-cells]).sum()
         return Feeds(values, self.slots, self.slots, self._keys), shift

@@ -45,7 +45,8 @@ def expected_counts(engine: Engine, case: Case, counts: Floats) -> tuple[float, 
     wanted, live = engine.relevant(case)
     wanted[:] = True
     scopes = restrict(engine.graph, np.arange(len(wanted)), live)
-    return engine.both_ways(Task(plan(engine.graph, scopes=scopes, runs=3), wanted), case, counts)
+    task = Task(plan(engine.graph, scopes=scopes, narrow=True, runs=3), wanted)
+    return engine.both_ways(task, case, counts)
 
 
 def _standing(engine: Engine, case: Case) -> Task | None:
@@ -60,12 +61,12 @@ def _pieces(engine: Engine, case: Case) -> list[Plan]:
     can be far narrower than the whole, so the childless variables are halved while that saves work.
     """
     graph, count = engine.graph, len(engine.variables)
+    whole = plan(graph, scopes=engine.needed(case, engine.variables), narrow=True, runs=0)
 
-    def piece_for(targets: Ints) -> Plan:
-        active, live = engine.relevant(case, targets)
-        if engine.model.directed:
-            active[:count] |= active[count:]
-        return plan(graph, scopes=restrict(graph, active.nonzero()[0], live), runs=0)
+    def piece_for(sinks: Ints) -> Plan:
+        active = engine.relevant(case, sinks)[0]
+        active[:count] |= active[count:]
+        return plan(graph, scopes=restrict(graph, active.nonzero()[0], whole.scopes.live), runs=0)
 
     def cheapest(sinks: Ints, piece: Plan) -> list[Plan]:
         if len(sinks) > 1 and piece.cost > 4 * piece.planning_cost:
@@ -74,8 +75,7 @@ def _pieces(engine: Engine, case: Case) -> list[Plan]:
                 return [part for half in halves for part in cheapest(*half)]
         return [piece]
 
-    whole = piece_for(engine.variables)
-    if not engine.model.directed:
+    if not engine.model.directed or whole.cost <= 4 * whole.planning_cost:
         return [whole]
     children = np.repeat(np.tile(engine.variables, 2), np.diff(graph.starts))
     parents = graph.members[(graph.members != children) & ~np.isin(children, case.cut)]

@@ -24,6 +24,8 @@ from pgm.kernels.elimination.min_fill import (
 )
 from pgm.kernels.elimination.tuning import (
     CELLS_PER_SEARCH_STEP,
+    FULL_SEARCH_CELLS,
+    FULL_SEARCH_RUNS,
     MOST_STEPS,
     MOST_TRIES,
     PYTHON_STEP_SECONDS,
@@ -65,7 +67,9 @@ def improved(scopes: Scopes, stages: Ints, best: Ordering, runs: float) -> Order
     """Return the cheapest of `best` and as many other orders as `runs` passes over it repay."""
     steps, tries = best.steps, best.tries
     while tries < (MOST_TRIES if best.cost < HOPELESS else 3):
-        left = min(runs * best.cost / CELLS_PER_SEARCH_STEP, MOST_STEPS) - steps
+        # A plan that NumPy runs once or twice does not repay much searching in Python.
+        share = min(max((best.cost / FULL_SEARCH_CELLS) ** 2, (runs / FULL_SEARCH_RUNS) ** 2), 1)
+        left = min(share * runs * best.cost / CELLS_PER_SEARCH_STEP, MOST_STEPS) - steps
         if left <= 0:
             break
         ceiling = min(best.cost, HOPELESS)
@@ -82,9 +86,10 @@ def min_fill(
 ) -> tuple[Ints, float, Ints, int, int]:
     """Return the fields of an `Ordering`. In a tie, the variable declared first goes last."""
     sizes, members = scopes.sizes.tolist(), scopes.members.tolist()
-    graph = _InteractionGraph({v: weight_and_bits(sizes[v], attempt) for v in members})
+    graph = _InteractionGraph({v: weight_and_bits(sizes[v], attempt) for v in set(members)})
     for start, end in pairwise(scopes.starts.tolist()):
-        graph.connect(members[start:end])
+        if end > start + 1:
+            graph.connect(members[start:end])
     stage = stages.tolist()
     seed = attempt
     seeds = [seed := next_seed(seed) for _ in sizes]

@@ -9,7 +9,7 @@ import numpy as np
 from pgm.arrays import Flags, Ints
 from pgm.inference.ordering import HOPELESS, Ordering, greedy, improved
 from pgm.inference.pruning import possible_states
-from pgm.kernels.elimination.flat_graph import KEPT, MAXIMISED, SUMMED, FlatGraph, Scopes, restrict
+from pgm.kernels.elimination.flat_graph import KEPT, MAXIMISED, SUMMED, FlatGraph, Scopes, whole
 from pgm.kernels.elimination.program import Code, Program, lay_out, pick_cells
 from pgm.kernels.elimination.tree import Tree, contraction_tree
 from pgm.kernels.elimination.tuning import (
@@ -119,22 +119,21 @@ def plan(
     maximised: Sequence[int] | Ints = (),
     *,
     scopes: Scopes | None = None,
+    narrow: bool = False,
     runs: float = 1,
 ) -> Plan:
     """Return the plan that sums out every other variable, for running about `runs` times.
 
-    Given `scopes`, the part of the graph that matters, it also drops impossible states where that
-    may repay the search. Otherwise it takes every factor and state, and serves any tables.
+    `scopes` is the part of the graph that matters, by default all of it. With `narrow`, impossible
+    states are dropped where that may repay the search, and the plan serves these tables only.
     """
     root = np.array(kept, np.int64)
     stages = np.zeros(len(graph.sizes), np.int64)
     stages[np.asarray(maximised, np.int64)] = MAXIMISED
     stages[root] = KEPT
-    if scopes is None:
-        scopes = restrict(graph, np.arange(len(graph.offsets)), np.ones(graph.first[-1], np.bool_))
-        return Plan(graph, scopes, stages, root, greedy(scopes, stages)).improved(runs)
+    scopes = scopes or whole(graph)
     ordering = greedy(scopes, stages)
-    if ordering.cost > WORTH_NARROWING + 2 * scopes.cells:
+    if narrow and ordering.cost > WORTH_NARROWING + 2 * scopes.cells:
         narrowed = possible_states(graph, scopes)
         if narrowed is not scopes:
             scopes = narrowed

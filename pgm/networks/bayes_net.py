@@ -75,7 +75,7 @@ class BayesNet(Network, RowQueries):
         )
 
     @property
-    def _drawing_order(self) -> Sequence[int]:
+    def _topological_order(self) -> Sequence[int]:
         return self.dag.topological
 
     @cached_property

@@ -8,11 +8,12 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 from pgm.data.factor import Factor
+from pgm.data.forms import Evidence
 from pgm.data.states import States
 from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
-from pgm.errors import ModelError
+from pgm.errors import ModelError, listing
 from pgm.factors.factor_graph import FactorGraph
 from pgm.graph.variables import Name, Variables
 from pgm.networks.findings import findings
@@ -28,7 +29,18 @@ if TYPE_CHECKING:
 class MarkovNetwork(Drawable, RowQueries):
     """The distribution proportional to a product of factors.
 
-    Variables are declared in the order first met, unless `variables` lists them.
+    Parameters
+    ----------
+    factors
+        Non-negative tables, whose states are matched by label.
+    variables
+        The order to declare the variables in. By default, the order in which they are first met.
+
+    Examples
+    --------
+    >>> pair = MarkovNetwork([Factor([[3, 1], [1, 3]], {"A": ["x", "y"], "B": ["x", "y"]})])
+    >>> pair.query("A", given={"B": "x"}).round(2).to_dict()
+    {'x': 0.75, 'y': 0.25}
     """
 
     def __init__(self, factors: Iterable[Factor], variables: Iterable[Name] | None = None) -> None:
@@ -39,14 +51,19 @@ class MarkovNetwork(Drawable, RowQueries):
                 raise ModelError(
                     f"A Markov network is a list of Factor(series), not of {type(factor).__name__}."
                 )
-            for domain in factor.domains:
+            if factor._is_rounded:
+                raise ModelError(
+                    f"The factor over {listing(factor.variables)} has entries too small for a "
+                    "float. Give the factors that it is the product of, or normalize() it."
+                )
+            for domain in factor._domains:
                 known.setdefault(domain.name, domain)
         if not known:
             raise ModelError("A Markov network needs a factor over at least one variable.")
         self.names = Variables(known if variables is None else variables)
         if set(self.names) != set(known):
             raise ModelError("variables= must list exactly the variables of the factors.")
-        self.factors = tuple(factor.over(known) for factor in listed)
+        self.factors = tuple(factor._over(known) for factor in listed)
         self.domains = tuple(known[name] for name in self.names)
 
     @property
@@ -83,8 +100,25 @@ class MarkovNetwork(Drawable, RowQueries):
         return FactorGraph(list(map(len, self.domains)), scopes, tables, directed=False)
 
     @refusing
-    def log_partition(self, given: Any = None) -> float:
-        """Return ln of the product of the factors, summed over the states that `given` allows."""
+    def log_partition(self, given: Evidence | None = None) -> float:
+        """Return ln of the product of the factors, summed over the states that `given` allows.
+
+        Parameters
+        ----------
+        given
+            Evidence, as in `query`.
+
+        Returns
+        -------
+        float
+            The natural logarithm, or -inf.
+
+        Examples
+        --------
+        >>> pair = MarkovNetwork([Factor([[3, 1], [1, 3]], {"A": ["x", "y"], "B": ["x", "y"]})])
+        >>> round(pair.log_partition(), 3)
+        2.079
+        """
         return self._engine.log_total(self._case(given))
 
     def _scene(self, options: Options) -> Scene:

@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
 
-from pgm.data.states import States
+from pgm.arrays import dense
+from pgm.data.evidence import log_likelihood_of
+from pgm.data.factor import Factor, labelled
+from pgm.data.states import States, is_missing
 from pgm.drawing.drawable import Drawable
 from pgm.errors import ModelError
+from pgm.factors.table import TableFactor
 from pgm.graph.dag import DAG
 from pgm.graph.variables import Name, Variables
 from pgm.networks.findings import findings
@@ -106,6 +110,45 @@ class Network(Drawable):
                 f"probabilities. See node({node.name!r})."
             )
         return node.table
+
+    def factor(self, variable: Name, value: object = None) -> Factor:
+        """Return the factor that `variable` adds to the joint distribution: P(variable | parents).
+
+        Parameters
+        ----------
+        variable
+            A chance variable.
+        value
+            Its observed value, which a numeric variable needs.
+
+        Returns
+        -------
+        Factor
+            Over the parents, and then `variable` unless it has a `value`.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> joint = sprinkler().factor("Cloudy") * sprinkler().factor("Rain")
+        >>> joint.sum_out("Cloudy").to_series().to_dict()
+        {True: 0.5, False: 0.5}
+        """
+        node = self.node(variable)
+        if not node.is_chance:
+            raise ModelError(f"{node.name} is not a chance variable, so it has no probabilities.")
+        levels = next(iter(node.tables.values())).levels
+        domains = list(map(States, node.parents, levels))
+        if isinstance(node, CPT):
+            domains.append(node.domain)
+            table = dense(node.values).reshape(list(map(len, domains)))
+            return Factor.from_array(domains, table).reduce({node.name: value})
+        if is_missing(value):
+            raise ModelError(
+                f"{node.name} has numbers and not states, so its factor is a table only once it "
+                f"is observed: factor({node.name!r}, value)."
+            )
+        logs = log_likelihood_of(node, value).reshape(list(map(len, domains)))
+        return labelled(TableFactor.from_logs(tuple(range(len(domains))), logs), domains)
 
     def replace(self, *nodes: Node) -> Self:
         """Return a new model in which `nodes` stand for those of the same names."""

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from pgm.arrays import Codes, Flags, row_numbers
 from pgm.data.evidence import Findings, Observable, describe, evidence_items, read_case
+from pgm.data.forms import Evidence
 from pgm.data.states import States, is_missing
 from pgm.errors import (
     ConvergenceError,
@@ -22,14 +23,14 @@ from pgm.errors import (
     listing,
 )
 from pgm.factors.factor_graph import FactorGraph
-from pgm.graph.variables import Variables
+from pgm.graph.variables import Names, Variables
 from pgm.inference.assignments import draws, most_likely
-from pgm.inference.case import Case, Engine
+from pgm.inference.case import NONE, Case, Engine
 from pgm.inference.importance import estimate
 from pgm.inference.marginals import marginals, posterior
 from pgm.inference.ordering import HOPELESS, greedy
 from pgm.inference.plan import TooWideError
-from pgm.kernels.randomness import generator, kernel_seed
+from pgm.kernels.randomness import Seed, generator, kernel_seed
 from pgm.memory import in_bytes, memory_limit, require
 from pgm.networks.results import Explanation, Marginals, QueryPlan, StateLayout, distribution
 
@@ -62,7 +63,7 @@ def too_large(error: TooWideError, names: Sequence[Any], advice: str) -> TooLarg
 
 def discrete(names: Variables, observables: Sequence[Any], asked: Any) -> list[int]:
     """Return the positions of the variables that a question asks about."""
-    if isinstance(asked, dict):
+    if isinstance(asked, Mapping):
         raise EvidenceError(f"Name the variables to ask about, and pass {asked!r} as given=.")
     targets = names.select(asked)
     for target in targets:
@@ -96,7 +97,7 @@ class Queries(ABC):
         """The model as arrays."""
 
     @property
-    def _drawing_order(self) -> Sequence[int]:
+    def _topological_order(self) -> Sequence[int]:
         return range(len(self.names))
 
     def _complete(self, states: Codes, drawn: Flags, rng: np.random.Generator) -> None:
@@ -127,23 +128,27 @@ class Queries(ABC):
         return read_case(given, self.names, self.observables)
 
     def _case(self, given: Any, do: Any = None) -> Case:
-        seen = self._read_case(given)
+        return self._weighed(self._read_case(given), do)
+
+    def _weighed(self, seen: Findings, do: Any = None) -> Case:
         weights = self._engine.blank()
         slots = self._slots
         for variable, state in seen.states.items():
             weights[slots[variable] : slots[variable + 1]] = -math.inf
             weights[slots[variable] + state] = 0
-        for variable, logs in seen.log_weights(self.observables).items():
-            weights[slots[variable] : slots[variable + 1]] = logs
+        is_hard = not (seen.uncertain or seen.values)
+        if not is_hard:
+            for variable, logs in seen.log_weights(self.observables).items():
+                weights[slots[variable] : slots[variable + 1]] = logs
         if do is None:
-            return Case(weights)
+            return Case(weights, NONE, is_hard)
         actions = [(name, state) for name, state in evidence_items(do) if not is_missing(state)]
         if actions and not self.engine_model.directed:
             raise ModelError("A Markov network has no causes to cut, so it takes no do=.")
         cut = discrete(self.names, self.observables, [name for name, _ in actions])
         for variable, (_, state) in zip(cut, actions, strict=True):
             self._domains[variable].position(state)
-        return Case(weights + self._case(do).weights, np.array(cut, np.int64))
+        return Case(weights + self._case(do).weights, np.array(cut, np.int64), is_hard)
 
     def _impossible(self, given: Any, do: Any = None) -> ImpossibleEvidenceError:
         seen, done = describe(given), describe(do)
@@ -160,8 +165,32 @@ class Queries(ABC):
         return targets
 
     @refusing
-    def query(self, variables: Any, given: Any = None, do: Any = None) -> pd.Series:
-        """Return P(variables | given) by state. A list gives the joint, in the order asked."""
+    def query(
+        self, variables: Names, given: Evidence | None = None, do: Evidence | None = None
+    ) -> "pd.Series[float]":
+        """Return P(variables | given) by state. A list gives the joint, in the order asked.
+
+        Parameters
+        ----------
+        variables
+            One discrete variable, or a list of them.
+        given
+            The evidence, as `{variable: value}`. A value is a state, a set of states, a
+            `Likelihood`, a number for a numeric variable, or None if nothing was seen.
+        do
+            The states of variables that are set by intervention, and so cut off from their parents.
+
+        Returns
+        -------
+        Series
+            Probabilities by state, with an index level for each variable.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> sprinkler().query("Rain", given={"WetGrass": True}).round(3).to_dict()
+        {True: 0.708, False: 0.292}
+        """
         targets = self._asked(variables)
         joint = posterior(self._engine, self._case(given, do), targets)
         if joint is None:
@@ -169,29 +198,85 @@ class Queries(ABC):
         return distribution([self._domains[target] for target in targets], joint)
 
     @refusing
-    def marginals(self, given: Any = None, do: Any = None) -> Marginals:
-        """Return P(v | given) for every discrete variable v, at about the cost of three queries."""
+    def marginals(self, given: Evidence | None = None, do: Evidence | None = None) -> Marginals:
+        """Return P(v | given) for every discrete variable v, at about the cost of three queries.
+
+        Parameters
+        ----------
+        given, do
+            Evidence and interventions, as in `query`.
+
+        Returns
+        -------
+        Marginals
+            A mapping from each discrete variable to its Series.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> sprinkler().marginals({"WetGrass": True})["Cloudy"].round(3).to_dict()
+        {True: 0.576, False: 0.424}
+        """
         posteriors = marginals(self._engine, self._case(given, do))
         if posteriors is None:
             raise self._impossible(given, do)
         return Marginals(self._layout, posteriors)
 
     @refusing
-    def log_probability(self, event: Any, given: Any = None, do: Any = None) -> float:
-        """Return ln P(event | given), or -inf. With numeric variables it is a log density."""
-        known, asked = self._case(given, do), self._case(event).weights
-        if (log_known := self._engine.log_total(known)) == -math.inf:
-            raise self._impossible(given, do)
-        for name, _ in evidence_items(event):
-            variable = self.names.position(name)
-            own = slice(*self._slots[variable : variable + 2])
-            if variable not in self._domains and asked[own].any() and known.weights[own].any():
-                raise EvidenceError(f"{name} is in both event and given.")
-        found = self._engine.log_total(Case(known.weights + asked, known.cut)) - log_known
-        return found if asked.max() > 0 else min(found, 0.0)
+    def log_probability(
+        self, event: Evidence, given: Evidence | None = None, do: Evidence | None = None
+    ) -> float:
+        """Return ln P(event | given), or -inf. With numeric variables it is a log density.
 
-    def probability(self, event: Any, given: Any = None, do: Any = None) -> float:
-        """Return P(event | given), where `event` is written like evidence."""
+        Parameters
+        ----------
+        event
+            What to find the probability of, written like evidence.
+        given, do
+            Evidence and interventions, as in `query`.
+
+        Returns
+        -------
+        float
+            The natural logarithm, which is right even where the probability would underflow.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> round(sprinkler().log_probability({"Cloudy": True}), 3)
+        -0.693
+        """
+        seen, asked = self._read_case(given), self._read_case(event)
+        if both := seen.values.keys() & asked.values.keys():
+            raise EvidenceError(f"{self.names.names[min(both)]} is in both event and given.")
+        found = self._engine.log_conditional(self._weighed(asked).weights, self._weighed(seen, do))
+        if found is None:
+            raise self._impossible(given, do)
+        return found
+
+    def probability(
+        self, event: Evidence, given: Evidence | None = None, do: Evidence | None = None
+    ) -> float:
+        """Return P(event | given), where `event` is written like evidence.
+
+        Parameters
+        ----------
+        event
+            What to find the probability of, written like evidence.
+        given, do
+            Evidence and interventions, as in `query`.
+
+        Returns
+        -------
+        float
+            A probability, or a density if the event has numbers.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> round(sprinkler().probability({"WetGrass": True}, do={"Sprinkler": True}), 3)
+        0.945
+        """
         with np.errstate(over="ignore"):
             return float(np.exp(self.log_probability(event, given, do)))
 
@@ -201,15 +286,39 @@ class Queries(ABC):
         return 0.0 if directed else self._engine.log_total(self._case(None))
 
     @refusing
-    def most_likely(self, variables: Any = None, given: Any = None, do: Any = None) -> Explanation:
+    def most_likely(
+        self,
+        variables: Names | None = None,
+        given: Evidence | None = None,
+        do: Evidence | None = None,
+    ) -> Explanation:
         """Return the jointly most likely states of `variables`, with the others summed out.
 
         By default `variables` are all that are not observed. The probability is joint with the
         evidence.
+
+        Parameters
+        ----------
+        variables
+            The discrete variables to explain.
+        given, do
+            Evidence and interventions, as in `query`.
+
+        Returns
+        -------
+        Explanation
+            Its `states` are a Series by variable, and its `log_probability` a float.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> sprinkler().most_likely(given={"WetGrass": True}).states.to_dict()
+        {'Cloudy': True, 'Sprinkler': False, 'Rain': True}
         """
-        case = self._case(given, do)
+        seen = self._read_case(given)
+        case = self._weighed(seen, do)
         if variables is None:
-            fixed = self._read_case(given).states | self._read_case(do).states
+            fixed = seen.states | self._read_case(do).states
             targets = [variable for variable in self._domains if variable not in fixed]
         else:
             targets = self._asked(variables)
@@ -221,43 +330,94 @@ class Queries(ABC):
         )
 
     @refusing
-    def sample(self, n: int, given: Any = None, seed: Any = None, do: Any = None) -> pd.DataFrame:
-        """Return `n` independent rows drawn exactly from P(all variables | given)."""
-        count, rng, case = count_of("n", n), generator(seed), self._case(given, do)
+    def sample(
+        self, n: int, given: Evidence | None = None, seed: Seed = None, do: Evidence | None = None
+    ) -> pd.DataFrame:
+        """Return `n` independent rows drawn exactly from P(all variables | given).
+
+        Parameters
+        ----------
+        n
+            The number of rows.
+        given, do
+            Evidence and interventions, as in `query`.
+        seed
+            An integer or a NumPy generator, to make the draws repeatable.
+
+        Returns
+        -------
+        DataFrame
+            A column for each variable, in declared order.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> sprinkler().sample(3, given={"Rain": True}, seed=0)["Rain"].tolist()
+        [True, True, True]
+        """
+        count = count_of("n", n)
+        rng = generator(seed)
+        findings = self._read_case(given)
+        case = self._weighed(findings, do)
         require(12 * count * len(self.names), f"A sample of {count:,} rows", "Draw it in parts.")
         log_total, states, drawn = draws(self._engine, case, count, kernel_seed(rng))
         if log_total == -math.inf:
             raise self._impossible(given, do)
         self._complete(states, drawn, rng)
-        values = self._read_case(given).values
-        columns, model = {}, self.engine_model
+        columns = {}
+        model = self.engine_model
         for variable, observable in enumerate(self.observables):
             if isinstance(observable, States):
                 columns[observable.name] = observable.decode(states[variable])
             else:
                 parents = [(states[v], model.sizes[v]) for v in model.scopes[variable]]
-                seen = np.repeat(values.get(variable, observable.read([None])), count, axis=0)
+                seen = findings.values.get(variable, observable.read([None])).repeat(count, axis=0)
                 columns[observable.name] = observable.fill(seen, row_numbers(parents, count), rng)
         return pd.DataFrame(columns, copy=False)
 
     def estimate(
         self,
-        variables: Any,
-        given: Any = None,
+        variables: Names,
+        given: Evidence | None = None,
         samples: int = 100_000,
-        seed: Any = None,
-        do: Any = None,
+        seed: Seed = None,
+        do: Evidence | None = None,
     ) -> pd.DataFrame:
         """Return P(variables | given) and its standard `error`, by importance sampling.
 
         This is for networks too wide for `query`. `attrs["effective_samples"]` says how many
         independent draws the weighted ones are worth.
+
+        Parameters
+        ----------
+        variables
+            One discrete variable, or a list of them.
+        given, do
+            Evidence and interventions, as in `query`.
+        samples
+            The number of draws.
+        seed
+            An integer or a NumPy generator, to make the draws repeatable.
+
+        Returns
+        -------
+        DataFrame
+            `probability` and `error`, by state.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> found = sprinkler().estimate("Rain", {"WetGrass": True}, seed=0)
+        >>> found["probability"].round(1).to_dict()
+        {True: 0.7, False: 0.3}
         """
-        targets, case = self._asked(variables), self._case(given, do)
-        count, rng = count_of("samples", samples, least=1), generator(seed)
+        targets = self._asked(variables)
+        case = self._case(given, do)
+        count = count_of("samples", samples, least=1)
         cells = math.prod(len(self._domains[target]) for target in targets)
         require(48 * (count + cells), "This estimate", "Ask for fewer samples or variables.")
-        found = estimate(self._engine, case, targets, self._drawing_order, count, kernel_seed(rng))
+        stream = kernel_seed(generator(seed))
+        found = estimate(self._engine, case, targets, self._topological_order, count, stream)
         if found is None:
             if self._engine.rules_out(case):
                 raise self._impossible(given, do)
@@ -271,8 +431,29 @@ class Queries(ABC):
         return frame
 
     @refusing
-    def plan(self, variables: Any, given: Any = None, do: Any = None) -> QueryPlan:
-        """Return the elimination order and the costs of `query`, without running it."""
+    def plan(
+        self, variables: Names, given: Evidence | None = None, do: Evidence | None = None
+    ) -> QueryPlan:
+        """Return the elimination order and the costs of `query`, without running it.
+
+        Parameters
+        ----------
+        variables
+            One discrete variable, or a list of them.
+        given, do
+            Evidence and interventions, as in `query`.
+
+        Returns
+        -------
+        QueryPlan
+            The `order`, `widest`, `largest_table`, `operations` and `memory`.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> sprinkler().plan("WetGrass").largest_table
+        8
+        """
         targets = self._asked(variables)
         plan = self._engine.query_plan(self._case(given, do), targets)
         scopes, ordering = plan.scopes, plan.ordering

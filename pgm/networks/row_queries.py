@@ -1,7 +1,7 @@
 """The questions that Bayes nets and Markov networks both answer about each row of a table."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,13 @@ import pandas as pd
 from pgm.arrays import MISSING, Floats
 from pgm.data.columns import find_columns
 from pgm.data.evidence import Data
+from pgm.data.forms import Partitioned, Rows, Unknown
 from pgm.data.frames import as_frame, is_partitioned
 from pgm.data.partitions import by_partition
 from pgm.data.table import joint_index
 from pgm.errors import ImpossibleEvidenceError
 from pgm.factors.observations import Observations
+from pgm.graph.variables import Name, Names
 from pgm.inference.batch import Batch
 from pgm.kernels.semiring import first_greatest
 from pgm.memory import require
@@ -54,9 +56,39 @@ class RowQueries(Queries):
         self.require_possible(data, log_totals)
         return data, posteriors
 
+    @overload
+    def predict_proba(
+        self, rows: Rows, variable: Names, unknown: Unknown = ...
+    ) -> pd.DataFrame: ...
+    @overload
+    def predict_proba(self, rows: Partitioned, variable: Names, unknown: Unknown = ...) -> Any: ...
     @refusing
-    def predict_proba(self, rows: Any, variable: Any, unknown: str = "raise") -> Any:
-        """Return P(variable | the rest of each row), with a column for each state."""
+    def predict_proba(
+        self, rows: Rows | Partitioned, variable: Names, unknown: Unknown = "raise"
+    ) -> Any:
+        """Return P(variable | the rest of each row), with a column for each state.
+
+        Parameters
+        ----------
+        rows
+            A DataFrame, a list of dicts or a dict of columns, with None or NaN for a hole.
+        variable
+            The variable to ask about, or a list of them. Its own column is ignored.
+        unknown
+            Whether a label that is not a state is to "raise" an error, or to "ignore" it as a hole.
+
+        Returns
+        -------
+        DataFrame
+            The index of `rows`, and a column for each state.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> rows = [{"Cloudy": True, "Rain": None}, {"Cloudy": False, "Rain": None}]
+        >>> sprinkler().predict_proba(rows, "Rain")[True].round(3).tolist()
+        [0.8, 0.2]
+        """
         if is_partitioned(rows):
             return by_partition(rows, self.predict_proba, variable, unknown)
         targets = self._asked(variable)
@@ -64,11 +96,40 @@ class RowQueries(Queries):
         states = joint_index([self._domains[target].index for target in targets])
         return pd.DataFrame(posteriors, data.index, states, copy=False)
 
+    @overload
+    def predict(self, rows: Rows, variable: Name, unknown: Unknown = ...) -> "pd.Series[Any]": ...
+    @overload
+    def predict(
+        self, rows: Rows, variable: list[Any] | tuple[Name, ...], unknown: Unknown = ...
+    ) -> pd.DataFrame: ...
+    @overload
+    def predict(self, rows: Partitioned, variable: Names, unknown: Unknown = ...) -> Any: ...
     @refusing
-    def predict(self, rows: Any, variable: Any, unknown: str = "raise") -> Any:
+    def predict(self, rows: Rows | Partitioned, variable: Names, unknown: Unknown = "raise") -> Any:
         """Return the most likely state of `variable` given the rest of each row.
 
         For a list of variables, return a DataFrame of their jointly most likely states.
+
+        Parameters
+        ----------
+        rows
+            A DataFrame, a list of dicts or a dict of columns, with None or NaN for a hole.
+        variable
+            The variable to ask about, or a list of them. Its own column is ignored.
+        unknown
+            Whether a label that is not a state is to "raise" an error, or to "ignore" it as a hole.
+
+        Returns
+        -------
+        Series or DataFrame
+            States, with the index of `rows`.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> rows = [{"Cloudy": True, "Rain": None}, {"Cloudy": False, "Rain": None}]
+        >>> sprinkler().predict(rows, "Rain").tolist()
+        [True, False]
         """
         if is_partitioned(rows):
             return by_partition(rows, self.predict, variable, unknown)
@@ -81,9 +142,32 @@ class RowQueries(Queries):
             return pd.Series(columns[domains[0].name], data.index, name=domains[0].name)
         return pd.DataFrame(columns, data.index)
 
+    @overload
+    def log_likelihood(self, rows: Rows, unknown: Unknown = ...) -> "pd.Series[float]": ...
+    @overload
+    def log_likelihood(self, rows: Partitioned, unknown: Unknown = ...) -> Any: ...
     @refusing
-    def log_likelihood(self, rows: Any, unknown: str = "raise") -> Any:
-        """Return ln P(what each row holds), or -inf."""
+    def log_likelihood(self, rows: Rows | Partitioned, unknown: Unknown = "raise") -> Any:
+        """Return ln P(what each row holds), or -inf.
+
+        Parameters
+        ----------
+        rows
+            A DataFrame, a list of dicts or a dict of columns, with None or NaN for a hole.
+        unknown
+            Whether a label that is not a state is to "raise" an error, or to "ignore" it as a hole.
+
+        Returns
+        -------
+        Series
+            A natural logarithm, with the index of `rows`.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> sprinkler().log_likelihood([{"Cloudy": True, "Rain": True}]).round(3).tolist()
+        [-0.916]
+        """
         if is_partitioned(rows):
             return by_partition(rows, self.log_likelihood, unknown)
         data = self.read(rows, unknown)
@@ -91,12 +175,32 @@ class RowQueries(Queries):
         return pd.Series(log_totals - self._log_partition, data.index, name="log_likelihood")
 
     @refusing
-    def impute(self, rows: Any, unknown: str = "raise") -> pd.DataFrame:
+    def impute(self, rows: Rows, unknown: Unknown = "raise") -> pd.DataFrame:
         """Return `rows` with each row's holes filled by their jointly most likely states.
 
         A variable with no column is summed out. A hole in a numeric column gets its expected value.
+
+        Parameters
+        ----------
+        rows
+            A DataFrame, a list of dicts or a dict of columns, with None or NaN for a hole.
+        unknown
+            Whether a label that is not a state is to "raise" an error, or to "ignore" it as a hole.
+
+        Returns
+        -------
+        DataFrame
+            A filled copy of `rows`.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> rows = [{"Cloudy": True, "Rain": None}, {"Cloudy": False, "Rain": None}]
+        >>> sprinkler().impute(rows)["Rain"].tolist()
+        [True, False]
         """
-        filled, data = as_frame(rows).copy(), self.read(rows, unknown)
+        filled = as_frame(rows).copy()
+        data = self.read(rows, unknown)
         seen = data.observations(self.observables)
         labels = {self.names.find(label): label for label in filled.columns}
         holed = [v for v, codes in data.codes.items() if codes.min(initial=0) == MISSING]

@@ -49,7 +49,7 @@ def route(request, monkeypatch):
 
         monkeypatch.setattr(task.Task, "tier", only_in_logs)
     elif request.param == "planned for the evidence":
-        monkeypatch.setattr(case.Engine, "_standing", lambda *_, passes: None)
+        monkeypatch.setattr(case.Engine, "_standing", lambda *_, **__: None)
         monkeypatch.setattr(plan, "WORTH_NARROWING", -1e9)
         monkeypatch.setattr(Batch, "_shared_task", lambda *_: None)
         spy(monkeypatch, plan, "possible_states", taken)
@@ -164,8 +164,9 @@ def test_mplp_bounds_keep_the_best_assignment(monkeypatch, seed):
     _, net, _, evidence = problem(seed, soft=False)
     if (joint := witness.enumerate_joint(net, evidence)).any():
         with monkeypatch.context() as patch:
-            patch.setattr(case.Engine, "_standing", lambda *_, passes: None)
+            patch.setattr(case.Engine, "_standing", lambda *_, **__: None)
             patch.setattr(assignments, "MPLP_CELLS_PER_ENTRY", 0)
+            patch.setattr(assignments, "MPLP_LEAST_CELLS", -1)
             patch.setattr(assignments, "MPLP_SAVING", 1e-9)
             calls = spy(patch, assignments, "promising_states")
             best = net.most_likely(given=evidence)

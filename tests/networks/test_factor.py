@@ -1,3 +1,6 @@
+from functools import reduce
+
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -29,3 +32,35 @@ def test_bad_factors_are_refused():
         Factor(BC.to_series().iloc[:3])
     with pytest.raises(pgm.ModelError, match="in one factor"):
         AB * Factor([1, 1], {"B": ["x", "z"]})
+    with pytest.raises(pgm.ModelError, match="not by int"):
+        AB.product(2)
+
+
+def test_the_product_of_a_network_s_factors_answers_its_queries():
+    net = pgm.gallery.asia()
+    first, *hidden, last = net.variables
+    seen = {last: net.states(last)[0]}
+    joint = reduce(Factor.product, map(net.factor, net.variables))
+    found = joint.reduce(seen).sum_out(hidden).normalize().to_series()
+    assert found.to_dict() == pytest.approx(net.query(first, seen).to_dict(), rel=1e-12)
+
+
+def test_a_numeric_variable_has_a_factor_once_it_is_observed():
+    net = pgm.BayesNet([pgm.CPT("On", 0.5), pgm.Gaussian("Flow", {True: 1, False: 0}, 1, "On")])
+    posterior = (net.factor("On") * net.factor("Flow", 0.5)).normalize()
+    assert posterior.values == pytest.approx([0.5, 0.5])
+    assert net.factor("Flow", -60).normalize().values[0] == pytest.approx(np.exp(-60.5))
+    with pytest.raises(pgm.ModelError, match=r"factor\('Flow', value\)"):
+        net.factor("Flow")
+
+
+def test_a_factor_over_time_names_its_earlier_parent():
+    assert pgm.gallery.umbrella_world().factor("Rain").variables == ("Rain[t-1]", "Rain")
+
+
+def test_a_long_product_does_not_underflow():
+    weights = [[0.3, 0.7], *[[0.001, 0.9]] * 120, *[[0.9, 0.001]] * 120, [0.6, 0.2]]
+    product = reduce(Factor.product, [Factor(each, {"Source": ["a", "b"]}) for each in weights])
+    assert product.normalize().values[0] == pytest.approx(0.5625, rel=1e-9)
+    with pytest.raises(pgm.ModelError, match="too small for a float"):
+        pgm.MarkovNetwork([product])

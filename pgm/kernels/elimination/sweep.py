@@ -96,7 +96,7 @@ def sweep_rows(
             has_drifted = set_bounds(logs, bounds, tensor, least, most)
             if has_drifted and not rescale(logs, tensors, space, tensor):
                 return LOST
-        if not execute(logs, code, space, np.int64(0), forward, counters, stop):
+        if not execute(logs, code, space, 0, forward, counters, stop):
             return LOST
         _store_root(logs, goal, code, space, feeds, block, totals[first:], mass)
         if len(history):

@@ -87,7 +87,7 @@ def trace_rows(
                     j = arena + tensors[b, START]
                     rest = group // size if group else 0
                     for axis in range(depth - 2, -1, -1):
-                        state = np.int64(states[nest[axis, _SLOT], draw])
+                        state = int(states[nest[axis, _SLOT], draw])
                         if axis >= fixed:
                             rest, state = divmod(rest, nest[axis, _SIZE])
                         i += state * nest[axis, _STRIDE_A]

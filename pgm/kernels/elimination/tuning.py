@@ -7,7 +7,7 @@ code, and a *step* is the unit in which the search for an ordering counts its wo
 NUMPY_CELL_SECONDS = 6e-9
 NUMPY_FACTOR_SECONDS = 4e-5
 """One forward pass on NumPy, for each cell and each factor (`scripts`)."""
-PYTHON_STEP_SECONDS = 3e-7
+PYTHON_STEP_SECONDS = 4e-7
 """One step of ordering, in Python (`scripts`)."""
 NUMPY_BYTES_PER_CELL = 64
 """More than either tier needs. Past the memory limit by this count, the kernels decide."""
@@ -16,6 +16,9 @@ MOST_TRIES = 200
 MOST_STEPS = 4e7
 CELLS_PER_SEARCH_STEP = 20
 """The search for an ordering may take a step for so many cells of the best one (`marginals`)."""
+FULL_SEARCH_CELLS = 4.5e7
+FULL_SEARCH_RUNS = 30
+"""A plan that is both smaller and run less often than this gets only part of that (`scripts`)."""
 CELLS_PER_PLANNING_STEP = 12
 """Planning afresh takes as long as visiting so many cells for each step (`marginals`)."""
 WORTH_NARROWING = 20_000
@@ -28,6 +31,7 @@ TINY_CELLS = 40_000
 MPLP_SWEEPS = (6, 60, 500)
 MPLP_SLACKS = (0, 0.25, 0.5, 1, 2, 4, 8, 16)
 MPLP_CELLS_PER_ENTRY = 12
+MPLP_LEAST_CELLS = 1e7
 MPLP_MOST_CELLS = 2e9
 MPLP_SAVING = 20
 """The rounds of bounding, their cost, and what a pruned plan must save (`explanation`)."""
