@@ -11,7 +11,7 @@ from pgm.data.states import States, is_missing, plain
 from pgm.data.table import numbers
 from pgm.errors import EvidenceError, ModelError, listing, repair
 
-_DISTRIBUTION = Mapping | pd.Series | list | np.ndarray
+_DISTRIBUTION = Mapping, pd.Series, list, np.ndarray
 
 
 class Choices(NamedTuple):
@@ -55,12 +55,13 @@ def _distribution(actions: States, entry: Any) -> Mapping[Any, Any]:
         return dict(entry.items())
     if not isinstance(entry, _DISTRIBUTION):
         return {} if _codes(actions, [entry], "action")[0] < 0 else {entry: 1.0}
-    if np.shape(entry) != (len(actions),):
+    chances = numbers("the policy", entry)
+    if chances.shape != (len(actions),):
         raise ModelError(
             f"The policy has the list {entry!r}, which needs a chance for each action: "
             f"{listing(actions.labels)}."
         )
-    return dict(zip(actions, numbers("the policy", entry), strict=True))
+    return dict(zip(actions, chances, strict=True))
 
 
 def _cases(actions: States, observed: Sequence[States], keys: Any) -> Ints:

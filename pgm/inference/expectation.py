@@ -104,21 +104,17 @@ class Expectation:
                 scope = family[:-1]
             else:
                 return None
-        total: Floats = np.einsum(*operands, utility, (..., *scope), (..., *self._kept))
+        weighed: list[Any] = [*operands, utility, (..., *scope), (..., *self._kept)]
+        total: Floats = np.einsum(*weighed)
         if not self._conditional:
             return total
-        chance = np.einsum(*operands, *self._padding, self._kept)
+        # The last operand gives an axis to each kept variable that only the utility has.
+        chance = np.einsum(*operands, np.ones([1] * len(self._kept)), self._kept, self._kept)
         if chance.min() < _SAFE:
             if prod(table.min(where=table > 0, initial=1) for table in tables) < _SAFE:
                 return None
             chance = np.where(chance > 0, chance, 1)
         return np.asarray(total / chance)
-
-    @cached_property
-    def _padding(self) -> list[Any]:
-        """An operand that gives an axis to each kept variable that only the utility has."""
-        alone = [v for v in self._kept if not any(v in family for family in self._families)]
-        return [np.ones([1] * len(alone)), alone] if alone else []
 
     def _shape_of(self, scope: Sequence[int]) -> list[int]:
         return [self._sizes[variable] for variable in scope]

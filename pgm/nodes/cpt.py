@@ -210,9 +210,9 @@ class CPT(Categorical):
         index, values = self._table.index(self.parents), self.values
         if is_sparse(values) and prod(values.shape) > _WIDE_CELLS:
             entries = values.tocoo()
-            columns = index.take(entries.row), self.domain.index.take(entries.col), entries.data
-            names = (index.name, self.name, "probability")
-            return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=True)
+            long = index.take(entries.row).to_frame(index=False)
+            long[self.name] = self.domain.index.take(entries.col)
+            return long.assign(probability=entries.data.copy())
         dense = values.toarray() if is_sparse(values) else values.copy()
         return pd.DataFrame(dense, index=index, columns=self.domain.index, copy=False)
 

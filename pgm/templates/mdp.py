@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import compress
 from numbers import Real
@@ -183,7 +184,8 @@ class MDP(Drawable):
         >>> grid_world().with_discount(0.9).discount
         0.9
         """
-        return self._of(self._dynamics.with_discount(_discount(discount)))
+        process = replace(self._dynamics.process, discount=_discount(discount))
+        return self._of(replace(self._dynamics, process=process))
 
     @overload
     def solve(self, tol: float | None = None, horizon: None = None) -> MDPSolution[pd.Series]: ...
@@ -285,9 +287,9 @@ class MDP(Drawable):
         return MDPSolution(dynamics, within(tol, solver, dynamics, dynamics.process))
 
     @overload
-    def evaluate(self, policy: MDPSolution[pd.DataFrame]) -> pd.DataFrame: ...
+    def evaluate(self, policy: MDPSolution[pd.DataFrame]) -> pd.DataFrame: ...  # type: ignore[overload-overlap]
     @overload
-    def evaluate(self, policy: pd.DataFrame) -> pd.Series | pd.DataFrame: ...
+    def evaluate(self, policy: pd.DataFrame) -> pd.Series | pd.DataFrame: ...  # type: ignore[overload-overlap]
     @overload
     def evaluate(self, policy: Policy) -> pd.Series: ...
     def evaluate(self, policy: Policy) -> pd.Series | pd.DataFrame:

@@ -82,6 +82,7 @@ def test_a_large_network_stays_sparse(limit_memory, tmp_path):
     network = mdp.network
     assert network.states("State") == mdp.states
     assert network.cpt("State[0]").to_numpy() == pytest.approx(1 / 3600)
+    assert list(network.cpt("State")) == ["State[t-1]", "Action[t-1]", "State", "probability"]
     assert "more rows" in network.draw(show="tables").source
     pgm.save(network, tmp_path / "world.json")
     assert pgm.load(tmp_path / "world.json") == network

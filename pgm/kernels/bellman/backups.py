@@ -75,7 +75,7 @@ def _first_best(first: Ints, scores: Floats, window: float, policy: Ints) -> Non
             top = max(top, scores[pair])
         choice = stop - unsigned(1)
         for pair in range(start, stop):
-            choice = min(choice, choice if scores[pair] < top - window else pair)
+            choice = min(choice, choice if scores[pair] < top - window else unsigned(pair))
         policy[state] = choice
 
 
@@ -113,7 +113,7 @@ def _improve(
                 later = _dot(targets, weights, starts[pair], stops[pair], values)
                 q = rewards[pair] + discount * later
                 scores[pair] = q - rise
-                choice = pair if q > top else choice
+                choice = unsigned(pair) if q > top else choice
                 top = max(top, q)
         low = min(low, top - values[state])
         high = max(high, top - values[state])
@@ -174,6 +174,7 @@ class Backups:
         self._is_settled = False
         self._chosen: Rows | None = None
         """The rows of the last policy followed, side by side, and patched as it changes."""
+        self._held = np.empty(0, np.int64)
 
     def _over_states(self, job: Callable[[int, int], T], states: int, rows: int) -> list[T]:
         speed = 1 if self._is_sparse else tuning.DENSE_SPEED

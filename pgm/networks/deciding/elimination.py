@@ -139,7 +139,7 @@ class Elimination:
         parts = [Expectation(sizes, self._family, self._scopes, each, kept) for each in needs]
         for part, (utilities, _, tables) in zip(parts, needs, strict=True):
             if len(utilities) > 1 and part.plan.cost > tuning.SHARED_CELLS * len(tables):
-                return self._total(self._needs(utilities, *kept[-1:], share=False), kept)
+                return self._total(self._needs(utilities, kept[-1] if kept else None, False), kept)
         return Total([2, *[sizes[variable] for variable in kept]], parts)
 
     def _relevant(self, decision: int, needs: list[Requisite]) -> Scope:

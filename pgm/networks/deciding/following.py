@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Floats, row_numbers
+from pgm.arrays import Array, Floats, row_numbers
 from pgm.data.states import States
 from pgm.data.table import assignment
 from pgm.errors import ModelError, TooLargeError
@@ -26,7 +26,7 @@ from pgm.nodes.decision import Utility
 from pgm.nodes.node import Node
 from pgm.traversal import topological_sort
 
-Term = tuple[Scope, Floats]
+Term = tuple[Scope, Array]
 """A number for each combination of the states of a scope, the last fastest."""
 
 _MOST_WORLDS = 10_000_000

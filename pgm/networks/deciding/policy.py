@@ -64,6 +64,8 @@ def read_policy(solver: Solver, policy: Policy, position: Callable[[Any], int]) 
 def _read_rule(solver: Solver, decision: int, given: Any, position: Callable[[Any], int]) -> Rule:
     observes = solver.observes[decision]
     actions, *observed = solver.diagram.domains((decision, *observes))
+    keys: Any
+    entries: Any
     tabulate = partial(_tabulate, solver.diagram, decision)
     if isinstance(given, list) and not all(isinstance(each, Real) for each in given):
         raise ModelError(
@@ -160,7 +162,7 @@ def _tabulate(diagram: Diagram, decision: int, seen: Scope, keys: Any, entries: 
     choices = read_choices(actions, domains, keys, entries)
     chances = np.zeros((prod(shape), len(actions)))
     chances[choices.cases, choices.actions] = choices.chances
-    absent = ~chances.any(axis=1)
+    absent = np.count_nonzero(chances, axis=1) == 0
     chances[absent, 0] = 1
     checked = CPT.from_rows(actions, domains, chances).values
     return Rule(seen, checked.reshape(*shape, -1), absent.reshape(shape))

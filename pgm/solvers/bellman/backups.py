@@ -125,4 +125,5 @@ def _drift(transitions: Sparse, values: Floats, own: Floats) -> tuple[Floats, Fl
         return terms.sum(axis=1), np.abs(terms).sum(axis=1)
     pairs = sources(transitions)
     terms = transitions.data * (values[transitions.indices] - own[pairs])
-    return np.bincount(pairs, terms, len(own)), np.bincount(pairs, np.abs(terms), len(own))
+    totals = [np.bincount(pairs, each, len(own)).astype(float) for each in (terms, np.abs(terms))]
+    return totals[0], totals[1]

@@ -33,11 +33,12 @@ class Bounds:
         process = backups.process
         self._horizon = horizon = 1 / (1 - process.discount)
         self.level, self.span = level_and_span(process, backups.change)
-        self.values = backups.best + self.level * process.discount * horizon
+        shift = self.level * process.discount * horizon
+        self.values = backups.best + shift
         """The best estimate of the optimum."""
-        self._noise = (process.noise + process.defect) * float(np.abs(self.values).max())
+        self._noise = (process.noise + process.defect) * (np.abs(backups.best).max() + abs(shift))
         doubt = max(abs(end - self.level) for end in backups.change)
-        self.error = (doubt * process.discount + self._noise) * horizon
+        self.error = float(doubt * process.discount + self._noise) * horizon
         self.at_rounding = not self.span > 4 * self._noise
         """Whether more backups can prove no more."""
         self.wanted = max(tol / horizon * (1.6 if self.level else 0.8), self._noise)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm.arrays import Floats, Ints, Sparse, dense, is_sparse
+from pgm.arrays import Array, Floats, Ints, Sparse, dense, is_sparse
 from pgm.solvers.chains.classes import as_sparse
 
 EPSILON = float(np.finfo(float).eps)
@@ -17,7 +17,7 @@ def offsets(counts: Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(counts)])
 
 
-def compressed(weights: Floats, targets: Ints, starts: Ints, columns: int) -> Sparse:
+def compressed(weights: Floats, targets: Array, starts: Array, columns: int) -> Sparse:
     """Return the matrix whose row r has the entries from `starts[r]` up to `starts[r + 1]`."""
     from scipy.sparse import csr_array
 

@@ -39,8 +39,8 @@ def eliminate(chain: Process) -> Floats | None:
             system = eye_array(size, format="csc") - chain.discount * moves.T
             return np.asarray(splu(system, relax=1, panel_size=1).solve(chain.rewards, trans="T"))
         cells = (width - jumps) * size + moves.indices
-        bands = np.bincount(cells, moves.data, (2 * width + 1) * size).reshape(-1, size)
-        bands = -chain.discount * bands
+        entries = np.bincount(cells, moves.data, (2 * width + 1) * size)
+        bands = -chain.discount * entries.reshape(-1, size)
         bands[width] += 1
         return np.asarray(solve_banded((width, width), bands, chain.rewards, check_finite=False))
     except (RuntimeError, np.linalg.LinAlgError):

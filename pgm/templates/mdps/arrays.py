@@ -119,7 +119,7 @@ def _rewards(given: Any, states: States, actions: States) -> Floats:
     return rewards
 
 
-def _rows(matrices: list[Any], owners: Ints, pair_actions: Ints) -> Floats | Sparse:
+def _rows(matrices: list[Any], owners: Ints, pair_actions: Ints) -> Sparse:
     """Return a new matrix with the row of each pair, which is empty for a terminal state."""
     from scipy.sparse import csr_array, vstack
 

@@ -1,7 +1,7 @@
 """What an MDP is made of: its labels, the pairs of a state and an action, and their outcomes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -142,10 +142,6 @@ class Dynamics:
         columns["action"] = labels_at(self.actions, outcomes.action)
         columns["next_state"] = labels_at(self.states, outcomes.next_state)
         return pd.DataFrame(columns, copy=True)
-
-    def with_discount(self, discount: float) -> "Dynamics":
-        """Return the same dynamics under another discount."""
-        return replace(self, process=replace(self.process, discount=discount))
 
     @cached_property
     def closed(self) -> "Dynamics":

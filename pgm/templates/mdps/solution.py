@@ -68,12 +68,12 @@ class MDPSolution(Generic[ByState]):
         grids = [dynamics.by_state_and_action(dynamics.process.q_values(v), np.nan) for v in later]
         return pd.DataFrame(np.concatenate(grids), index, dynamics.actions.index, copy=False)
 
-    def __repr__(self) -> str:
+    def __repr__(self: "MDPSolution[Any]") -> str:
         columns: dict[str, Any] = {"value": self.values, "action": self.policy}
         when = ""
-        if self.values.ndim == 2:
+        if self._solution.values.ndim == 2:
             columns = {name: by_step.iloc[0] for name, by_step in columns.items()}
-            when = f" at step 0 of {len(self.values)}"
+            when = f" at step 0 of {len(self._solution.values)}"
         heading = f"Optimal values{when}, to within {self.error_bound:.1e}"
         return f"{heading}\n{pd.DataFrame(columns).to_string(max_rows=30)}"
 
