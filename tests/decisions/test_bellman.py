@@ -2,6 +2,7 @@
 
 import json
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -365,7 +366,7 @@ def test_sweeps_are_taken_up_in_the_middle_of_a_solve(monkeypatch):
     mdp = MDP.from_arrays(*maze(2500), 0.999)
     answers = iter([False, False, True])
     monkeypatch.setattr(tuning, "FIRST_ROUNDS", 1)
-    monkeypatch.setattr(sweeps.GAUSS_SEIDEL, "pays", lambda _: next(answers))
+    monkeypatch.setattr(sweeps, "BACKUPS", SimpleNamespace(pays=lambda _: next(answers)))
     folded = spy(monkeypatch, sweeps, "fold")
     best = mdp.solve()
     assert folded

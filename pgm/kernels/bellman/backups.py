@@ -314,6 +314,5 @@ def drift(transitions: Sparse, values: Floats, own: Floats) -> tuple[Floats, Flo
     return totals, sizes
 
 
-BACKUPS = Accelerator("Bellman backups", _first_best, _improve, _evaluate, _gather)
-GAUSS_SEIDEL = Accelerator("Gauss-Seidel sweeps", _fold, _improve, _evaluate, _gather)
+BACKUPS = Accelerator("Bellman backups", _first_best, _improve, _evaluate, _gather, _fold)
 DRIFT = Accelerator("policy evaluation", _drift)

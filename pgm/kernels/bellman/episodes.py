@@ -44,7 +44,7 @@ def play(
     return taken[:steps]
 
 
-@kernel
+@kernel(compile_seconds=1.2)
 def _prune(starts: Ints, pairs: Ints, owners: Ints, kept: Flags, left: Ints, lost: Ints) -> None:
     """Drop the `pairs` that lead into each `lost` state, and lose each state with none `left`."""
     waiting = np.count_nonzero(left == 0)

@@ -14,7 +14,7 @@ import numpy as np
 
 from pgm.arrays import Floats, Ints, is_sparse
 from pgm.kernels.bellman import tuning
-from pgm.kernels.bellman.backups import GAUSS_SEIDEL, fold
+from pgm.kernels.bellman.backups import BACKUPS, fold
 from pgm.solvers.bellman import thin
 from pgm.solvers.bellman.backups import Backups
 from pgm.solvers.bellman.process import Process, compressed
@@ -43,16 +43,15 @@ def sweep_values(
     solve: Solve = _lu if is_thin else _bicgstab
     wait = 0 if is_thin else tuning.PLAIN_ROUNDS
     seconds = tuning.SWEEPS_SECONDS * process.entries * process.size**0.5
-    if is_local or not GAUSS_SEIDEL.pays(seconds):
+    if is_local or not BACKUPS.pays(seconds):
         sweeps = tuning.SWEEPS if is_thin else tuning.JACOBI_SWEEPS
         rounds = _rounds(Backups(process), values, goal, sweeps, solve, wait)
-        for done in count():
-            if done >= tuning.FIRST_ROUNDS and GAUSS_SEIDEL.pays(seconds):
-                break
-            with GAUSS_SEIDEL.doing_without():
-                if (better := next(rounds, None)) is None:
-                    return values
+        for done, better in enumerate(rounds, start=1):
             values = better
+            if done >= tuning.FIRST_ROUNDS and BACKUPS.pays(seconds):
+                break
+        else:
+            return values
     in_order = Backups(_renumbered(process, order, rank), in_place=True)
     return _last(_rounds(in_order, values[order], goal, tuning.SWEEPS, solve, wait))[rank]
 
