@@ -65,7 +65,7 @@ class Factor:
         self._hold(domains, numbers(owner, values))
 
     @classmethod
-    def from_array(cls, domains: Sequence[States], values: Floats) -> "Factor":
+    def _from_array(cls, domains: Sequence[States], values: Floats) -> "Factor":
         """Return the factor that keeps `values`, whose axes are `domains`, without a copy."""
         factor = object.__new__(Factor)
         factor._hold(domains, np.asarray(values))
@@ -213,7 +213,7 @@ class Factor:
                 f"The factor over {listing(self.variables)} is zero everywhere, so no scale makes "
                 "it a distribution."
             )
-        return Factor.from_array(self._domains, self._table.probabilities())
+        return Factor._from_array(self._domains, self._table.probabilities())
 
     @property
     def _table(self) -> TableFactor:
@@ -269,7 +269,7 @@ def labelled(table: TableFactor, domains: Sequence[States]) -> Factor:
     """Return `table`, whose variables are positions in `domains`, with its axes in that order."""
     scope = sorted(table.scope)
     with np.errstate(over="ignore"):
-        factor = Factor.from_array([domains[v] for v in scope], table.array(scope))
+        factor = Factor._from_array([domains[v] for v in scope], table.array(scope))
     if table.in_logs or table.log_scale:
         factor._scaled = TableFactor.from_logs(tuple(range(len(scope))), table.logs(scope))
     return factor

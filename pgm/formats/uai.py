@@ -80,10 +80,10 @@ def read(source: Source) -> BayesNet | MarkovNetwork:
     if kind[1].upper() == "BAYES" and (network := _bayes_net(domains, scopes, tables)):
         return network
     factors = [
-        Factor.from_array([domains[variable] for variable in scope], table)
+        Factor._from_array([domains[variable] for variable in scope], table)
         for scope, table in zip(scopes, tables, strict=True)
     ]
-    factors += [Factor.from_array([domains[v]], np.ones(sizes[v])) for v in lone]
+    factors += [Factor._from_array([domains[v]], np.ones(sizes[v])) for v in lone]
     return MarkovNetwork(factors, range(len(sizes)))
 
 

@@ -16,7 +16,7 @@ from pgm.kernels.elimination.relevance import drop_detached, relevant
 from pgm.kernels.elimination.runner import NOTHING
 from pgm.kernels.elimination.sweep import POSTERIORS, Feeds
 from pgm.kernels.elimination.trace import Path
-from pgm.kernels.underflow import FAINT, linear_or_logs, linear_runs
+from pgm.kernels.underflow import linear_or_logs, linear_runs
 
 NONE: Ints = np.zeros(0, np.int64)
 _ONE_ROW: Ints = np.zeros(1, np.int64)
@@ -129,8 +129,6 @@ class Engine:
             feeds, shift = self._feeds(case, logs)
             mass = self.blank()
             log_total = runner_for(logs).sweep(feeds, _ONE_ROW, POSTERIORS, mass, counts)[0]
-            # Rounding must not leave an observed state with a probability other than 1.
-            mass /= (np.bincount(self.owners, mass) + FAINT).take(self.owners)
             return float(log_total + shift), mass
 
         return linear_or_logs(attempt)
@@ -150,7 +148,8 @@ class Engine:
         log_total = linear_or_logs(attempt)
         # The states were counted among the live ones.
         scopes = task.plan.scopes
-        if len(narrowed := (scopes.sizes < self.graph.sizes).nonzero()[0]):
+        narrowed = (scopes.sizes < self.graph.sizes).nonzero()[0]
+        if len(narrowed):
             live = scopes.live.nonzero()[0]
             first = self.graph.first[narrowed, None]
             states[narrowed] = live[live.searchsorted(first) + states[narrowed]] - first
@@ -183,7 +182,7 @@ class Engine:
             values[:-cells] = case.weights
             values[-cells:] = -math.inf
         elif case.is_hard:
-            values[:-cells] = case.weights == 0
+            np.exp(case.weights, values[:-cells])
         else:
             shift = linear_runs(case.weights, self.slots, values[:-cells]).sum()
         return Feeds(values, self.slots, self.slots, self._keys), shift

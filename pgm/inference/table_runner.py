@@ -77,7 +77,8 @@ class TableRunner:
             for factor, posterior in zip(wanted, found, strict=True):
                 scope, cells = self._inputs[factor]
                 if factor < self._graph.fed:
-                    np.add.at(mass, _places(feeds, factor, some, cells), posterior.array(scope))
+                    read = posterior.array if goal == SMOOTHED else posterior.probabilities
+                    np.add.at(mass, _places(feeds, factor, some, cells), read(scope))
                 else:
                     counts[self._graph.offsets[factor] + cells] += posterior.array(scope).sum(0)
         return totals

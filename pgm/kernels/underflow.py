@@ -39,16 +39,11 @@ def linear_runs(logs: Floats, bounds: Ints, values: Floats) -> Floats:
     )
 
 
-def linear_rows(
-    logs: Floats, floor: float = FAINT, values: Floats | None = None
-) -> tuple[Floats, Floats]:
+def linear_rows(logs: Floats) -> tuple[Floats, Floats]:
     """Return the values and shifts of `linear_runs` for the rows of a matrix."""
-    values = np.empty(logs.shape) if values is None else values
+    values = np.empty(logs.shape)
     bounds = np.arange(0, logs.size + 1, logs.shape[1])
-    shifts = linear_runs(np.ascontiguousarray(logs).ravel(), bounds, values.ravel())
-    if floor < FAINT:
-        values[values == FAINT] = floor
-    return values, shifts
+    return values, linear_runs(np.ascontiguousarray(logs).ravel(), bounds, values.ravel())
 
 
 def _exponentiate(logs: Floats, bounds: Ints, values: Floats) -> Floats:

@@ -54,21 +54,22 @@ class StateLayout:
         return self._index
 
     @cached_property
-    def _labels(self) -> tuple[Array, Array]:
+    def _labels(self) -> tuple[pd.Index, Array]:
         """The name of each variable and the label of each state, laid out like the engine's."""
-        names, labels = np.empty(len(self._slots), object), np.empty(self._slots[-1], object)
+        names = np.empty(len(self._slots), object)
+        labels = np.empty(self._slots[-1], object)
         names[self._variables] = np.fromiter(self.names, object)
         labels[self.cells] = np.fromiter((s for domain in self.domains for s in domain), object)
-        return names, labels
+        return pd.Index(names, dtype=object, name="variable"), labels
 
     def assignment(self, variables: Sequence[int], states: Codes) -> pd.Series:
         """Return the labels of one state of each of `variables`, by name."""
         places = np.array(variables, np.int64)
-        names, labels = self._labels[0][places], self._labels[1][self._slots[places] + states]
-        index = pd.Index(names, dtype=object, name="variable", copy=False)
+        index = self._labels[0][places]
+        labels = self._labels[1][self._slots[places] + states]
         kinds = set(map(type, labels))
         kind = kinds.pop() if kinds in ({bool}, {int}) else object
-        return pd.Series(labels, index, kind, "state", copy=False)
+        return pd.Series(labels, index, np.dtype(kind), "state", copy=False)
 
 
 def _level(labels: Sequence[Any], name: str) -> pd.Index:

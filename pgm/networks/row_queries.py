@@ -20,7 +20,7 @@ from pgm.inference.batch import Batch
 from pgm.kernels.semiring import first_greatest
 from pgm.memory import require
 from pgm.networks.queries import Queries, refusing
-from pgm.nodes.leaf import Leaf
+from pgm.nodes.numeric import NumericNode
 
 
 class RowQueries(Queries):
@@ -213,13 +213,13 @@ class RowQueries(Queries):
             seen.count, data.codes | dict(zip(holed, states, strict=True)), seen.likelihoods
         )
         for variable, values in data.values.items():
-            leaf = self.observables[variable]
-            if isinstance(leaf, Leaf) and np.isnan(values).any():
+            node = self.observables[variable]
+            if isinstance(node, NumericNode) and np.isnan(values).any():
                 parents = self.engine_model.scopes[variable]
                 _, weights = Batch(self.engine_model, whole, parents).posteriors()
-                values = leaf.expected(values, weights)
+                values = node.expected(values, weights)
                 if variable in labels:
                     filled[labels[variable]] = list(values) if values.ndim > 1 else values
-                elif leaf.components:
-                    filled[list(leaf.components)] = values
+                elif node.components:
+                    filled[list(node.components)] = values
         return filled

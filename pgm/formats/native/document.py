@@ -139,7 +139,7 @@ def _read_markov_network(fields: Fields) -> MarkovNetwork:
         limits.check_axes(len(names), factor.owner)
         shape = [len(domains[name]) for name in names]
         values = factor.numbers("values", prod(shape)).reshape(shape)
-        factors.append(Factor.from_array([domains[name] for name in names], values))
+        factors.append(Factor._from_array([domains[name] for name in names], values))
         factor.finish()
     return MarkovNetwork(factors, domains)
 

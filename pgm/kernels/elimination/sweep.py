@@ -104,7 +104,7 @@ def sweep_rows(
                 history[unsigned(first * len(arena) + cell)] = arena[cell]
         if goal != FORWARD:
             execute(logs, code, space, forward, len(code.operations), counters, stop)
-            _collect(logs, code, arena, feeds, block, mass, offsets, counts)
+            _collect(logs, goal, code, arena, feeds, block, mass, offsets, counts)
         if stop[0]:
             break
     return True
@@ -150,6 +150,7 @@ def _store_root(
 @subroutine
 def _collect(
     logs: int,
+    goal: int,
     code: Code,
     arena: Floats,
     feeds: Feeds,
@@ -171,11 +172,15 @@ def _collect(
             table = offsets[factor]
             if is_fed:
                 table = bases[factor] + keys[factor, rows[lane]] * widths[factor]
+            total = 0.0
             for cell in range(tensors[tensor, CELLS]):
-                at = cell * lanes + lane
-                share = times(logs, arena[unsigned(start + at)], arena[unsigned(gradient + at)])
+                at = unsigned(gradient + cell * lanes + lane)
+                entry = arena[unsigned(start + cell * lanes + lane)]
+                arena[at] = to_probability(logs, times(logs, entry, arena[at]))
+                total += arena[at]
+            # Rounding must not leave an observed state with a probability other than 1.
+            divisor = total if is_fed and goal == POSTERIORS and total > 0 else 1.0
+            sums = mass if is_fed else counts
+            for cell in range(tensors[tensor, CELLS]):
                 place = unsigned(table + picks[unsigned(tensors[tensor, PICKS] + cell)])
-                if is_fed:
-                    mass[place] += to_probability(logs, share)
-                else:
-                    counts[place] += to_probability(logs, share)
+                sums[place] += arena[unsigned(gradient + cell * lanes + lane)] / divisor
