@@ -16,6 +16,7 @@ from pgm.kernels.elimination.relevance import drop_detached, relevant
 from pgm.kernels.elimination.runner import NOTHING
 from pgm.kernels.elimination.sweep import POSTERIORS, Feeds
 from pgm.kernels.elimination.trace import Path
+from pgm.kernels.elimination.tuning import TINY_VARIABLES
 from pgm.kernels.underflow import linear_or_logs, linear_runs
 
 NONE: Ints = np.zeros(0, np.int64)
@@ -168,7 +169,8 @@ class Engine:
         return standing and Task(standing, traced=True)
 
     def _standing(self, maximised: Ints, passes: int, runs: int) -> Plan | None:
-        standing = plan(self.graph, maximised=maximised, narrow=True, runs=0)
+        is_small = len(self.variables) <= TINY_VARIABLES
+        standing = plan(self.graph, maximised=maximised, narrow=is_small, runs=0)
         affordable = standing.planning_cost * 3 / passes
         if standing.cost < 2 * affordable:
             standing = standing.improved(runs)

@@ -68,7 +68,7 @@ def improved(scopes: Scopes, stages: Ints, best: Ordering, runs: float) -> Order
     steps, tries = best.steps, best.tries
     while tries < (MOST_TRIES if best.cost < HOPELESS else 3):
         # A plan that NumPy runs once or twice does not repay much searching in Python.
-        share = min(max((best.cost / FULL_SEARCH_CELLS) ** 2, (runs / FULL_SEARCH_RUNS) ** 2), 1)
+        share = min(max(best.cost / FULL_SEARCH_CELLS, runs / FULL_SEARCH_RUNS), 1) ** 3
         left = min(share * runs * best.cost / CELLS_PER_SEARCH_STEP, MOST_STEPS) - steps
         if left <= 0:
             break
