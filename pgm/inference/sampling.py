@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 
-from pgm.arrays import Codes, Floats, Sparse, row_numbers
+from pgm.arrays import Codes, Floats, Ints, Sparse, row_numbers
 from pgm.kernels import sampling
 from pgm.kernels.randomness import uniforms
 from pgm.kernels.threads import spans, spread
@@ -26,6 +27,17 @@ class Sampler:
 
     def __init__(self, tables: Sequence[Floats | Sparse | None]) -> None:
         self._tables = sampling.alias_tables([np.ones((1, 1)) if t is None else t for t in tables])
+        self._is_filled = np.zeros(len(self._tables.bins) - 1, np.bool_)
+        self._lock = Lock()
+
+    def _prepare(self, rows: Ints) -> None:
+        """Make the alias tables of `rows`. A few draws reach only a few rows of a large model."""
+        if not self._is_filled[rows].all():
+            with self._lock:
+                new = np.unique(rows[~self._is_filled[rows]])
+                work = 3 * np.sum(self._tables.bins[new + 1] - self._tables.bins[new])
+                sampling.fill_alias_tables(work)(self._tables, new)
+                self._is_filled[new] = True
 
     def fill(
         self, states: Codes, order: Sequence[Draw], seed: int, steps: range = range(1)
@@ -39,7 +51,7 @@ class Sampler:
             )
 
     def _plain(self, states: Codes, order: Sequence[Draw], seed: int, steps: range) -> None:
-        first_rows, bins, thresholds, aliases = self._tables
+        first_rows, bins, thresholds, aliases, _ = self._tables
         count = states.shape[1]
         draws = ((shift, draw) for shift in steps for draw in order)
         while some := list(islice(draws, sampling.BLOCK // count + 1)):
@@ -48,9 +60,11 @@ class Sampler:
             for (shift, (slot, table, parents)), own in zip(some, numbers, strict=True):
                 rows = row_numbers([(states[at + shift], size) for at, size in parents], count)
                 rows += first_rows[table]
+                self._prepare(rows)
                 states[slot + shift] = sampling.draw_from(bins, thresholds, aliases, rows, own)
 
     def _compiled(self, states: Codes, order: Sequence[Draw], seed: int, steps: range) -> None:
+        self._prepare(np.flatnonzero(~self._is_filled))
         entries = np.array(
             [(slot, table, len(parents)) for slot, table, parents in order], np.int64
         )

@@ -30,10 +30,12 @@ class AliasTables(NamedTuple):
     bins: Ints
     thresholds: Floats
     states: Codes
+    probabilities: Floats
+    """That of each bin's own state."""
 
 
 def alias_tables(tables: Sequence[Floats | Sparse]) -> AliasTables:
-    """Return the alias tables of matrices, dense or CSR, whose rows are distributions."""
+    """Return those of matrices, dense or CSR. A row is of use only after `fill_alias_tables`."""
     lengths: list[Array] = []
     probabilities = []
     states = []
@@ -48,25 +50,25 @@ def alias_tables(tables: Sequence[Floats | Sparse]) -> AliasTables:
             lengths.append(np.bincount(rows))
             probabilities.append(table[rows, columns])
             states.append(columns)
-    found = AliasTables(
+    return AliasTables(
         first_rows=np.cumsum([0, *map(len, lengths)], dtype=np.int64),
         bins=np.cumsum(np.concatenate([[0], *lengths]), dtype=np.int64),
-        thresholds=np.concatenate(probabilities),
+        thresholds=np.empty(sum(map(len, states))),
         states=np.repeat(np.concatenate(states).astype(np.int32)[:, None], 2, axis=1),
+        probabilities=np.concatenate(probabilities),
     )
-    _fill_alias_tables(3 * len(found.thresholds))(found.bins, found.thresholds, found.states)
-    return found
 
 
 @kernel(compile_seconds=0.3)
-def _fill_alias_tables(bins: Ints, thresholds: Floats, states: Codes) -> None:
+def fill_alias_tables(tables: AliasTables, rows: Ints) -> None:
     """Fill each bin that is short of an equal share from one that has more (Vose, 1991)."""
-    short = np.empty(len(thresholds), np.int64)
-    for row in range(len(bins) - 1):
+    _, bins, thresholds, states, probabilities = tables
+    for row in rows:
         own = range(bins[row], bins[row + 1])
+        short = np.empty(len(own), np.int64)
         count = 0
         for at in own:
-            thresholds[at] *= len(own)
+            thresholds[at] = probabilities[at] * len(own)
             if thresholds[at] < 1:
                 short[count] = at
                 count += 1
@@ -122,4 +124,4 @@ def ancestral_sampling(
                     drawn[at] = draw_from(bins, tables.thresholds, tables.states, rows[at], number)
 
 
-SAMPLING = Accelerator("sampling", ancestral_sampling)
+SAMPLING = Accelerator("sampling", fill_alias_tables, ancestral_sampling)

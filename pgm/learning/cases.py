@@ -58,7 +58,7 @@ class Cases:
         rows, weights = split_weights(rows)
         if not isinstance(model, DynamicBayesNet):
             return cls(model.read(rows), weights)
-        data = model.read(rows, by=by, clamp=True)
+        data = model._read(rows, by=by, clamp=True)
         order = data.grouping.order
         return cls(data, weights if weights is None or order is None else weights[order])
 
@@ -86,7 +86,7 @@ class Cases:
             }
             for place, shares in found.parents.items():
                 over_time = isinstance(model, DynamicBayesNet)
-                values = self.data.values.get(model.roles[place].variable if over_time else place)
+                values = self.data.values.get(model._roles[place].variable if over_time else place)
                 if values is not None:
                     statistics[place] = nodes[place]._expect(values, found.rows, shares)
             total += Tally(statistics, float(found.log_totals.sum()))
@@ -96,7 +96,7 @@ class Cases:
         """Return the log-likelihood alone, which takes a third of the time."""
         data, weights = self._units
         if isinstance(model, DynamicBayesNet) and isinstance(data, SeriesData):
-            totals = model.log_totals(data)
+            totals = model._log_totals(data)
         else:
             totals, _ = Batch(model.engine_model, data.observations(model.observables)).posteriors()
         return Tally(log_likelihood=float(np.sum(totals if weights is None else totals * weights)))
@@ -118,7 +118,7 @@ class Cases:
         data, weights = self._units
         if not isinstance(model, BayesNet):
             assert isinstance(data, SeriesData)
-            yield from model.expectations(data, weights)
+            yield from model._expectations(data, weights)
             return
         seen = data.observations(model.observables)
         try:

@@ -37,11 +37,11 @@ class Family:
         starts = data.grouping.bounds[:-1]
         # A static state counts once. A static number has been left in just one row.
         once = self.is_static and self.variable in data.codes
-        step = 0 if once else model.roles[self.place].step
+        step = 0 if once else model._roles[self.place].step
         if step is None:
             serves = np.ones(data.count, np.bool_)
-            for early in range(model.warmup):
-                if model.place_at(self.variable, early) != self.place:
+            for early in range(model._warmup):
+                if model._place_at(self.variable, early) != self.place:
                     serves[starts[data.lengths > early] + early] = False
             rows = np.flatnonzero(serves)
         else:
@@ -69,9 +69,9 @@ def families(model: Model) -> list[Family]:
                 role.variable,
                 role.links,
                 [sizes[link.variable] for link in role.links],
-                model.is_static(role.variable),
+                model._is_static(role.variable),
             )
-            for place, role in enumerate(model.roles)
+            for place, role in enumerate(model._roles)
         ]
     return [
         Family(v, v, tuple([Link(up, 0) for up in parents]), [sizes[up] for up in parents])

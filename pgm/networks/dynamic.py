@@ -100,7 +100,7 @@ class DynamicBayesNet(Temporal):
             return discrete(self.names, self.observables, variables), not is_name(variables)
         if self._subject is not None:
             return [self._subject], False
-        return [v for v, domain in enumerate(self.domains) if domain], True
+        return [v for v, domain in enumerate(self._domains) if domain], True
 
     def _beliefs(
         self, found: Mapping[int, Floats], index: pd.Index, several: bool
@@ -168,7 +168,7 @@ class DynamicBayesNet(Temporal):
         >>> world.filter([True, True])[True].round(3).tolist()
         [0.818, 0.883]
         """
-        data = self.read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp)
         return self._posteriors(data, variables, partial(self._method.posteriors, smooth=False))
 
     @overload
@@ -218,7 +218,7 @@ class DynamicBayesNet(Temporal):
         >>> world.smooth([True, True])[True].round(3).tolist()
         [0.883, 0.883]
         """
-        data = self.read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp)
         return self._posteriors(data, variables, partial(self._method.posteriors, smooth=True))
 
     @overload
@@ -281,7 +281,7 @@ class DynamicBayesNet(Temporal):
         >>> world.particle_filter([True, True], seed=0)[True].round(1).tolist()
         [0.8, 0.9]
         """
-        data = self.read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp)
         count = count_of("particles", particles, least=1)
         require(8 * count * (self.order + 1) * (len(self.names) + 4), "The particles", "Use fewer.")
 
@@ -347,7 +347,7 @@ class DynamicBayesNet(Temporal):
         >>> world.predict([True, True], steps=2)[True].round(3).to_dict()
         {2: 0.653, 3: 0.561}
         """
-        data = self.read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp)
         steps = count_of("steps", steps, least=1)
         asked, several = self._asked(variables)
         if data.grouping.labels is None or data.count:
@@ -396,8 +396,8 @@ class DynamicBayesNet(Temporal):
         if is_partitioned(evidence):
             found = by_sequence(evidence, by, partial(self.log_likelihood, by=by, clamp=clamp))
         else:
-            data = self.read(evidence, by, clamp)
-            found = data.grouping.per_sequence(self.log_totals(data), "log_likelihood")
+            data = self._read(evidence, by, clamp)
+            found = data.grouping.per_sequence(self._log_totals(data), "log_likelihood")
         return found
 
     def most_likely(
@@ -430,7 +430,7 @@ class DynamicBayesNet(Temporal):
         >>> world.most_likely([True, True, False]).states.tolist()
         [True, True, False]
         """
-        data = self.read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp)
         asked, several = self._asked(variables)
         if variables is None and several:
             asked = sorted(set(asked) - self._sensors(data))
@@ -449,15 +449,15 @@ class DynamicBayesNet(Temporal):
         return Explanation(states, data.grouping.per_sequence(totals, "log_probability"))
 
     def _sensors(self, data: SeriesData) -> set[int]:
-        observed = {v for v in (*data.codes, *data.uncertain) if not self.is_static(v)}
-        return observed - {link.variable for role in self.roles for link in role.links}
+        observed = {v for v in (*data.codes, *data.uncertain) if not self._is_static(v)}
+        return observed - {link.variable for role in self._roles for link in role.links}
 
     def _require_traceable(self, asked: Sequence[int], data: SeriesData) -> None:
         """Refuse to sum over a variable that ties steps together, which would join them all."""
         needed = self._factor_graph.ancestors({*asked, *data.codes, *data.values, *data.uncertain})
-        links = [link for role in self.roles if role.variable in needed for link in role.links]
+        links = [link for role in self._roles if role.variable in needed for link in role.links]
         tying = {link.variable for link in links if link.lag}
-        tying |= {v for v in needed if self.is_static(v) and self.domains[v]}
+        tying |= {v for v in needed if self._is_static(v) and self._domains[v]}
         known = {v for v, codes in data.codes.items() if codes.min(initial=0) >= 0}
         if left_out := [self.variables[v] for v in sorted(tying - known - set(asked))]:
             raise EvidenceError(
@@ -535,7 +535,7 @@ class DynamicBayesNet(Temporal):
         rng = generator(seed)
         count = 1 if sequences is None else count_of("sequences", sequences, least=1)
         require(24 * steps * count * len(self.names), "The sample", "Draw fewer steps at a time.")
-        data = self.read(given, None, clamp)
+        data = self._read(given, None, clamp)
         data.require_single()
         if data.count > steps:
             raise EvidenceError(
@@ -562,6 +562,6 @@ class DynamicBayesNet(Temporal):
         return dynamic_scene(self, options)
 
     def _by_step(self, evidence: Any) -> list[dict[Name, Any]]:
-        data = self.read(evidence)
+        data = self._read(evidence)
         data.require_single()
         return by_step(data, self.variables, self.observables)

@@ -40,17 +40,17 @@ def _numbers(
     leaf, (count, steps) = model.observables[variable], shape
     rows = np.arange(count * steps).reshape(shape)
     values = np.repeat(leaf.read([None]), rows.size, axis=0) if seen is None else seen
-    if model.is_static(variable):
+    if model._is_static(variable):
         # Only one row of a sequence holds the value, and only the first row's draw is kept.
         blank = np.isnan(values).reshape(*shape, -1).all(axis=2)
         values = values[np.repeat(rows[:, 0] + blank.argmin(axis=1), steps)]
-    served = np.array([model.place_at(variable, step) for step in range(model.warmup + 1)])
-    places = served[np.minimum(rows % steps, model.warmup)]
+    served = np.array([model._place_at(variable, step) for step in range(model._warmup + 1)])
+    places = served[np.minimum(rows % steps, model._warmup)]
     column = np.empty(rows.size, object if leaf.components else leaf.sample(rows[0, :0], rng).dtype)
     for place in np.unique(places):
         node: Any = model.nodes[place]
-        own, links = rows[places == place], model.roles[place].links
+        own, links = rows[places == place], model._roles[place].links
         parents = [(codes[of][own - lag], model._factor_graph.sizes[of]) for of, lag in links]
         drawn = node.fill(values[own], row_numbers(parents, len(own)), rng)
         column[own] = np.fromiter(drawn, object) if leaf.components else drawn
-    return np.repeat(column[::steps], steps) if model.is_static(variable) else column
+    return np.repeat(column[::steps], steps) if model._is_static(variable) else column

@@ -105,9 +105,9 @@ class Stream:
             if variable in self._static_numbers:
                 both = np.concatenate([self._static_numbers[variable], values])
                 values = counted_once(model.variables[variable], both, np.zeros(2, np.int64))[1:]
-            if model.is_static(variable) and not np.isnan(values).all():
+            if model._is_static(variable) and not np.isnan(values).all():
                 numbers[variable] = values
-            node: Any = model.nodes[model.place_at(variable, self.steps)]
+            node: Any = model.nodes[model._place_at(variable, self.steps)]
             row[variable] = node.log_density(values)[0]
         return row, numbers
 

@@ -17,7 +17,7 @@ from pgm.factors.sequences import ImpossibleStepError, Sequences
 from pgm.inference.hmm.chain import Chain, hidden_variable
 from pgm.inference.interface.algorithm import InterfaceAlgorithm
 from pgm.inference.over_time import Method
-from pgm.kernels.elimination.plan import TooWideError
+from pgm.inference.plan import TooWideError
 from pgm.networks.queries import too_large
 from pgm.networks.timeline import Timeline
 
@@ -53,7 +53,7 @@ class Temporal(Timeline):
         general = InterfaceAlgorithm(graph)
         return general if hidden is None else Chain(graph, hidden, general)
 
-    def read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
+    def _read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
         """Return `evidence` as arrays, with the steps of each sequence together."""
         return read_series(self, evidence, by, self._bare, self._ignored(clamp))
 
@@ -65,7 +65,7 @@ class Temporal(Timeline):
         def log_densities(variable: int, rows: Rows) -> Floats:
             """Return those of some `rows`, which are all served by one node."""
             step = sequences.step_of(rows.start if isinstance(rows, slice) else rows[0])
-            node: Any = self.nodes[self.place_at(variable, step)]
+            node: Any = self.nodes[self._place_at(variable, step)]
             return np.asarray(node.log_density(data.values[variable][rows]))
 
         changing = {v: partial(log_densities, v) for v, _ in self._initial if v in data.values}
@@ -103,12 +103,12 @@ class Temporal(Timeline):
                 )
         return ""
 
-    def log_totals(self, data: SeriesData) -> Floats:
+    def _log_totals(self, data: SeriesData) -> Floats:
         """Return ln P(evidence) of each sequence in `data`."""
         with self._inferring(data) as sequences:
             return self._method.log_totals(sequences)
 
-    def expectations(
+    def _expectations(
         self, data: SeriesData, weights: Floats | None = None
     ) -> Iterator[Expectations]:
         """Yield the E step of EM in parts, keyed by place in `nodes`. `weights` are by sequence."""

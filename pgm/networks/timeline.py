@@ -34,14 +34,14 @@ class Timeline(Network):
     """Static, initial and repeating nodes.
 
     In `nodes`, the first are one for each variable (static ones, then repeating ones), and the
-    initial nodes follow under names like `Rain[0]`. `roles` has an entry for each.
+    initial nodes follow under names like `Rain[0]`. `_roles` has an entry for each.
     """
 
     _settings: tuple[str, ...] = ("static",)  # type: ignore[misc]
 
     static: tuple[Name, ...]
     """The variables outside time."""
-    roles: tuple[Role, ...]
+    _roles: tuple[Role, ...]
 
     def __init__(
         self, initial: Iterable[Node], transition: Iterable[Node], static: Iterable[Node] = ()
@@ -68,35 +68,35 @@ class Timeline(Network):
         if len(self.names) == len(self.static):
             raise ModelError("A dynamic network needs at least one node in transition=.")
         roles = Roles(nodes, self.names, len(self.static))
-        self.roles = roles.each
+        self._roles = roles.each
         self._initial = roles.initial
         nodes = roles.with_shared_states(nodes)
         self.nodes = tuple(
             bind(node, [nodes[link.variable] for link in role.links])
-            for node, role in zip(nodes, self.roles, strict=True)
+            for node, role in zip(nodes, self._roles, strict=True)
         )
-        self.unrolled_dag(self.warmup + 1)  # Refuses a cycle within any step.
+        self._unrolled_dag(self._warmup + 1)  # Refuses a cycle within any step.
 
-    def is_static(self, variable: int) -> bool:
+    def _is_static(self, variable: int) -> bool:
         """Return whether the variable at this position is outside time."""
         return variable < len(self.static)
 
     @cached_property
-    def domains(self) -> tuple[States | None, ...]:
+    def _domains(self) -> tuple[States | None, ...]:
         """The states of each variable, or None where its values are numbers."""
         return tuple(node.domain for node in self.nodes[: len(self.names)])
 
     @property
     def order(self) -> int:
         """The most steps that any node looks back."""
-        return max([0, *(link.lag for role in self.roles for link in role.links)])
+        return max([0, *(link.lag for role in self._roles for link in role.links)])
 
     @property
-    def warmup(self) -> int:
+    def _warmup(self) -> int:
         """The first step from which every variable uses its repeating node."""
         return max((step + 1 for _, step in self._initial), default=0)
 
-    def place_at(self, variable: int, step: int) -> int:
+    def _place_at(self, variable: int, step: int) -> int:
         """Return where in `nodes` the node that serves `variable` at `step` is."""
         return self._initial.get((variable, step), variable)
 
@@ -110,7 +110,7 @@ class Timeline(Network):
         """The model as arrays."""
         scopes = []
         lags = []
-        for node, role in zip(self.nodes, self.roles, strict=True):
+        for node, role in zip(self.nodes, self._roles, strict=True):
             if not node.is_chance:
                 raise ModelError(
                     f"{node.name} is a {type(node).__name__} node, so the steps have no "
@@ -121,13 +121,13 @@ class Timeline(Network):
             scopes.append(tuple([link.variable for link in family]))
             lags.append(tuple([link.lag for link in family]))
         variables = range(len(self.names))
-        steps = range(max(self.warmup, 1) + 1)
+        steps = range(max(self._warmup, 1) + 1)
         return FactorGraph(
-            sizes=[len(domain) if domain else 1 for domain in self.domains],
+            sizes=[len(domain) if domain else 1 for domain in self._domains],
             scopes=scopes,
             tables=[node.values if isinstance(node, CPT) else None for node in self.nodes],
             lags=lags,
-            phases=[[self.place_at(variable, step) for variable in variables] for step in steps],
+            phases=[[self._place_at(variable, step) for variable in variables] for step in steps],
             static=len(self.static),
         )
 
@@ -135,20 +135,20 @@ class Timeline(Network):
         if (place := self._places.find(name)) is not None:
             return place
         if stepped := split_step(name):
-            return self.place_at(self.names.position(stepped[0]), stepped[1])
+            return self._place_at(self.names.position(stepped[0]), stepped[1])
         return self.names.position(name)
 
-    def name_at(self, variable: int, step: int) -> Name:
+    def _name_at(self, variable: int, step: int) -> Name:
         """Return the name that `variable` has at `step` of the unrolled network."""
         name = self.variables[variable]
-        return name if self.is_static(variable) else at_step(name, step)
+        return name if self._is_static(variable) else at_step(name, step)
 
     def _ahead(self, step: int) -> list[int]:
         """Return the variables of the next step that the utilities of `step` depend on."""
 
         def parents(variable: int, step: int, lag: int) -> list[int]:
-            links = self.roles[self.place_at(variable, step)].links
-            return [of for of, back in links if back == lag and not self.is_static(of)]
+            links = self._roles[self._place_at(variable, step)].links
+            return [of for of, back in links if back == lag and not self._is_static(of)]
 
         variables = range(len(self.names))
         within = [parents(variable, step + 1, lag=0) for variable in variables]
@@ -163,11 +163,11 @@ class Timeline(Network):
         served = [range(len(self.names)), *[repeating] * (steps - 1), self._ahead(steps - 1)]
         for step, variables in enumerate(served):
             for variable in variables:
-                place = self.place_at(variable, step)
-                parents = [self.name_at(of, step - lag) for of, lag in self.roles[place].links]
-                yield step, place, self.name_at(variable, step), parents
+                place = self._place_at(variable, step)
+                parents = [self._name_at(of, step - lag) for of, lag in self._roles[place].links]
+                yield step, place, self._name_at(variable, step), parents
 
-    def unrolled_nodes(self, steps: int) -> list[Node]:
+    def _unrolled_nodes(self, steps: int) -> list[Node]:
         """Return the static nodes, then those of steps 0 to `steps` - 1, named like `Rain[0]`."""
         families = self._families(steps)
         return [self.nodes[place].renamed(name, parents) for _, place, name, parents in families]
@@ -194,9 +194,9 @@ class Timeline(Network):
         >>> world.unroll(2).variables
         ('Rain[0]', 'Umbrella[0]', 'Rain[1]', 'Umbrella[1]')
         """
-        return network_of(self.unrolled_nodes(steps), memory)
+        return network_of(self._unrolled_nodes(steps), memory)
 
-    def unrolled_dag(self, steps: int) -> DAG:
+    def _unrolled_dag(self, steps: int) -> DAG:
         """Return the graph of `unroll(steps)`."""
         return DAG.from_parents({name: parents for _, _, name, parents in self._families(steps)})
 
@@ -209,13 +209,13 @@ class Timeline(Network):
     def _template(self) -> DAG:
         def lagged(variable: int, lag: int) -> Name:
             name = self.variables[variable]
-            return f"{name}[t{-lag:+}]" if lag and not self.is_static(variable) else name
+            return f"{name}[t{-lag:+}]" if lag and not self._is_static(variable) else name
 
         shown = [Link(variable, 0) for variable in range(len(self.names))]
-        shown += [Link(variable, -1) for variable in self._ahead(self.warmup)]
+        shown += [Link(variable, -1) for variable in self._ahead(self._warmup)]
         families = {
             lagged(variable, lag): [
-                lagged(of, lag + back) for of, back in self.roles[variable].links
+                lagged(of, lag + back) for of, back in self._roles[variable].links
             ]
             for variable, lag in shown
         }
@@ -235,9 +235,9 @@ class Timeline(Network):
                 raise EvidenceError(
                     f"Give the step in {name} as a number, as in {at_step(relative[1], 2)}."
                 )
-            elif not self.is_static(self.names.position(name)):
+            elif not self._is_static(self.names.position(name)):
                 raise EvidenceError(f"Say which step of {name} is meant, as in {at_step(name, 2)}.")
-        return self.unrolled_dag(last + 1)
+        return self._unrolled_dag(last + 1)
 
     def d_separated(self, x: Names, y: Names, given: Names | None = ()) -> bool:
         """Return whether `x` is independent of `y`, all named with steps as in "X[2]".

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -16,14 +16,18 @@ from pgm.graph.variables import Name, as_name
 from pgm.learning.hidden_states import hmm_from_data
 from pgm.networks.results import distribution
 from pgm.nodes.cpt import CPT
+from pgm.nodes.cpt_forms import TableLike
 from pgm.nodes.node import Node
 from pgm.templates.chains.base import ChainModel
-from pgm.templates.chains.tables import initial_nodes, transition_node
+from pgm.templates.chains.tables import Start, initial_nodes, transition_node
 from pgm.views.hmm import hmm_scene
 
 
 class HMM(ChainModel):
     """A hidden state that moves as a Markov chain, and sensors that depend on it alone.
+
+    Calls need no variable, and with one sensor the evidence can be a list, array or Series. A
+    column for the hidden state is ignored unless `clamp=True`.
 
     Parameters
     ----------
@@ -34,11 +38,10 @@ class HMM(ChainModel):
         parent is implied, or a list of nodes.
     initial
         The distribution of the state at the first observation, or one state; uniform by default.
+    name, sensor_name
+        Those of the hidden variable and of a single sensor.
     states, sensor_states
         The labels, for tables that do not name them.
-
-    Calls need no variable, and with one sensor the evidence can be a list, array or Series. A
-    column for the hidden state is ignored unless `clamp=True`.
 
     Examples
     --------
@@ -52,9 +55,9 @@ class HMM(ChainModel):
 
     def __init__(
         self,
-        transition: Any,
-        sensor: Any,
-        initial: Any = None,
+        transition: TableLike,
+        sensor: TableLike | Node | Sequence[Node],
+        initial: Start = None,
         name: Name = "X",
         sensor_name: Name | None = None,
         *,
@@ -62,19 +65,13 @@ class HMM(ChainModel):
         sensor_states: Iterable[Any] | None = None,
     ) -> None:
         hidden = transition_node(as_name(name), transition, 1, states)
-        nodes = sensor if isinstance(sensor, list | tuple) else [sensor]
-        if not any(isinstance(node, Node) for node in nodes):
-            if isinstance(sensor, pd.DataFrame) and sensor_name is None:
-                sensor_name = sensor.columns.name  # type: ignore[assignment]
-            nodes = [CPT("Y" if sensor_name is None else sensor_name, sensor, name, sensor_states)]
-        elif sensor_name is not None and len(nodes) == 1:
-            nodes = [nodes[0].renamed(as_name(sensor_name), nodes[0].parents)]
+        nodes = _sensor_nodes(sensor, name, sensor_name, sensor_states)
         sensors = [_below(name, node, nodes) for node in nodes]
         super().__init__(initial_nodes(hidden.domain, initial, 1), [hidden, *sensors])
 
     def _check(self) -> None:
         super()._check()
-        links = [role.links for role in self.roles]
+        links = [role.links for role in self._roles]
         sensors = len(self.names) - 1
         shaped = links == [((0, 1),), *[((0, 0),)] * sensors, ()] and not self.static
         if not (shaped and sensors and all(node.is_chance for node in self.nodes)):
@@ -105,6 +102,22 @@ class HMM(ChainModel):
     def _first_order(self) -> tuple[States, Any]:
         """Return the hidden states and their transition matrix."""
         return self.domain, self.node(self.name).values
+
+
+def _sensor_nodes(
+    sensor: Any, hidden: Name, name: Name | None, states: Iterable[Any] | None
+) -> Sequence[Any]:
+    """Return the nodes that `sensor` stands for, with the `name` and `states` of a single one."""
+    nodes = sensor if isinstance(sensor, list | tuple) else [sensor]
+    if not any(isinstance(node, Node) for node in nodes):
+        if isinstance(sensor, pd.DataFrame) and name is None:
+            name = sensor.columns.name  # type: ignore[assignment]
+        return [CPT("Y" if name is None else name, sensor, hidden, states)]
+    if len(nodes) > 1 and (name is not None or states is not None):
+        raise ModelError("sensor_name= and sensor_states= are for one sensor. Label each node.")
+    if states is not None and list(states) != list(nodes[0].domain or ()):
+        raise ModelError("sensor_states= labels a table. Give a node its own, as CPT(…, states=).")
+    return nodes if name is None else [nodes[0].renamed(as_name(name), nodes[0].parents)]
 
 
 def _below(hidden: Name, sensor: Any, sensors: Iterable[Any]) -> Node:

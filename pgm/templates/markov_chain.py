@@ -131,10 +131,10 @@ class MarkovChain(ChainModel):
     def _check(self) -> None:
         super()._check()
         node = self.nodes[0]
-        if len(self.names) > 1 or not isinstance(node, CPT) or not 0 < self.order == self.warmup:
+        if len(self.names) > 1 or not isinstance(node, CPT) or not 0 < self.order == self._warmup:
             raise ModelError(
                 f"A Markov chain is one variable with states, whose table depends on "
-                f"{listing(earlier(node.name, max(self.warmup, 1)))}. For any other shape, use "
+                f"{listing(earlier(node.name, max(self._warmup, 1)))}. For any other shape, use "
                 "pgm.DynamicBayesNet."
             )
 
@@ -484,7 +484,7 @@ class MarkovChain(ChainModel):
 
     def _table_at(self, step: int) -> Matrix:
         """Return P(state at `step` | all earlier states), whichever of them its node lists."""
-        lags = [link.lag for link in self.roles[self.place_at(0, step)].links]
+        lags = [link.lag for link in self._roles[self._place_at(0, step)].links]
         return over_history(self.node(at_step(self.name, step)).values, lags, step)
 
     def _start(self, start: Any) -> Floats:

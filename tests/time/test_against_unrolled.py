@@ -140,14 +140,14 @@ def test_expected_counts(route, seed):
     last = model.sample(len(rows) + 1, rows, seed).astype(object).iloc[-1:]
     rows = pd.concat([rows, last], ignore_index=True)
     net, found, expected = model.unroll(len(rows)), {}, {}
-    for part in model.expectations(model.read(rows)):
+    for part in model._expectations(model._read(rows)):
         for place, counts in part.counts.items():
             found[place] = found.get(place, 0) + dense(counts).ravel()
     evidence = unrolled_evidence(model, rows)
     for step in range(len(rows)):
         for variable, name in enumerate(model.variables):
             if name in discrete(model) and not (step and name in model.static):
-                node, place = net.node(at(model, name, step)), model.place_at(variable, step)
+                node, place = net.node(at(model, name, step)), model._place_at(variable, step)
                 family = net.query([*node.parents, node.name], evidence).to_numpy()
                 expected[place] = expected.get(place, 0) + family
     for place, counts in expected.items():

@@ -136,3 +136,16 @@ def test_the_advice_to_forget_can_be_followed():
     nodes = [pgm.Decision("Act", ["a", "b"], observes="Rain"), pgm.Utility("U", [1, 0], "Act")]
     model = pgm.DynamicBayesNet([CPT("Rain", 0.5)], [RAIN, *nodes])
     assert model.unroll(30, memory=False).solve().expected_utility == pytest.approx(30)
+
+
+@pytest.mark.parametrize(
+    ("sensor", "options"),
+    [
+        (UMBRELLA, {"sensor_states": [False, True]}),
+        (pgm.Gaussian("Y", [0, 1], 1), {"sensor_states": ["low", "high"]}),
+        ([UMBRELLA, pgm.Gaussian("Y", [0, 1], 1)], {"sensor_name": "Z"}),
+    ],
+)
+def test_labels_that_an_hmm_cannot_use_are_refused(sensor, options):
+    with pytest.raises(pgm.ModelError, match="sensor_states="):
+        pgm.HMM({True: 0.7, False: 0.3}, sensor, **options)

@@ -50,8 +50,8 @@ def test_ragged_sequences_with_holes(size, zeros, apart, monkeypatch):
     np.testing.assert_allclose(model.log_likelihood(rows, by="id"), totals, rtol=1e-11)
     np.testing.assert_allclose(model.smooth(rows, by="id"), np.vstack(posteriors), atol=1e-9)
     assert model.most_likely(rows, by="id").states.tolist() == np.concatenate(paths).tolist()
-    steps = model.expectations(model.read(rows, by="id"))
-    found = sum(dense(step.counts[model.place_at(0, 1)]).ravel() for step in steps)
+    steps = model._expectations(model._read(rows, by="id"))
+    found = sum(dense(step.counts[model._place_at(0, 1)]).ravel() for step in steps)
     np.testing.assert_allclose(found, sum(counts).ravel(), atol=1e-8)
 
 

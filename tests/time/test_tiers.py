@@ -122,7 +122,7 @@ def test_a_weight_counts_as_so_many_copies_of_a_sequence(general):
 
     def totals(symbols, ids, weights):
         rows = pd.DataFrame({"Y": symbols, "id": ids})
-        parts = list(model.expectations(model.read(rows, "id"), weights))
+        parts = list(model._expectations(model._read(rows, "id"), weights))
         counts = Counter()
         for part in parts:
             counts.update(part.counts)

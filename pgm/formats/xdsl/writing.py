@@ -88,18 +88,18 @@ class _Steps:
 
     def __init__(self, model: Timeline) -> None:
         self._model, self._nodes = model, plain_nodes(model.nodes)
-        limits.check_first_steps(model.warmup, len(model.variables))
+        limits.check_first_steps(model._warmup, len(model.variables))
 
     def definitions(self) -> tuple[list[PlainNode], list[tuple[int, PlainNode]]]:
         """Return each variable's node at step 0, and the definitions of each higher order."""
         first, later = [], []
         for variable in range(len(self._model.variables)):
-            links = sorted(self._model.roles[variable].links, key=lambda link: link.lag)
+            links = sorted(self._model._roles[variable].links, key=lambda link: link.lag)
             if links and links[0].lag < 0:
                 raise FormatError(f"{self._nodes[variable].name} has a parent in the next step.")
             before = self._at(variable, 0, links)
             first.append(before._replace(parents=self._names(links, 0)))
-            for step in range(1, self._model.warmup + 1):
+            for step in range(1, self._model._warmup + 1):
                 node = self._at(variable, step, links)
                 if parents := self._names(links, step):
                     later.append((step, node._replace(parents=parents, states=[])))
@@ -116,9 +116,9 @@ class _Steps:
 
     def _at(self, variable: int, step: int, links: Sequence[Link]) -> PlainNode:
         """Return the node that serves at `step`, over all the `links` that exist by then."""
-        place = self._model.place_at(variable, step)
+        place = self._model._place_at(variable, step)
         node = self._nodes[place]._replace(name=self._nodes[variable].name)
-        own, wanted = self._model.roles[place].links, [link for link in links if link.lag <= step]
+        own, wanted = self._model._roles[place].links, [link for link in links if link.lag <= step]
         if not set(own) <= set(wanted) or (node.kind == "decision" and len(own) < len(wanted)):
             raise FormatError(
                 f"A node keeps its parents at later steps, but {node.name} has others at step "

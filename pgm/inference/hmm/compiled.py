@@ -7,6 +7,7 @@ import numpy as np
 
 from pgm.arrays import Array, Codes, Flags, Floats, Ints, dense
 from pgm.inference.hmm.passes import NO_SYMBOLS, NOTHING, Likelihoods, Passes
+from pgm.kernels.counting import read_only
 from pgm.kernels.hmm import few_states, many_states, rows, tuning
 from pgm.kernels.hmm.transition import Arrivals, Transition
 from pgm.kernels.jit import Accelerator
@@ -66,7 +67,9 @@ class CompiledPasses(Passes):
         shifts = np.empty(len(logs))
         # If a state may die out, a faint likelihood stays positive, for the recursion to notice.
         floor = FAINT if self.transition.is_fragile else 0.0
-        self._call(rows.rescale, _input(logs), self.in_logs, floor, table.ravel(), shifts)
+        self._call(
+            rows.rescale, read_only(logs).ravel(), self.in_logs, floor, table.ravel(), shifts
+        )
         return Likelihoods(table, shifts=shifts)
 
     def trellis(self, rows: int) -> Array:
@@ -84,8 +87,15 @@ class CompiledPasses(Passes):
         maximise = bool(self.ring & MAX)
         message = message.copy()
         totals = np.zeros(len(bounds) - 1)
-        evidence = _input(likelihoods.table), _input(likelihoods.symbols), bounds
-        arrays = *evidence, message, kept.ravel(), totals
+        table = read_only(likelihoods.table).ravel()
+        arrays = (
+            table,
+            read_only(likelihoods.symbols, np.int32),
+            bounds,
+            message,
+            kept.ravel(),
+            totals,
+        )
 
         def recursion(_: Flags) -> Any:
             if self._few:
@@ -129,10 +139,3 @@ class CompiledPasses(Passes):
         else:
             arrivals = self.transition.arrivals
             many_states.backtrack.compiled(self.ring, arrivals, trellis, bounds, uniforms, path)
-
-
-def _input(array: Array) -> Array:
-    """Return `array` flat and read-only, as some columns are, so that one kernel serves for all."""
-    flat = array.ravel()[:]
-    flat.flags.writeable = False
-    return flat

@@ -9,6 +9,7 @@ from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Observations, Rows, indicators
 from pgm.inference.hmm.passes import Likelihoods, Passes
 from pgm.inference.hmm.sum_product import less_greatest
+from pgm.kernels.counting import sum_by_group
 from pgm.kernels.hmm.transition import TINY
 
 
@@ -54,7 +55,7 @@ class Sensors:
     def counts(self, hidden: Floats, sensor: int, symbols: Codes) -> Floats:
         """Return the flat expected counts of a sensor's table, from the `hidden` posteriors."""
         table = self.table(sensor)
-        sums = np.array([np.bincount(symbols - MISSING, each, len(table)) for each in hidden.T]).T
+        sums = sum_by_group(symbols - MISSING, hidden, len(table))
         return np.ravel((sums[1:] + sums[0] * table[1:]).T)
 
     def posterior(self, seen: Observations, rows: Rows, sensor: int, hidden: Floats) -> Floats:

@@ -67,7 +67,7 @@ def unrolled(
     weights = (discount**step for step in range(steps))
     nodes = [
         node._times(next(weights)) if isinstance(node, Utility) else node
-        for node in network.replace(first).unrolled_nodes(steps)
+        for node in network.replace(first)._unrolled_nodes(steps)
     ]
     return DecisionNetwork(nodes, memory)
 
@@ -90,7 +90,9 @@ def from_network(network: DynamicBayesNet, discount: float) -> Dynamics:
         """Return the rows of a table for these states, actions and next states."""
         links = [Link(moving, lag), Link(deciding, lag), Link(moving, lag - 1)]
         columns = dict(zip(links, zip(codes, allowed.shape * 2, strict=False), strict=False))
-        return row_numbers([columns[link] for link in network.roles[variable].links], len(codes[0]))
+        return row_numbers(
+            [columns[link] for link in network._roles[variable].links], len(codes[0])
+        )
 
     moves = as_sparse(state.values)[rows(moving, 1, owners, actions)]
     pairs = sources(moves)
@@ -109,14 +111,14 @@ def _recognise(network: DynamicBayesNet) -> tuple[int, int, dict[int, Utility]]:
     deciding = [at for at, node in enumerate(nodes) if isinstance(node, Decision)]
     if paying and len(moving) == len(deciding) == 1 and len(nodes) == len(paying) + 2:
         [state], [action] = moving, deciding
-        links = [set(role.links) for role in network.roles]
+        links = [set(role.links) for role in network._roles]
         if (
             not network.static
             and links[state] <= {(state, 1), (action, 1)}
             and links[action] == {(state, 0)}
             and all(links[at] <= {(state, 0), (action, 0), (state, -1)} for at in paying)
             and all(
-                (role.variable, role.step) == (state, 0) for role in network.roles[len(nodes) :]
+                (role.variable, role.step) == (state, 0) for role in network._roles[len(nodes) :]
             )
         ):
             return state, action, paying
