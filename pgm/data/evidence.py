@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from numbers import Real
 from typing import Any, Protocol, TypeAlias
 
@@ -268,7 +267,7 @@ class Data:
     def observations(self, observables: Sequence[Any]) -> Observations:
         """Return the evidence as the engine takes it, under these leaves' parameters."""
         densities: dict[int, Callable[[Rows], Floats]] = {
-            v: partial(_log_density, observables[v], values) for v, values in self.values.items()
+            v: observables[v]._likelihood(values) for v, values in self.values.items()
         }
         densities |= {variable: logs.__getitem__ for variable, logs in self.uncertain.items()}
         return Observations(self.count, self.codes, densities)
@@ -286,7 +285,3 @@ class Data:
         }
         seen |= {observables[v].name: x[at] for v, x in self.values.items() if x.ndim == 1}
         return describe(seen) or "nothing certain"
-
-
-def _log_density(leaf: Numeric, values: Any, rows: Rows) -> Floats:
-    return leaf.log_density(values[rows])

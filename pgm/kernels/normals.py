@@ -1,10 +1,11 @@
 """Densities and moments of normally distributed numbers. NaN is a missing value."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from pgm.arrays import MISSING, Codes, Floats
+from pgm.arrays import MISSING, Codes, Floats, Ints
 from pgm.kernels.counting import read_only, sum_by_group
 from pgm.kernels.jit import Accelerator, inline, kernel
 from pgm.kernels.learning.tuning import BLOCK, DENSITY_SECONDS, NARROW, SUM_SECONDS
@@ -15,20 +16,36 @@ _CANCELLATION = 1000
 _ONES = np.empty(0)
 
 
-def add_densities(values: Floats, means: Floats, stds: Floats, scores: Floats) -> None:
-    """Add ln N(values[i]; means[g], stds[g]) to `scores[i, g]`."""
-    curves = np.array([means, math.sqrt(0.5) / stds, -np.log(stds) - LOG_ROOT_TWO_PI])
+class Densities(NamedTuple):
+    """Gives the log densities of some rows of `values`. An HMM's kernel reads its parts instead."""
+
+    values: Floats
+    curves: Floats
+
+    def __call__(self, rows: slice | Ints) -> Floats:
+        scores = np.zeros((len(self.values[rows]), self.curves.shape[1]))
+        add_densities(self.values[rows], self.curves, scores)
+        return scores
+
+
+def normal_curves(means: Floats, stds: Floats) -> Floats:
+    """Return three rows: the means, scales and peaks that `log_density` takes."""
+    return np.array([means, math.sqrt(0.5) / stds, -np.log(stds) - LOG_ROOT_TWO_PI])
+
+
+def add_densities(values: Floats, curves: Floats, scores: Floats) -> None:
+    """Add the log density of `values[i]` under curve g to `scores[i, g]`."""
     if DENSITIES.pays(DENSITY_SECONDS * scores.size):
         _add_densities.compiled(read_only(values), curves, scores)
         return
     with DENSITIES.doing_without(), np.errstate(over="ignore"):
-        densities = _log_density(values, *curves[:, :, None])
+        densities = log_density(values, *curves[:, :, None])
         densities[:, np.isnan(values)] = 0
         scores += densities.T
 
 
 @inline
-def _log_density(value: Floats, mean: Floats, scale: Floats, peak: Floats) -> Floats:
+def log_density(value: Floats, mean: Floats, scale: Floats, peak: Floats) -> Floats:
     """Return the log density of a normal curve whose `scale` is 1 / (std √2)."""
     distance = (value - mean) * scale
     return peak - distance * distance
@@ -42,9 +59,7 @@ def _add_densities(values: Floats, curves: Floats, scores: Floats) -> None:
             if math.isnan(value):
                 continue
             for group in range(len(means)):
-                scores[case, group] += _log_density(
-                    value, means[group], scales[group], peaks[group]
-                )
+                scores[case, group] += log_density(value, means[group], scales[group], peaks[group])
         return
     for start in range(0, len(values), BLOCK):
         block = values[start : start + BLOCK]
@@ -52,7 +67,7 @@ def _add_densities(values: Floats, curves: Floats, scores: Floats) -> None:
         for group in range(len(means)):
             mean, scale, peak = means[group], scales[group], peaks[group]
             for case in range(len(block)):
-                density = _log_density(block[case], mean, scale, peak)
+                density = log_density(block[case], mean, scale, peak)
                 sums[case, group] += 0.0 if math.isnan(block[case]) else density
 
 

@@ -1,6 +1,6 @@
 """Normally distributed numbers and vectors."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,14 @@ from pgm.arrays import Array, Codes, Flags, Floats, Ints
 from pgm.errors import EvidenceError, ModelError
 from pgm.factors.observations import Rows
 from pgm.graph.variables import Name
-from pgm.kernels.normals import LOG_ROOT_TWO_PI, add_densities, grouped_moments, shared_moments
+from pgm.kernels.normals import (
+    LOG_ROOT_TWO_PI,
+    Densities,
+    add_densities,
+    grouped_moments,
+    normal_curves,
+    shared_moments,
+)
 from pgm.nodes.chance import Prior
 from pgm.nodes.numeric import NumericNode, Parameter
 from pgm.nodes.statistics import Moments
@@ -108,7 +115,7 @@ class Gaussian(NumericNode[Moments]):
     def add_scores(self, values: Floats, cases: slice, scores: Floats) -> None:
         values = values[cases]
         if self.components is None:
-            add_densities(values, self._means, self.tables["std"].values, scores)
+            add_densities(values, normal_curves(self._means, self.tables["std"].values), scores)
             return
         # The entries that were seen are Gaussian too.
         for seen, group in _patterns(values):
@@ -119,6 +126,12 @@ class Gaussian(NumericNode[Moments]):
                 white = whitener @ (observed - self._means[row, seen, None])
                 np.einsum("ij,ij->j", white, white, out=density[row])
             scores[group] += _log_peaks(roots) - 0.5 * density.T
+
+    def _likelihood(self, values: Floats) -> Callable[[Rows], Floats]:
+        # A subclass may have a density of its own.
+        if type(self) is not Gaussian or self.components is not None:
+            return super()._likelihood(values)
+        return Densities(values, normal_curves(self._means, self.tables["std"].values))
 
     def _slopes(self, seen: Flags) -> Floats:
         """Return the regression of all entries on those `seen`, shape (rows, seen, entries)."""

@@ -74,6 +74,10 @@ class NumericNode(ChanceNode[S]):
             Shaped like `log_density(values[cases])`, and changed in place.
         """
 
+    def _likelihood(self, values: Array) -> Callable[[Rows], Floats]:
+        """Return what gives the `log_density` of some rows of `values`."""
+        return lambda rows: self.log_density(values[rows])
+
     def _scorer(self, values: Array) -> Callable[[slice, Floats], None]:
         """Return `add_scores` for `values`, or its equal if a subclass has its own density."""
         owner = next(kind for kind in type(self).__mro__ if "log_density" in vars(kind))

@@ -11,13 +11,14 @@ from pgm.kernels.counting import read_only
 from pgm.kernels.hmm import few_states, many_states, rows, tuning
 from pgm.kernels.hmm.transition import Arrivals, Transition
 from pgm.kernels.jit import Accelerator
+from pgm.kernels.normals import Densities
 from pgm.kernels.semiring import LOG, MAX
 from pgm.kernels.threads import interruptibly
 from pgm.kernels.underflow import FAINT, UnderflowError
 from pgm.kernels.vectors import VectorKernel
 
 _COMPILE_SECONDS = {
-    rows.rescale: 0.5,
+    rows.rescale: 0.7,
     rows.normalize: 0.3,
     few_states.forward_backward: 0.7,
     few_states.viterbi: 0.6,
@@ -62,13 +63,23 @@ class CompiledPasses(Passes):
     def _call(self, source: Any, *arguments: Any) -> Any:
         return _kernel(source, self._lanes).compiled((0,) * self._lanes, *arguments)
 
-    def rescale(self, logs: Floats) -> Likelihoods:
-        table = np.empty(logs.shape)
+    def densities(self, normal: Densities, rows: slice) -> Likelihoods:
+        padded = np.minimum(np.arange(self.size + -self.size % self._lanes), self.size - 1)
+        return self.rescale(normal.values[rows], normal.curves.take(padded, axis=1).ravel())
+
+    def rescale(self, logs: Floats, curves: Floats = NOTHING) -> Likelihoods:
+        table = np.empty((len(logs), self.size))
         shifts = np.empty(len(logs))
         # If a state may die out, a faint likelihood stays positive, for the recursion to notice.
         floor = FAINT if self.transition.is_fragile else 0.0
         self._call(
-            rows.rescale, read_only(logs).ravel(), self.in_logs, floor, table.ravel(), shifts
+            rows.rescale,
+            read_only(logs).ravel(),
+            curves,
+            self.in_logs,
+            floor,
+            table.ravel(),
+            shifts,
         )
         return Likelihoods(table, shifts=shifts)
 

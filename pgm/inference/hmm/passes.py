@@ -16,6 +16,7 @@ from pgm.inference.hmm.sum_product import LogSumProduct, SumProduct, less_greate
 from pgm.inference.viterbi import MaxProduct, backtrack, best_states
 from pgm.kernels.hmm import tuning
 from pgm.kernels.hmm.transition import Transition
+from pgm.kernels.normals import Densities
 from pgm.kernels.semiring import LOG, MAX, SUM, draw_by_weight
 from pgm.kernels.threads import spans
 
@@ -63,6 +64,10 @@ class Passes:
         """Return the likelihoods that have these logarithms."""
         table, shifts = less_greatest(logs)
         return Likelihoods(table if self.in_logs else np.exp(table), shifts=shifts)
+
+    def densities(self, normal: Densities, rows: slice) -> Likelihoods:
+        """Return the likelihoods of some `rows` of a lone normal sensor."""
+        return self.rescale(normal(rows))
 
     def trellis(self, rows: int) -> Array:
         """Return room for what `run` keeps of so many rows."""
@@ -144,8 +149,9 @@ class Passes:
         if not self.lists_moves:
             matrix = dense(self.transition.matrix)
             predictions = before @ matrix
-            predictions[~moved] = np.inf
-            predictions[predictions == 0] = np.inf
+            predictions[np.flatnonzero(~moved)] = np.inf
+            if self.transition.is_fragile:
+                predictions[predictions == 0] = np.inf
             return np.asarray(matrix * (before.T @ np.divide(after, predictions, out=predictions)))
         moves = self.transition.arrivals
         counts = np.zeros(len(moves.sources))

@@ -11,6 +11,7 @@ from pgm.inference.hmm.passes import Likelihoods, Passes
 from pgm.inference.hmm.sum_product import less_greatest
 from pgm.kernels.counting import sum_by_group
 from pgm.kernels.hmm.transition import TINY
+from pgm.kernels.normals import Densities
 
 
 class Sensors:
@@ -30,6 +31,9 @@ class Sensors:
     def likelihoods(self, passes: Passes, seen: Observations, rows: slice) -> Likelihoods:
         """Return the likelihoods of `rows`, as `passes` takes them."""
         count = rows.stop - rows.start
+        first = next(iter(seen.likelihoods.values()), None)
+        if isinstance(first, Densities) and len(seen.likelihoods) + len(seen.codes) == 1:
+            return passes.densities(first, rows)
         terms = [self._by_hidden(v, logs(rows)) for v, logs in seen.likelihoods.items()]
         columns = {variable: codes[rows] for variable, codes in seen.codes.items()}
         states = columns.pop(self.hidden, None)

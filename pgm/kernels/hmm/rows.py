@@ -1,15 +1,18 @@
 """Work on each row of a table of steps by states, a vector at a time."""
 
 import math
+from typing import Any
 
 from pgm.arrays import MISSING, Codes, Floats
 from pgm.kernels.hmm.transition import TINY
 from pgm.kernels.hmm.tuning import FEW_STATES
 from pgm.kernels.jit import inline, unsigned
+from pgm.kernels.normals import log_density
 from pgm.kernels.semiring import fast_exp
 from pgm.kernels.vectors import (
     Lanes,
     Vector,
+    full,
     greater,
     greatest,
     if_above,
@@ -40,24 +43,50 @@ def fades(prediction: Vector, likelihood: Vector) -> bool:
     return bool(greatest(if_above(TINY, prediction * likelihood, lesser, 0.0)) > 0)
 
 
-def rescale(
-    lanes: Lanes, logs: Floats, in_logs: bool, floor: float, table: Floats, shifts: Floats
-) -> None:
-    """Set `shifts` to the greatest of each row of `logs`, and `table` to the rows less that.
+@inline
+def _densities(lanes: Lanes, value: Any, curves: Floats, j: int) -> Vector:
+    width = len(curves) // 3
+    means = load(lanes, curves, j)
+    logs = log_density(
+        value, means, load(lanes, curves, width + j), load(lanes, curves, 2 * width + j)
+    )
+    return full(lanes, 0.0) if math.isnan(value) else logs
 
-    Unless `in_logs`, they are then exponentiated, and nothing positive goes below `floor`.
+
+def rescale(
+    lanes: Lanes,
+    source: Floats,
+    curves: Floats,
+    in_logs: bool,
+    floor: float,
+    table: Floats,
+    shifts: Floats,
+) -> None:
+    """Set `shifts` to the greatest of each row of logarithms, and `table` to the rows less that.
+
+    `source` holds the rows, or if there are normal `curves`, padded, a number for each. Unless
+    `in_logs`, the table is then exponentiated, and nothing positive goes below `floor`.
     """
-    size = len(logs) // len(shifts)
+    size = len(table) // len(shifts)
     whole = before_last_vector(lanes, size)
     for row in range(len(shifts)):
         at = row * size
-        tops = last = load_some(lanes, logs, at + whole, size - whole, -math.inf)
-        for j in range(at, at + whole, len(lanes)):
-            tops = greater(tops, load(lanes, logs, j))
+        if len(curves):
+            last = _densities(lanes, source[row], curves, whole)
+        else:
+            last = load_some(lanes, source, at + whole, size - whole, -math.inf)
+        tops = last
+        for j in range(0, whole, len(lanes)):
+            if len(curves):
+                logs = _densities(lanes, source[row], curves, j)
+            else:
+                logs = load(lanes, source, at + j)
+            store(logs, table, at + j)
+            tops = greater(tops, logs)
         top = greatest(tops)
         shift = shifts[row] = top if top > -math.inf else 0.0
         for j in range(at, at + whole, len(lanes)):
-            store(load(lanes, logs, j) - shift, table, j)
+            store(load(lanes, table, j) - shift, table, j)
         store_some(lanes, last - shift, table, at + whole, size - whole)
     if not in_logs:
         for at in range(len(table)):
