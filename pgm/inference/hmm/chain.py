@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,6 +38,11 @@ def hidden_variable(graph: FactorGraph) -> int | None:
     return hidden if list(map(graph.links, range(count + 1))) == [*expected, []] else None
 
 
+def _tiers(transition: Transition, ring: int) -> tuple[Passes, CompiledPasses]:
+    plain = Passes(transition, ring | LOG if transition.is_fragile else ring)
+    return plain, CompiledPasses(transition, ring)
+
+
 class Chain(Method):
     """Answers for a plain chain. Rare questions about its sensors go to the `general` method."""
 
@@ -49,6 +54,7 @@ class Chain(Method):
         self.initial = dense(graph.tables[-1]).ravel()
         self.transition = Transition(graph.tables[hidden])
         self.sensors = Sensors(graph, hidden)
+        self._tiers = cache(partial(_tiers, self.transition))
 
     def _each_group(self, data: Sequences, ring: int, job: Callable[[Group], T]) -> Iterator[T]:
         """Yield `job` of each group of sequences, done again in logarithms if it underflows."""
@@ -58,24 +64,22 @@ class Chain(Method):
         is_short = data.seen.count <= self.transition.piece
         groups = data.groups(data.seen.count // (1 if is_short else 2 * pairs) + 1)
 
-        def tier(sequences: slice, ring: int, times: int) -> Callable[[], T]:
-            plain = Passes(self.transition, ring | (LOG if self.transition.is_fragile else SUM))
-            compiled = CompiledPasses(self.transition, ring)
-            seconds = min(plain.seconds(data.bounds[sequences.start : sequences.stop + 1]))
-            group = partial(Group, data, sequences, self.sensors, self.initial)
-            return compiled.accelerator.choose(
-                lambda: job(group(plain)), lambda: job(group(compiled)), 2 * seconds * times
-            )
+        def run(sequences: slice, logs: int) -> T:
+            plain, compiled = self._tiers(ring | logs)
 
-        def attempt(sequences: slice) -> T:
-            def in_ring(logs: int) -> T:
-                return tier(sequences, ring | logs, 1 if logs else len(groups))()
+            def by(passes: Passes) -> T:
+                return job(Group(data, sequences, self.sensors, self.initial, passes))
 
-            return linear_or_logs(in_ring)
+            if compiled.accelerator.pays(0):
+                return by(compiled)
+            # Each group is about as long as this one, but few of them will need logarithms.
+            seconds = 2 * min(plain.seconds(data.bounds[sequences.start : sequences.stop + 1]))
+            seconds *= 1 if logs else len(groups)
+            return compiled.accelerator.choose(partial(by, plain), partial(by, compiled), seconds)()
 
         brief = self.transition.work * data.seen.count < tuning.BRIEF_WORK
         for some in spans(len(groups), 64):
-            yield from spread(attempt, groups[some], brief)
+            yield from spread(lambda own: linear_or_logs(partial(run, own)), groups[some], brief)
 
     def _require_room(self, data: Sequences, arrays: int, what: str) -> None:
         longest = int(np.diff(data.bounds).max(initial=0))

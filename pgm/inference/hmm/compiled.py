@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm.arrays import Array, Codes, Flags, Floats, Ints, dense
+from pgm.arrays import Array, Codes, Flags, Floats, Ints
 from pgm.inference.hmm.passes import NO_SYMBOLS, NOTHING, Likelihoods, Passes
 from pgm.kernels.counting import read_only
 from pgm.kernels.hmm import few_states, many_states, rows, tuning
@@ -22,7 +22,6 @@ _COMPILE_SECONDS = {
     rows.normalize: 0.3,
     few_states.forward_backward: 0.7,
     few_states.viterbi: 0.6,
-    few_states.count_transitions: 0.3,
     many_states.forward_backward: 3.5,
 }
 _NO_INTS: Ints = np.zeros(0, np.int64)
@@ -134,15 +133,6 @@ class CompiledPasses(Passes):
         others = (factors.ravel(), self.size) if len(factors) else (np.ones(self.size), 0)
         if not self._call(rows.normalize, self.size, beliefs.ravel(), *others):
             raise UnderflowError
-
-    def count_transitions(self, before: Floats, after: Floats, moved: Flags) -> Floats:
-        if not (self._few and len(moved)):
-            return super().count_transitions(before, after, moved)
-        matrix = self.transition.strips(self._lanes, False)
-        sums = np.zeros((self._lanes, self._lanes))
-        arrays = before.ravel(), after.ravel(), moved, sums.ravel()
-        self._call(few_states.count_transitions, matrix, *arrays)
-        return dense(self.transition.matrix) * sums[: self.size, : self.size]
 
     def backtrack(self, trellis: Array, bounds: Ints, uniforms: Floats, path: Codes) -> None:
         if self._few and self.ring & MAX:

@@ -141,12 +141,12 @@ class Passes:
         rows /= np.where(totals > 0, totals, 1)[:, None]
 
     def count_transitions(self, before: Floats, after: Floats, moved: Flags) -> Floats:
-        """Return the expected count of each move: a matrix, or if `lists_moves` of the `arrivals`.
+        """Return the expected count of each move: as a matrix, or for each of the `arrivals`.
 
         In each row that `moved`, `before` is alpha and `after` is the next smoothed belief. Then
         P(i, j | evidence) is alpha(i) × P(j | i) / prediction(j) × smoothed(j).
         """
-        if not self.lists_moves:
+        if not (self.in_logs or self.transition.is_sparse):
             matrix = dense(self.transition.matrix)
             predictions = before @ matrix
             predictions[np.flatnonzero(~moved)] = np.inf
@@ -170,11 +170,6 @@ class Passes:
             ratios = after[rows[some]] / np.where(predictions > 0, predictions, 1)
             counts += np.einsum("tm,tm->m", terms, ratios.take(moves.targets, axis=1))
         return counts
-
-    @property
-    def lists_moves(self) -> bool:
-        """Whether `count_transitions` goes through the list of moves."""
-        return self.in_logs or self.transition.is_sparse
 
     def backtrack(self, trellis: Array, bounds: Ints, uniforms: Floats, path: Codes) -> None:
         """Set `path` to the best states under `MAX`, and otherwise to a draw by `uniforms`."""

@@ -5,7 +5,7 @@
 
 import math
 
-from pgm.arrays import Array, Codes, Flags, Floats, Ints
+from pgm.arrays import Array, Codes, Floats, Ints
 from pgm.kernels.hmm.rows import fades, likelihood_at
 from pgm.kernels.hmm.transition import LOW, LOW_LOG, TINY, tie_bar
 from pgm.kernels.jit import inline, kernel, unsigned
@@ -120,14 +120,14 @@ def viterbi(
             at = likelihood_at(symbols, row, size)
             belief = prediction + load_some(lanes, likelihoods, at, size, -math.inf)
             top = greatest(belief)
-            if -math.inf < top < LOW_LOG:
+            if top < LOW_LOG and top > -math.inf:
                 belief = belief - top
                 log_scale += top
                 top = 0.0
             prediction = _predict(lanes, True, belief, matrix)
             bar = tie_bar(prediction)
-            sources = full(lanes, 0.0)
-            for i in range(len(lanes) - 1, -1, -1):
+            sources = full(lanes, len(lanes) - 1.0)
+            for i in range(len(lanes) - 2, -1, -1):
                 reach = lane(belief, i) + load(lanes, matrix, i * len(lanes))
                 sources = if_above(bar, reach, sources, float(i))
             store(sources, pointers, row * width)
@@ -147,22 +147,3 @@ def backtrack(pointers: Array, bounds: Ints, path: Codes) -> None:
         state = path[last] = pointers[last, -1]
         for row in range(last - 1, bounds[sequence] - 1, -1):
             state = path[unsigned(row)] = pointers[unsigned(row), unsigned(state)]
-
-
-def count_transitions(
-    lanes: Lanes, matrix: Floats, before: Floats, after: Floats, moved: Flags, sums: Floats
-) -> None:
-    """Add to the padded `sums` the expected count of each move, divided by its probability.
-
-    In each row that `moved`, `before` is the filtered belief and `after` the next smoothed one.
-    """
-    size = len(before) // len(moved)
-    for row in range(len(moved)):
-        if moved[row]:
-            belief = load_some(lanes, before, row * size, size, 0.0)
-            prediction = _predict(lanes, False, belief, matrix)
-            smoothed = load_some(lanes, after, row * size, size, 0.0)
-            ratio = smoothed / if_above(prediction, 0.0, prediction, 1.0)
-            for i in range(len(lanes)):
-                at = i * len(lanes)
-                store(load(lanes, sums, at) + lane(belief, i) * ratio, sums, at)

@@ -8,7 +8,7 @@ SPARSE_STATES = 16
 SPARSE_SHARE = 0.1
 """With more states, and a smaller share of moves, they are listed (benchmark `sparse-hmm`)."""
 
-PIECE_CELLS = 1 << 17
+PIECE_CELLS = 1 << 18
 """The numbers that are worked on at a time, which stay in the cache (benchmark `hmm-smoothing`)."""
 PIECE_STATES = 128
 """Further dense states shorten no piece, so that sequences still go abreast (the same)."""
