@@ -88,7 +88,7 @@ def _read_network(kind: type[Network], settings: dict[str, Any], fields: Fields)
 
 
 def _write_timeline(model: Timeline) -> dict[str, Any]:
-    limits.check_first_steps(model.warmup, len(model.variables))
+    limits.check_first_steps(model._warmup, len(model.variables))
     nodes, static, variables = (
         list(map(write_node, model.nodes)),
         len(model.static),
