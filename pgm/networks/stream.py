@@ -116,7 +116,7 @@ class Stream:
         first = self.steps - len(self._window)
         codes = {}
         likelihoods = {}
-        for variable, domain in enumerate(self._model.domains):
+        for variable, domain in enumerate(self._model._domains):
             if domain and not any(variable in row for row in window):
                 continue
             cells = [row.get(variable, MISSING) for row in window]
@@ -132,7 +132,7 @@ class Stream:
         """Return the log likelihoods of `cells` from the step `first`: 0 for a state or a hole."""
         logs = []
         for step, cell in enumerate(cells, first):
-            node: Any = self._model.nodes[self._model.place_at(variable, step)]
+            node: Any = self._model.nodes[self._model._place_at(variable, step)]
             logs.append(
                 log_likelihood_of(node.domain or node, None) if isinstance(cell, int) else cell
             )
