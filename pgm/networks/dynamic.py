@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Protocol, TypeAlias, TypedDict, Unpack, overload
+from typing import Any, Protocol, TypeAlias, TypedDict, Unpack, cast, overload
 
 import numpy as np
 import pandas as pd
@@ -392,13 +392,12 @@ class DynamicBayesNet(Temporal):
         >>> round(world.log_likelihood([True, True]), 3)
         -1.046
         """
-        found: float | pd.Series[float]
         if is_partitioned(evidence):
-            found = by_sequence(evidence, by, partial(self.log_likelihood, by=by, clamp=clamp))
-        else:
-            data = self._read(evidence, by, clamp)
-            found = data.grouping.per_sequence(self._log_totals(data), "log_likelihood")
-        return found
+            each = partial(self.log_likelihood, by=by, clamp=clamp)
+            return cast("float | pd.Series[float]", by_sequence(evidence, by, each))
+        data = self._read(evidence, by, clamp)
+        found = data.grouping.per_sequence(self._log_totals(data), "log_likelihood")
+        return cast("float | pd.Series[float]", found)
 
     def most_likely(
         self,

@@ -52,6 +52,6 @@ def _by_step(chain: ChainModel, path: Any) -> Any:
     if isinstance(steps, Mapping):
         return columns_of_cells(chain, steps, 0).get(0, [])
     if isinstance(steps, pd.DataFrame):
-        chain.read(steps)  # Refuses rows that are not one sequence, in order.
+        chain._read(steps)  # Refuses rows that are not one sequence, in order.
         return find_columns(steps, chain.names).get(0, [])
     return steps

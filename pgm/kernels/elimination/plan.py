@@ -1,5 +1,0 @@
-"""Moved to `pgm.inference.plan`."""
-
-from pgm.inference.plan import TooWideError
-
-__all__ = ["TooWideError"]
