@@ -8,6 +8,7 @@ from pgm.arrays import Codes, Floats, log_of
 from pgm.kernels.learning.lookups import add_rows
 from pgm.kernels.learning.tuning import BLOCK, SCORED_CELLS
 from pgm.kernels.threads import spans, spread
+from pgm.kernels.underflow import FAINT, linear_rows
 from pgm.memory import require
 
 Scorer = Callable[[slice, Floats], None]
@@ -33,26 +34,25 @@ def uncertain_scorer(table: Floats, likelihoods: Floats) -> Scorer:
 def class_posteriors(
     prior: Floats, scorers: Sequence[Scorer], count: int, logs: bool = False
 ) -> tuple[Floats, Floats]:
-    """Return the best score of each of `count` cases, and its posterior or the `logs` of that.
-
-    The best score of an impossible case is -inf.
-    """
+    """Return 0 for each case, or -inf if it is impossible; and its posterior, or the `logs`."""
     require(8 * count * len(prior), "The table of posteriors", "Ask about fewer rows at a time.")
-    best = np.empty(count)
-    # NumPy sums quickly across a few long rows, and slowly along many short ones.
-    posteriors = np.empty((len(prior), count))
+    possible = np.empty(count)
+    posteriors = np.empty((count, len(prior)))
 
     def fill(cases: slice) -> None:
-        scores = np.zeros((cases.stop - cases.start, len(prior)))
+        scores = np.tile(log_of(prior), (cases.stop - cases.start, 1))
         for scorer in scorers:
             scorer(cases, scores)
-        joint = np.add(scores.T, log_of(prior)[:, None], order="C")
-        best[cases] = joint.max(axis=0)
-        with np.errstate(invalid="ignore"):
-            joint -= best[cases]
-        weights = np.exp(joint)
-        totals = weights.sum(axis=0)
-        posteriors[:, cases] = joint - np.log(totals) if logs else weights / totals
+        weights, shifts = linear_rows(scores)
+        faint = np.flatnonzero(weights == FAINT)
+        weights.flat[faint] = np.exp(scores.flat[faint] - shifts[faint // len(prior)])
+        totals = weights @ np.ones(len(prior))
+        possible[cases] = np.where(totals > 0, 0, -np.inf)
+        totals[totals == 0] = 1
+        if logs:
+            posteriors[cases] = scores - shifts[:, None] - np.log(totals)[:, None]
+        else:
+            np.divide(weights, totals[:, None], out=posteriors[cases])
 
     spread(fill, spans(count, max(SCORED_CELLS // len(prior), BLOCK)))
-    return best, posteriors.T
+    return possible, posteriors

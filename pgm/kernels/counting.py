@@ -12,6 +12,7 @@ from pgm.kernels.learning.tuning import COPIED_CELLS, SUM_SECONDS
 from pgm.memory import require
 
 _ONES = np.empty((0, 1))
+_WHOLE_ROWS = np.empty(0, np.int32)
 
 
 def count(columns: Sequence[Codes], sizes: Sequence[int], weights: Floats | None = None) -> Floats:
@@ -30,51 +31,65 @@ def count(columns: Sequence[Codes], sizes: Sequence[int], weights: Floats | None
         require(8.0 * cells, what, advice)
         if cells >= 2**31:
             raise TooLargeError(f"{what} is past the limit of {2**31 - 1:,}. {advice}")
-    joint = joint_codes(columns, sizes, len(columns[0]))
-    return sum_by_group(joint, weights, cells).reshape(sizes)
+    groups = joint_codes(columns[:-1], sizes[:-1], len(columns[-1]))
+    shape = prod(sizes[:-1]), sizes[-1]
+    return sum_by_group(groups, None if weights is None else weights[:, None], shape, columns[-1]).reshape(sizes)
 
 
 def joint_codes(columns: Sequence[Codes], sizes: Sequence[int], rows: int) -> Codes:
     """Return the position of each row's joint state, last column fastest; or else `MISSING`."""
-    if len(columns) < 2:
-        return columns[0] if len(columns) else np.zeros(rows, np.int32)
-    joint = columns[0].astype(np.int32)
+    if not len(columns):
+        return np.zeros(rows, np.int32)
+    joint = columns[0]
     for column, size in zip(columns[1:], sizes[1:], strict=True):
-        joint *= int(size)
+        joint = joint * int(size)
         joint += column
-    for column in columns:
+    for column in columns if len(columns) > 1 else ():
         if column.min(initial=0) == MISSING:
             joint[column == MISSING] = MISSING
     return joint
 
 
-def sum_by_group(groups: Array, amounts: Floats | None, size: int) -> Floats:
-    """Return the total of the `amounts`, numbers or rows of them, in each of `size` groups.
+def sum_by_group(
+    groups: Codes, amounts: Floats | None, shape: tuple[int, int], columns: Codes | None = None
+) -> Floats:
+    """Return a table in which each row of `amounts` has been added to the row of its group.
 
-    Without `amounts` each member counts 1. The group `MISSING` is left out.
+    With `columns`, each case has one amount, by default 1, for that cell alone. A case whose group
+    or column is `MISSING` is left out.
 
-    >>> sum_by_group(np.array([1, -1, 1]), np.array([[1.0, 2], [3, 4], [5, 6]]), 2)
+    >>> sum_by_group(np.array([1, -1, 1]), np.array([[1.0, 2], [3, 4], [5, 6]]), (2, 2))
     array([[0., 0.],
            [6., 8.]])
     """
-    work = len(groups) if amounts is None else amounts.size
-    return COUNTING.choose(_bincount, _compiled_sums, SUM_SECONDS * work)(groups, amounts, size)
+    seconds = SUM_SECONDS * (len(groups) if amounts is None else amounts.size)
+    # A first row and column collect what is missing.
+    padded = shape[0] + 1, shape[1] + 1
+    totals = COUNTING.choose(_bincount, _compiled_sums, seconds)(groups, amounts, padded, columns)
+    return np.ascontiguousarray(totals[1:, 1:], np.float64)
 
 
-def _bincount(groups: Array, amounts: Floats | None, size: int) -> Floats:
-    bins = np.subtract(groups, MISSING, dtype=np.intp)
-    if amounts is None or amounts.ndim == 1:
-        return np.bincount(bins, amounts, size + 1)[1:].astype(np.float64)
-    return np.column_stack([np.bincount(bins, column, size + 1)[1:] for column in amounts.T])
+def _bincount(
+    groups: Codes, amounts: Floats | None, shape: tuple[int, int], columns: Codes | None
+) -> Array:
+    starts = np.subtract(groups, MISSING, dtype=np.intp) * shape[1] + 1
+    cells = starts[:, None] + np.arange(shape[1] - 1) if columns is None else starts + columns
+    weights = None if amounts is None else amounts.ravel()
+    return np.bincount(cells.ravel(), weights, prod(shape)).reshape(shape)
 
 
-def _compiled_sums(groups: Array, amounts: Floats | None, size: int) -> Floats:
-    shape = () if amounts is None else amounts.shape[1:]
-    rows = _ONES if amounts is None else amounts.reshape(len(groups), prod(shape))
-    copies = np.zeros((4 if size <= COPIED_CELLS else 1, size + 1, rows.shape[1]))
-    _add_by_group.compiled(read_only(groups, np.int32), read_only(rows), copies)
+def _compiled_sums(
+    groups: Codes, amounts: Floats | None, shape: tuple[int, int], columns: Codes | None
+) -> Array:
+    copies = np.zeros((4 if prod(shape) <= COPIED_CELLS else 1, *shape))
+    _add_by_group.compiled(
+        read_only(groups, np.int32),
+        read_only(_WHOLE_ROWS if columns is None else columns, np.int32),
+        read_only(_ONES if amounts is None else amounts),
+        copies,
+    )
     totals: Floats = copies.sum(axis=0) if len(copies) > 1 else copies[0]
-    return totals[1:].reshape(size, *shape)
+    return totals
 
 
 def read_only(values: Array, dtype: type = np.float64) -> Array:
@@ -85,19 +100,17 @@ def read_only(values: Array, dtype: type = np.float64) -> Array:
 
 
 @kernel(compile_seconds=0.4)
-def _add_by_group(groups: Codes, amounts: Floats, copies: Floats) -> None:
+def _add_by_group(groups: Codes, columns: Codes, amounts: Floats, copies: Floats) -> None:
     last_copy = len(copies) - 1
-    if not len(amounts):
-        for row in range(len(groups)):
-            copies[row & last_copy, np.uint32(groups[row] - MISSING), 0] += 1.0
-    elif amounts.shape[1] == 1:
-        for row in range(len(groups)):
-            copies[row & last_copy, np.uint32(groups[row] - MISSING), 0] += amounts[row, 0]
-    else:
-        for row in range(len(groups)):
-            group = np.uint32(groups[row] - MISSING)
+    for case in range(len(columns)):
+        group = np.uint32(groups[case] - MISSING)
+        amount = amounts[case, 0] if len(amounts) else 1.0
+        copies[case & last_copy, group, np.uint32(columns[case] - MISSING)] += amount
+    if not len(columns):
+        for case in range(len(groups)):
+            group = np.uint32(groups[case] - MISSING)
             for column in range(amounts.shape[1]):
-                copies[row & last_copy, group, column] += amounts[row, column]
+                copies[case & last_copy, group, column + 1] += amounts[case, column]
 
 
 COUNTING = Accelerator("counting", _add_by_group)

@@ -8,7 +8,7 @@ from inspect import currentframe
 from itertools import chain, islice, takewhile
 from numbers import Real
 from traceback import walk_stack
-from typing import Any
+from typing import Any, overload
 
 from pgm.data.frames import refuse_file
 from pgm.errors import (
@@ -18,9 +18,11 @@ from pgm.errors import (
     ModelError,
     count_of,
 )
-from pgm.graph.dag import DAG
-from pgm.graph.variables import is_name
-from pgm.kernels.randomness import generator
+from pgm.graph.dag import DAG, GraphLike, as_dag
+from pgm.graph.variables import Names
+from pgm.data.forms import By, Features, Kinds, Partitioned, Sequences
+from pgm.learning.training import MAX_ITER, Effort, estimator_of, train
+from pgm.kernels.randomness import Seed
 from pgm.learning import starts
 from pgm.learning.cases import Source
 from pgm.learning.counting import count_families, count_states, informed_rows
@@ -38,25 +40,51 @@ from pgm.networks.network import Network
 from pgm.nodes.chance import ChanceNode, Prior
 from pgm.nodes.training import Training
 
-MAX_ITER = 1000
-RESTARTS = 8
-"""The starts that are tried when nothing tells the states of a hidden variable apart."""
 
-
+@overload
 def fit(
-    model: Any,
-    data: Any,
+    model: M,
+    data: Sequences | Features | Partitioned,
+    pseudocount: float | Mapping[Any, float] = ...,
+    fixed: Names | None = ...,
+    by: By = ...,
+    max_iter: int = ...,
+    tol: float | None = ...,
+    *,
+    kinds: Kinds | None = ...,
+    weights: Weights | None = ...,
+    restarts: int | None = ...,
+    seed: Seed = ...,
+) -> M: ...
+@overload
+def fit(
+    model: GraphLike,
+    data: Sequences | Features | Partitioned,
+    pseudocount: float | Mapping[Any, float] = ...,
+    fixed: Names | None = ...,
+    by: By = ...,
+    max_iter: int = ...,
+    tol: float | None = ...,
+    *,
+    kinds: Kinds | None = ...,
+    weights: Weights | None = ...,
+    restarts: int | None = ...,
+    seed: Seed = ...,
+) -> BayesNet | Any: ...
+def fit(
+    model: Model | GraphLike,
+    data: Sequences | Features | Partitioned,
     pseudocount: float | Mapping[Any, float] = 0,
-    fixed: Any = (),
-    by: Any = None,
+    fixed: Names | None = (),
+    by: By = None,
     max_iter: int = MAX_ITER,
     tol: float | None = None,
     *,
-    kinds: Any = None,
+    kinds: Kinds | None = None,
     weights: Weights | None = None,
     restarts: int | None = None,
-    seed: Any = 0,
-) -> Any:
+    seed: Seed = 0,
+) -> Model:
     """Return a new model with the tables that make `data` most likely, and its `training` record.
 
     Complete data is counted. Holes and hidden variables are summed out by EM, and no row is
@@ -79,12 +107,18 @@ def fit(
         EM stops when an update adds less than `tol` to the log-likelihood (by default 1e-8 for
         each row), or with a warning after `max_iter`. `tol=0` runs exactly `max_iter` updates.
     kinds
-        For a DAG, `{variable: "categorical" | "gaussian" | "poisson"}`. By default a childless
-        variable with fractions is Gaussian.
+        For a DAG, `{variable: "categorical" | "gaussian" | "poisson"}`. By default each
+        column's values say which it is.
     weights
         The number of cases that each row or sequence stands for, or the column that holds it.
     restarts, seed
         How many starts EM tries, keeping the best. A model's own tables are the first.
+
+    Returns
+    -------
+    BayesNet or DynamicBayesNet
+        A model of the kind that was given. A graph gives a `BayesNet`, or a `DynamicBayesNet` if
+        it has parents such as `Rain[t-1]`.
 
     Examples
     --------
@@ -113,152 +147,9 @@ def fit(
         raise ModelError(
             f"fit takes a DAG, a Bayes net or a dynamic net, not a {type(model).__name__}."
         )
-    if fixed is not None and (is_name(fixed) or len(fixed)):
+    if fixed is not None and (not isinstance(fixed, Iterable) or list(fixed)):
         raise ModelError("A DAG has no tables to hold fixed. Give fit a model that has them.")
     blank, source = model_of_graph(
-        model if isinstance(model, DAG) else DAG(model), data, by, kinds, weights
+        as_dag(model), data, by, kinds, weights
     )
     return train(blank, source, estimator_of(blank, pseudocount), effort, blank=True)
-
-
-@dataclass(frozen=True)
-class Effort:
-    """How long EM goes on, and from how many starts. See `fit`."""
-
-    max_iter: int = MAX_ITER
-    tol: float | None = None
-    restarts: int | None = None
-    seed: Any = 0
-
-    def __post_init__(self) -> None:
-        count_of("max_iter", self.max_iter)
-        generator(self.seed)
-        if self.tol is not None:
-            _amount("tol", self.tol)
-        if self.restarts is not None:
-            count_of("restarts", self.restarts)
-
-
-def estimator_of(model: Model, pseudocount: Any, fixed: Any = ()) -> Estimator:
-    """Return the estimator for the `pseudocount` and `fixed` that `fit` takes."""
-    for node in model.nodes:
-        if not isinstance(node, ChanceNode):
-            raise ModelError(
-                f"{node.name} is a {type(node).__name__} node, which data cannot determine. Fit a "
-                "network in which decisions are CPTs and there are no utilities."
-            )
-    places = {node.name: place for place, node in enumerate(model.nodes)}
-    if isinstance(pseudocount, Mapping):
-        amounts = dict.fromkeys(places.values(), 0.0) | {
-            places[model.node(name).name]: _amount(f"The pseudocount of {name}", amount)
-            for name, amount in pseudocount.items()
-        }
-    else:
-        amounts = dict.fromkeys(places.values(), _amount("pseudocount", pseudocount))
-    for name in fixed if hasattr(fixed, "__iter__") and not is_name(fixed) else [fixed]:
-        if name is not None:
-            amounts.pop(places[model.node(name).name], None)
-    return Estimator({place: Prior(amount) for place, amount in amounts.items()})
-
-
-def train(
-    model: M, source: Source, estimator: Estimator, effort: Effort, *, blank: bool = False
-) -> M:
-    """Return `model` fitted to `source`. If it is `blank`, its tables are no place to start."""
-    counted = source.total(count_families, model)
-    if not counted.rows:
-        raise EvidenceError("The data has no rows, so there is nothing to fit.")
-    if blank:
-        model = starts.pooled(model, counted, estimator)
-    estimator = _given_data(estimator, model, source, counted)
-    # With holes, `tol=0` asks for the updates of EM themselves, even where counting would do.
-    if counted.exact and (effort.tol != 0 or counted.complete):
-        return _by_counts(model, counted, estimator)
-    return _by_em(model, source, counted, estimator, effort, blank)
-
-
-def _given_data(estimator: Estimator, model: Model, source: Source, counted: Tally) -> Estimator:
-    """Return `estimator` with priors that know the data, from which any floors come."""
-    priors = dict(estimator.priors)
-    for family in families(model):
-        if family.place in priors and model.nodes[family.place].domain is None:
-            known = counted.statistics.get(family.place)
-            resolution = Resolution(source, family.variable)
-            priors[family.place] = Prior(priors[family.place].pseudocount, known, resolution)
-    return replace(estimator, priors=priors)
-
-
-def _by_counts(model: M, counted: Tally, estimator: Estimator) -> M:
-    model = estimator.update(model, counted)
-    nodes = nodes_of(model)
-    total = 0.0
-    for place, statistics in sorted(counted.statistics.items()):
-        total += nodes[place]._log_likelihood(statistics)
-        if total == -math.inf:
-            raise ImpossibleEvidenceError(
-                f"The data has probability zero under the fixed table of {nodes[place].name}. "
-                "Check it against the zeros there, or let that table be fitted too."
-            )
-    unseen = labelled_rows(model, estimator.unseen(model, counted))
-    floored = labelled_rows(model, estimator.floored(model, counted))
-    return model.restore(model.nodes, model.settings, Training((total,), True, unseen, floored))
-
-
-def _by_em(
-    model: M, source: Source, counted: Tally, estimator: Estimator, effort: Effort, blank: bool
-) -> M:
-    informed = source.total(informed_rows, model).statistics
-    idle = {place: ~rows for place, rows in informed.items() if not rows.all()}
-    held = added(idle, estimator.held)
-    with progress(effort.max_iter) as report:
-        em = EM(source, replace(estimator, held=held), effort.max_iter, effort.tol, report)
-        run = em.best_of(_starts(model, source, counted, estimator, effort, blank))
-    if not run.converged and effort.tol != 0 and effort.max_iter:
-        _warn(run.gain, effort.max_iter)
-    unseen = {
-        place: rows | idle.get(place, False)
-        for place, rows in estimator.unseen(model, run.tally).items()
-    }
-    # A start other than the model's own has changed those rows.
-    nodes, own = nodes_of(run.model), nodes_of(model)
-    for place, rows in unseen.items():
-        nodes[place] = nodes[place]._with_rows_of(own[place], rows)
-    floored = labelled_rows(model, estimator.floored(run.model, run.tally))
-    history = tuple(run.log_likelihoods)
-    training = Training(history, run.converged, labelled_rows(model, unseen), floored)
-    return model.restore(nodes, model.settings, training)
-
-
-def _starts(
-    model: M, source: Source, counted: Tally, estimator: Estimator, effort: Effort, blank: bool
-) -> Iterable[M]:
-    """Return the models that EM starts from."""
-    if not blank and effort.tol == 0 and effort.restarts is None:
-        return [model]
-    frequencies = source.total(count_states, model)
-    free = estimator.priors
-    hidden = starts.hidden_states(frequencies)
-    model = starts.smoothed(model, counted) if blank else model
-    blind = starts.is_blind(model, hidden, free)
-    wanted = (RESTARTS if blind else 1) if effort.restarts is None else max(effort.restarts, 1)
-    own = [] if blank and blind else [model]
-    if wanted == len(own):
-        return own
-    others = starts.RandomStarts(model, source, frequencies, free, effort.seed)
-    return islice(chain(own, others), wanted)
-
-
-def _warn(gain: float, max_iter: int) -> None:
-    callers = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
-    warnings.warn(
-        f"EM stopped at max_iter={max_iter} without having converged: its last update gained "
-        f"{gain:.3g} in log-likelihood. Raise max_iter, or fit the result again to go on.",
-        ConvergenceWarning,
-        stacklevel=1 + len(list(takewhile(lambda name: name.startswith("pgm."), callers))),
-    )
-
-
-def _amount(what: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise ModelError(f"{what} must be a finite number, 0 or more, not {value!r}.")
-    return float(value)

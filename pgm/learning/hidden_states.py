@@ -24,48 +24,20 @@ from pgm.learning.estimates import M, nodes_of
 from pgm.learning.fitting import MAX_ITER, Effort, estimator_of, train
 from pgm.learning.sources import surveyed
 from pgm.learning.weights import WEIGHT, Weights, refuse_frequencies, weighed_steps
+from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode
 
 
-def hmm_from_data(
-    cls: Any,
+def hmm_nodes(
     data: Any,
-    states: Any = 2,
-    sensor: str | Mapping[Name, str] | None = None,
-    *,
-    kinds: Any = None,
-    by: Any = None,
-    weights: Weights | None = None,
-    pseudocount: Any = 0,
-    restarts: int | None = None,
-    seed: Any = 0,
-    max_iter: int = MAX_ITER,
-    tol: float | None = None,
-    name: Name | None = None,
-    sensor_name: Name | None = None,
-) -> Any:
-    """Return the HMM, of class `cls`, that makes `data` most likely.
-
-    Parameters
-    ----------
-    data
-        One sequence, a list of them, or a DataFrame in which every column but `by` and `states` is
-        a sensor. The rows of a two-dimensional array are Gaussian vectors.
-    states
-        The number of hidden states, their labels, or the name of a column that labels some or all
-        of the steps. Unlabelled states are put in order of the first numeric sensor's mean.
-    sensor, kinds
-        "categorical", "gaussian" or "poisson", or `{column: kind}`, under either name. By default
-        each column's values say which it is.
-    name, sensor_name
-        The names of the hidden variable, and of the sensor for data that is not a table.
-
-    The other options are those of `pgm.fit`.
-    """
-    effort = Effort(max_iter, tol, restarts, seed)
-    if sensor is not None and kinds is not None:
-        raise ModelError("sensor= and kinds= say the same thing. Give one of them.")
-    kinds = sensor if kinds is None else kinds
+    states: Any,
+    kinds: Any,
+    by: Any,
+    weights: Weights | None,
+    name: Name | None,
+    sensor_name: Name | None,
+) -> tuple[list[Node], Survey, Any]:
+    """Return an HMM's blank nodes, the table read, and its `by`. See `HMM.from_data`."""
     if sensor_name is None:
         own = None if is_table(data) else getattr(data, "name", None)
         sensor_name = own if is_name(own) else unused("Y", [name])
@@ -85,7 +57,8 @@ def hmm_from_data(
             _require_unused(name, columns)
             frame = frame if states in frame.columns else frame.reset_index(states)
             frame = frame.rename(columns={states: name})
-        name, columns = states if name is None else name, [c for c in columns if c != states]
+        name = states if name is None else name
+        columns.remove(states)
     else:
         name = unused("X", frame.columns) if name is None else _require_unused(name, columns)
     if not columns:
@@ -107,10 +80,7 @@ def hmm_from_data(
         *[blank_node(survey, column, [hidden]) for column in columns],
         blank_table(hidden.renamed(at_step(name, 0)), []),
     ]
-    blank = cls.restore(nodes, {"static": ()})
-    source = surveyed(survey, blank, by)
-    model = train(blank, source, estimator_of(blank, pseudocount), effort, blank=True)
-    return model if labelled else _lowest_first(model)
+    return nodes, survey, by
 
 
 def _require_unused(name: Name, columns: list[Name]) -> Name:
@@ -134,7 +104,7 @@ def _hidden(name: Name, states: Any) -> States:
     return States(name, labels)
 
 
-def _lowest_first(model: M) -> M:
+def lowest_first(model: M) -> M:
     """Return `model` with its hidden states, which could be in any order, sorted by a mean."""
     nodes = nodes_of(model)
     sensor = next((node for node in nodes if isinstance(node, NumericNode)), None)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pgm.arrays import Ints, is_sparse, row_numbers
 from pgm.data.table import grid_codes
-from pgm.kernels.randomness import generator
+from pgm.kernels.randomness import Seed, generator
 from pgm.learning.cases import Source
 from pgm.learning.clusters import k_means, standardised
 from pgm.learning.estimates import Estimator, M, Model, Tally, nodes_of
@@ -81,7 +81,7 @@ class RandomStarts(Generic[M]):
     """Versions of a model with other tables at the places `free`, and with the same zeros."""
 
     def __init__(
-        self, model: M, source: Source, frequencies: Tally, free: Collection[int], seed: Any
+        self, model: M, source: Source, frequencies: Tally, free: Collection[int], seed: Seed
     ) -> None:
         self.model = model
         self.rng = generator(seed)

@@ -14,8 +14,8 @@ from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError
 from pgm.factors.observations import Rows
 from pgm.graph.variables import Name
-from pgm.kernels.learning import count_rows
-from pgm.kernels.learning.count_rows import Matrix
+from pgm.kernels.counting import count
+from pgm.kernels.learning.count_rows import CountRows, Matrix, canonical, log_factorials
 from pgm.nodes.chance import Prior
 from pgm.nodes.cpt import CPT
 from pgm.nodes.numeric import NumericNode, Parameter, in_row
@@ -30,7 +30,7 @@ class _Counts(NumericNode[Sums]):
     def _terms(self) -> tuple[Floats, Floats]:
         """Return the log density of a zero, and what each count adds, by row and thing counted."""
 
-    def _log_orderings(self, counts: Matrix) -> Floats:
+    def _log_orderings(self, counts: CountRows) -> Floats:
         """Return the part of each case's log density that is the same in every row."""
         return np.zeros(counts.shape[0])
 
@@ -49,37 +49,35 @@ class _Counts(NumericNode[Sums]):
         vars(other).pop("_linear", None)
         return other
 
-    def _rows(self, values: Matrix, cases: Rows) -> tuple[Matrix, Matrix | None]:
-        return count_rows.split(values, cases, self._is_binary)
-
     def add_scores(self, values: Matrix, cases: slice, scores: Floats) -> None:
-        counts, holes = self._rows(values, cases)
+        counts = CountRows(values, cases, self._is_binary)
         all_zeros, zeros, slopes, impossible = self._linear
-        scores += counts @ slopes
+        counts.add_product(slopes, scores)
         if all_zeros.any():
-            scores += all_zeros if holes is None else all_zeros - holes @ zeros
+            scores += all_zeros if counts.holes is None else all_zeros - counts.holes @ zeros
         if impossible is not None:
-            scores[counts @ impossible > 0] = -np.inf
+            scores[counts.matrix @ impossible > 0] = -np.inf
 
     def log_density(self, values: Matrix) -> Floats:
-        counts, _ = self._rows(values, slice(None))
-        return super().log_density(values) + self._log_orderings(counts)[:, None]
+        orderings = self._log_orderings(CountRows(values, slice(None), self._is_binary))
+        return super().log_density(values) + orderings[:, None]
 
     def _count(
         self, values: Matrix, cases: Rows, rows: Codes, weights: Floats | None = None
     ) -> Sums:
-        def total(matrix: Matrix) -> Floats:
-            return count_rows.grouped_sums(matrix, rows, self._row_count, weights)
-
-        counts, holes = self._rows(values, cases)
+        counts = CountRows(values, cases, self._is_binary)
+        seen = count([rows], [self._row_count], weights)[:, None]
+        if counts.holes is not None:
+            seen = seen - CountRows(counts.holes).grouped_sums(rows, self._row_count, weights)
         orderings = self._log_orderings(counts) * (1 if weights is None else weights)
-        seen = total(np.ones((len(rows), 1))) - (0 if holes is None else total(holes))
-        return Sums(total(counts), seen.clip(0), float(orderings[rows != MISSING].sum()))
+        totals = counts.grouped_sums(rows, self._row_count, weights)
+        return Sums(totals, seen.clip(0), float(orderings[rows != MISSING].sum()))
 
     def _expect(self, values: Matrix, cases: Rows, shares: Floats) -> Sums:
-        counts, holes = self._rows(values, cases)
-        seen = np.einsum("nr->r", shares)[:, None] - (0 if holes is None else shares.T @ holes)
-        return Sums(shares.T @ counts, seen.clip(0))
+        counts = CountRows(values, cases, self._is_binary)
+        missed = 0 if counts.holes is None else shares.T @ counts.holes
+        seen = np.einsum("nr->r", shares)[:, None] - missed
+        return Sums(shares.T @ counts.matrix, seen.clip(0))
 
 
 class Poisson(_Counts):
@@ -123,8 +121,8 @@ class Poisson(_Counts):
     def sample(self, rows: Ints, rng: np.random.Generator) -> Array:
         return np.asarray(rng.poisson(self._means[rows]))
 
-    def _log_orderings(self, counts: Matrix) -> Floats:
-        return -count_rows.log_factorials(counts[:, 0])
+    def _log_orderings(self, counts: CountRows) -> Floats:
+        return -log_factorials(counts.entries[:, 0])
 
     def _fitted(self, statistics: Sums, prior: Prior[Sums]) -> Self:
         rates = ratio(statistics.totals[:, 0], statistics.weights, self._means)
@@ -168,14 +166,14 @@ class _Vector(_Counts):
     def _numbers(self, column: Any) -> Any:
         if not is_sparse(column):
             return super()._numbers(column)
-        return count_rows.canonical(column)
+        return canonical(column)
 
     def _ordered(self, cell: Any) -> Any:
         if not isinstance(cell, Mapping | pd.Series):
             return super()._ordered(cell)
         counts = np.zeros(len(self.components))
-        for label, count in cell.items():
-            counts[self.components.position(label)] += count
+        for label, amount in cell.items():
+            counts[self.components.position(label)] += amount
         return counts
 
 
@@ -237,8 +235,8 @@ class Multinomial(_Vector):
     def sample(self, rows: Ints, rng: np.random.Generator) -> Array:
         return rng.multinomial(self.trials, self._chances[rows])
 
-    def _log_orderings(self, counts: Matrix) -> Floats:
-        return count_rows.log_orderings(counts)
+    def _log_orderings(self, counts: CountRows) -> Floats:
+        return counts.log_orderings()
 
     def _fitted(self, statistics: Sums, prior: Prior[Sums]) -> Self:
         chances = proportions(statistics.totals, self._chances, prior.pseudocount)
@@ -297,8 +295,8 @@ class Bernoulli(_Vector):
         super().add_scores(values, cases, scores)
         # The absence of a certain thing scores -inf, from which no sum could return.
         if (certain := self._chances == 1).any():
-            present, holes = self._rows(values, cases)
-            allowed = present if holes is None else present + holes
+            present = CountRows(values, cases, binary=True)
+            allowed = present.matrix if present.holes is None else present.matrix + present.holes
             scores[allowed @ (1.0 * certain.T) < certain.sum(axis=1)] = -np.inf
 
     def sample(self, rows: Ints, rng: np.random.Generator) -> Array:

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import pgm
-from pgm.kernels.learning.hypergeometric import _mean_share
+from pgm.kernels.learning.g_test import _mean_share
 from pgm.learning.structure.dependence import dependence
 from pgm.learning.structure.sample import Sample
 from tests.structure.simulate import simulate

@@ -26,13 +26,13 @@ def test_counts_equal_a_loop_over_the_whole_rows(either_way, rows, columns, weig
 
 
 @pytest.mark.parametrize("size", [3, 4097])
-@pytest.mark.parametrize("shape", [(0, 2), (50,), (50, 1), (50, 3)])
+@pytest.mark.parametrize("shape", [(0, 2), (50, 1), (50, 3)])
 def test_rows_are_summed_by_group(either_way, size, shape):
     rng = np.random.default_rng(size)
     groups, amounts = rng.integers(-1, size, shape[0]), rng.normal(size=shape) * 1e200
     expected = np.zeros((size + 1, *shape[1:]))
     np.add.at(expected, groups, amounts)
-    np.testing.assert_allclose(sum_by_group(groups, amounts, size), expected[:-1], rtol=1e-12)
+    np.testing.assert_allclose(sum_by_group(groups, amounts, (size, shape[1])), expected[:-1], rtol=1e-12)
 
 
 def test_a_table_past_the_memory_limit_is_refused():

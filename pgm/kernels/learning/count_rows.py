@@ -1,6 +1,7 @@
 """Sums over a matrix of counts, dense or sparse, with a row for each case. NaN is missing."""
 
 import math
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -8,97 +9,92 @@ import numpy as np
 from pgm.arrays import MISSING, Array, Codes, Floats, Ints, Sparse, is_sparse
 from pgm.factors.observations import Rows
 from pgm.kernels.counting import read_only, sum_by_group
-from pgm.kernels.jit import Accelerator, kernel
-from pgm.kernels.learning.tuning import SORT_SECONDS
+from pgm.kernels.jit import Accelerator, kernel, unsigned
+from pgm.kernels.learning.tuning import ENTRY_SECONDS
 
 Matrix: TypeAlias = Array | Sparse
 
 _LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(1024)])
 
 
-def canonical(matrix: Sparse) -> Sparse:
-    """Return a sparse matrix in CSR form, with no row that lists a column twice."""
-    matrix = matrix.tocsr()
-    if matrix.dtype not in (np.int64, np.float64):
-        matrix = _like(matrix, matrix.data.astype(np.float64))
-    if matrix.has_canonical_format:
-        return matrix
-    if REPEATS.pays(SORT_SECONDS * matrix.nnz):
-        arrays = read_only(matrix.indptr, np.int64), read_only(matrix.indices, np.int32)
-        if not _repeats_a_column.compiled(*arrays, matrix.shape[1]):
-            return matrix
-    with REPEATS.doing_without():
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix
+class CountRows:
+    """Some `cases` of an array or a CSR matrix. If `binary`, any positive count is 1."""
+
+    def __init__(self, values: Matrix, cases: Rows = slice(None), binary: bool = False) -> None:
+        self._sparse = type(values) if is_sparse(values) else None
+        if self._sparse is None:
+            entries = values[cases].reshape(-1, math.prod(values.shape[1:]))
+            self.shape = entries.shape
+        else:
+            if not isinstance(cases, slice) or cases.step is not None:
+                values, cases = values[cases], slice(None)
+            # SciPy's own slicing copies, which takes as long as all the rest.
+            start, stop, _ = cases.indices(values.shape[0])
+            bounds = values.indptr[start : stop + 1].astype(np.int64)
+            entries = values.data[bounds[0] : bounds[-1]]
+            self._columns = read_only(values.indices[bounds[0] : bounds[-1]], np.int32)
+            self._bounds = bounds - bounds[0]
+            self.shape = stop - start, values.shape[1]
+        self.holes: Matrix | None = None
+        """1 where a count is missing, if any is. It is then 0 in `entries`."""
+        if entries.dtype.kind == "f" and np.isnan(entries.sum()):
+            self.holes = self._like(np.isnan(entries))
+            entries = np.nan_to_num(entries)
+        self.entries = entries > 0 if binary else entries
+
+    def _like(self, entries: Array) -> Matrix:
+        entries = np.asarray(entries, np.float64)
+        if self._sparse is None:
+            return entries
+        return self._sparse((entries, self._columns, self._bounds), self.shape)
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        """The counts, as floats."""
+        return self._like(self.entries)
+
+    def _compiles(self) -> bool:
+        return self._sparse is not None and SPARSE.pays(ENTRY_SECONDS * self.entries.size)
+
+    def _arrays(self) -> tuple[Array, Codes, Ints]:
+        return read_only(self.entries, self.entries.dtype.type), self._columns, self._bounds
+
+    def add_product(self, slopes: Floats, scores: Floats) -> None:
+        """Add the counts times the matrix `slopes` to `scores`."""
+        if self._compiles():
+            _add_product.compiled(*self._arrays(), slopes, scores)
+            return
+        with SPARSE.doing_without():
+            scores += self.matrix @ slopes
+
+    def grouped_sums(self, groups: Codes, size: int, weights: Floats | None) -> Floats:
+        """Return the sum of the rows in each of `size` groups, each row times any weight."""
+        shape = size, self.shape[1]
+        weights = np.ones(len(groups)) if weights is None else weights
+        if self._sparse is None:
+            return sum_by_group(groups, self.entries * weights[:, None], shape)
+        if self._compiles():
+            totals = np.zeros(shape)
+            _add_rows.compiled(*self._arrays(), read_only(groups, np.int32), read_only(weights), totals)
+            return totals
+        lengths = np.diff(self._bounds)
+        amounts = self.entries * weights.repeat(lengths)
+        return sum_by_group(groups.repeat(lengths), amounts[:, None], shape, self._columns)
+
+    def log_orderings(self) -> Floats:
+        """Return the log of each row's multinomial coefficient."""
+        if self._sparse is None:
+            divisors = log_factorials(self.entries).sum(axis=1)
+            return np.asarray(log_factorials(self.entries.sum(axis=1)) - divisors)
+        # Most counts of words are 1, and ln 1! is 0.
+        others = np.flatnonzero(self.entries != 1)
+        rows = self._bounds.searchsorted(others, "right") - 1
+        totals = np.diff(self._bounds) + np.bincount(rows, self.entries[others] - 1, self.shape[0])
+        divisors = np.bincount(rows, log_factorials(self.entries[others]), self.shape[0])
+        return log_factorials(totals.clip(0)) - divisors
 
 
-@kernel(compile_seconds=0.3)
-def _repeats_a_column(bounds: Ints, columns: Codes, width: int) -> bool:
-    latest = np.full(width, MISSING, np.int32)
-    repeats = False
-    for case in range(len(bounds) - 1):
-        for column in columns[bounds[case] : bounds[case + 1]]:
-            repeats |= latest[np.uint32(column)] == case
-            latest[np.uint32(column)] = case
-    return repeats
-
-
-REPEATS = Accelerator("sparse matrices", _repeats_a_column)
-
-
-def _like(matrix: Matrix, entries: Array) -> Matrix:
-    """Return the matrix with other `entries` in the same places."""
-    if not is_sparse(matrix):
-        return entries
-    return type(matrix)((entries, matrix.indices, matrix.indptr), matrix.shape)
-
-
-def split(values: Matrix, cases: Rows, binary: bool) -> tuple[Matrix, Matrix | None]:
-    """Return the counts of some `cases` as floats, with 0 where missing; and 1 where they were.
-
-    If `binary`, any positive count is 1.
-    """
-    if not is_sparse(values):
-        entries = matrix = values[cases].reshape(-1, math.prod(values.shape[1:]))
-    elif isinstance(cases, slice) and cases.step is None:
-        # SciPy's own slicing takes as long as all the rest.
-        start, stop, _ = cases.indices(values.shape[0])
-        bounds = values.indptr[start : stop + 1]
-        own = slice(bounds[0], bounds[-1])
-        entries = values.data[own].astype(np.float64)
-        shape = stop - start, values.shape[1]
-        matrix = type(values)((entries, values.indices[own], bounds - bounds[0]), shape)
-    else:
-        matrix = values[cases]
-        entries = matrix.data
-    holes = None
-    if values.dtype.kind == "f" and np.isnan(entries.sum()):
-        holes = _like(matrix, 1.0 * np.isnan(entries))
-        entries = np.nan_to_num(entries)
-    return _like(matrix, np.asarray(entries > 0 if binary else entries, np.float64)), holes
-
-
-def grouped_sums(matrix: Matrix, groups: Codes, size: int, weights: Floats | None) -> Floats:
-    """Return the sum of the rows in each of `size` groups, each row times any weight."""
-    if not is_sparse(matrix):
-        return sum_by_group(groups, matrix if weights is None else matrix * weights[:, None], size)
-    lengths = np.diff(matrix.indptr)
-    width = matrix.shape[1]
-    # The cases with no group make one more, which is dropped.
-    cells = np.repeat((groups - MISSING) * width, lengths) + matrix.indices
-    entries = matrix.data if weights is None else matrix.data * np.repeat(weights, lengths)
-    return sum_by_group(cells, entries, (size + 1) * width).reshape(-1, width)[1:]
-
-
-def log_orderings(counts: Matrix) -> Floats:
-    """Return the log of each row's multinomial coefficient."""
-    ones = np.ones(counts.shape[1])
-    divisors = _like(counts, log_factorials(counts.data if is_sparse(counts) else counts))
-    return np.asarray(log_factorials(counts @ ones) - divisors @ ones)
-
-
-def log_factorials(counts: Floats) -> Floats:
+def log_factorials(counts: Array) -> Floats:
     """Return ln Γ(count + 1) for each count."""
     if counts.max(initial=0) < len(_LOG_FACTORIALS):
         whole = counts.astype(np.intp)
@@ -107,3 +103,50 @@ def log_factorials(counts: Floats) -> Floats:
     from scipy.special import gammaln
 
     return np.asarray(gammaln(counts + 1))
+
+
+def canonical(matrix: Sparse) -> Sparse:
+    """Return a sparse matrix in CSR form, with no row that lists a column twice."""
+    matrix = matrix.tocsr()
+    if matrix.dtype not in (np.int64, np.float64):
+        entries = matrix.data.astype(np.float64)
+        matrix = type(matrix)((entries, matrix.indices, matrix.indptr), matrix.shape)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+@kernel(compile_seconds=0.6)
+def _add_product(
+    entries: Array, columns: Codes, bounds: Ints, slopes: Floats, scores: Floats
+) -> None:
+    last = scores.shape[1] - 1
+    for case in range(len(scores)):
+        # Four groups at a time keep their sums in registers. The last group fills any spare place.
+        for group in range(0, last + 1, 4):
+            a, b = unsigned(group), unsigned(min(group + 1, last))
+            c, d = unsigned(min(group + 2, last)), unsigned(min(group + 3, last))
+            sum_a, sum_b = scores[case, a], scores[case, b]
+            sum_c, sum_d = scores[case, c], scores[case, d]
+            for at in range(unsigned(bounds[case]), unsigned(bounds[case + 1])):
+                column = unsigned(columns[at])
+                sum_a += entries[at] * slopes[column, a]
+                sum_b += entries[at] * slopes[column, b]
+                sum_c += entries[at] * slopes[column, c]
+                sum_d += entries[at] * slopes[column, d]
+            scores[case, a], scores[case, b] = sum_a, sum_b
+            scores[case, c], scores[case, d] = sum_c, sum_d
+
+
+@kernel(compile_seconds=0.3)
+def _add_rows(
+    entries: Array, columns: Codes, bounds: Ints, groups: Codes, weights: Floats, totals: Floats
+) -> None:
+    for case, group in enumerate(groups):
+        if group != MISSING:
+            for at in range(unsigned(bounds[case]), unsigned(bounds[case + 1])):
+                totals[unsigned(group), unsigned(columns[at])] += weights[case] * entries[at]
+
+
+SPARSE = Accelerator("sparse counts", _add_product, _add_rows)

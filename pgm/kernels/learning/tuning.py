@@ -6,12 +6,12 @@ DENSITY_SECONDS = 4e-9
 """One log density or table look-up, on NumPy (`naive-bayes`)."""
 CROSSING_SECONDS = 2e-9
 """Counting one row against one variable, on NumPy (`structure`)."""
-SORT_SECONDS = 2e-8
-"""Sorting one entry of a sparse matrix into its row (`naive-bayes`)."""
+ENTRY_SECONDS = 1e-8
+"""One pass over an entry of a sparse matrix, on SciPy (`naive-bayes`)."""
 
 COUNTED_ROWS = 1 << 17
 """The rows of a family that one job counts (`fit-counting`)."""
-SCORED_CELLS = 1 << 16
+SCORED_CELLS = 1 << 17
 """The scores, of cases by classes, that one job fills (`naive-bayes`)."""
 MERGED_ROWS = 500
 """From this many rows on, EM merges those that are alike (`fit-em`)."""

@@ -11,23 +11,24 @@ from pgm.arrays import Floats
 from pgm.data.forms import Kinds, Rows
 from pgm.errors import ModelError
 from pgm.graph.claims import Claim, list_claims
-from pgm.graph.dag import DAG, as_dag
+from pgm.graph.dag import DAG, GraphLike, as_dag
+from pgm.graph.variables import Names
 from pgm.learning.progress import with_progress
-from pgm.learning.structure.dependence import Dependence, check_alpha, dependence
+from pgm.learning.structure.dependence import Dependence, check_options, dependence
 from pgm.learning.structure.sample import read_sample
 from pgm.learning.weights import Weights
 from pgm.traversal import breadth_first
 
 
 def check_data(
-    dag: Any,
+    dag: GraphLike,
     data: Rows,
     claims: str | Iterable[str] | None = None,
     *,
     kinds: Kinds | None = None,
     weights: Weights | None = None,
     alpha: float = 0.05,
-    hidden: Any = (),
+    hidden: Names = (),
     skip_missing: bool = False,
 ) -> pd.DataFrame:
     """Test on `data` that each variable is independent of each non-descendant given its parents.
@@ -36,6 +37,8 @@ def check_data(
     ----------
     dag
         A `DAG`, or anything that it takes.
+    data
+        A table with a column of states for each variable.
     claims
         Independences of the graph to test in place of those.
     kinds
@@ -65,7 +68,7 @@ def check_data(
     0  A ⊥ B      True
     """
     graph = as_dag(dag)
-    check_alpha(alpha)
+    check_options(alpha, skip_missing)
     [unseen] = map(set, graph._structure.disjoint(hidden=hidden))
     seen = graph._structure.named(
         node for node in range(len(graph.variables)) if node not in unseen

@@ -8,11 +8,9 @@ from numbers import Real
 import numpy as np
 
 from pgm.errors import ModelError
-from pgm.kernels.learning.hypergeometric import mean_g
+from pgm.kernels.learning.g_test import measure
 from pgm.learning.structure.sample import Sample
 
-_THIN = 5
-"""A cell that expects fewer rows than this is thin."""
 _AMPLE = 25
 """Where every cell expects this many rows, G is chi-squared far into its tail."""
 
@@ -41,8 +39,10 @@ class Dependence:
     rows: int
 
 
-def check_alpha(alpha: object) -> None:
-    """Raise unless `alpha` is a significance level."""
+def check_options(alpha: object, skip_missing: object) -> None:
+    """Raise unless `alpha` is a significance level, and `skip_missing` a flag."""
+    if skip_missing not in (True, False):
+        raise ModelError(f"skip_missing is True or False, not {skip_missing!r}.")
     if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
         raise ModelError(f"alpha is a probability between 0 and 1, such as 0.05, not {alpha!r}.")
 
@@ -60,24 +60,15 @@ def dependence(
     from scipy.special import chdtrc
 
     table = sample.table(given, xs, ys)
-    across, down = table.sum(axis=2), table.sum(axis=1)
-    rows = round(across.sum())
-    states = min(np.count_nonzero(across.any(axis=0)), np.count_nonzero(down.any(axis=0)))
-    freedom = ((across > 0).sum(axis=1) - 1).clip(0) * ((down > 0).sum(axis=1) - 1)
-    if not (degrees := int(freedom.sum())):
+    g, mean, pearson, scaled, degrees, thin, least = measure(work=20 * table.size)(table)
+    joint = table.sum(axis=0)
+    rows = round(joint.sum())
+    if not degrees:
         return Dependence(0.0, 1.0, True, 0.0, 0, rows)
-    table, across, down = (counts[freedom > 0] for counts in (table, across, down))
-    totals = across.sum(axis=1)
-    expected = across[:, :, None] * down[:, None, :] / totals[:, None, None]
-    cells = expected.nonzero()
-    seen, expected = table[cells], expected[cells]
-
-    g = max(2 * float(seen @ np.log(np.maximum(seen, 1) / expected)), 0.0)
-    pearson = (seen - expected) ** 2 / expected
-    statistic = g * degrees / max(mean_g(work=20 * len(seen))(across, down), degrees)
-    if expected.min() < _AMPLE:
-        # The factor gives Pearson's statistic an exact mean of its degrees of freedom.
-        statistic = min(statistic, pearson @ (1 - 1 / totals[cells[0]]))
-    effect = sqrt(max(pearson.sum() - degrees, 0) / (rows * (states - 1)))
-    too_sparse = 5 * np.count_nonzero(expected < _THIN) > len(expected)
-    return Dependence(effect, float(chdtrc(degrees, statistic)), bool(too_sparse), g, degrees, rows)
+    statistic = g * degrees / max(mean, degrees)
+    if least < _AMPLE:
+        statistic = min(statistic, scaled)
+    states = min(np.count_nonzero(joint.sum(axis=0)), np.count_nonzero(joint.sum(axis=1)))
+    effect = sqrt(max(pearson - degrees, 0) / (rows * (states - 1)))
+    p_value = float(chdtrc(degrees, statistic))
+    return Dependence(effect, p_value, bool(thin > 0.2), float(g), int(degrees), rows)

@@ -4,6 +4,7 @@ A set of variables is an integer here, in which variable v is the bit `1 << v`.
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from math import prod
 
 import numpy as np
@@ -28,14 +29,15 @@ def as_bits(variables: Iterable[int]) -> int:
     return sum(1 << variable for variable in variables)
 
 
-def members(bits: int) -> list[int]:
+@lru_cache(maxsize=1 << 14)
+def members(bits: int) -> tuple[int, ...]:
     """Return the variables in a set, in order."""
     found = []
     while bits:
         lowest = bits & -bits
         found.append(lowest.bit_length() - 1)
         bits ^= lowest
-    return found
+    return tuple(found)
 
 
 class _Terms(dict[int, float]):

@@ -1,12 +1,12 @@
 """Learning a graph from data."""
 
-from typing import Any
+from typing import Literal
 
 from pgm.data.forms import Kinds, Rows
 from pgm.errors import ModelError, count_of, repair
-from pgm.graph.dag import DAG
-from pgm.kernels.randomness import generator
-from pgm.learning.structure.dependence import check_alpha
+from pgm.graph.dag import DAG, GraphLike
+from pgm.kernels.randomness import Seed, generator
+from pgm.learning.structure.dependence import check_options
 from pgm.learning.structure.knowledge import graph_of, read_knowledge
 from pgm.learning.structure.pc import pc
 from pgm.learning.structure.sample import read_sample
@@ -20,18 +20,18 @@ _METHODS = ("search", "pc", "tree")
 
 def learn_structure(
     data: Rows,
-    method: str = "search",
-    required: Any = None,
-    forbidden: Any = None,
+    method: Literal["search", "pc", "tree"] = "search",
+    required: GraphLike | None = None,
+    forbidden: GraphLike | None = None,
     max_parents: int | None = None,
     *,
     kinds: Kinds | None = None,
     weights: Weights | None = None,
-    kind: str = "bic",
+    kind: Literal["bic", "bdeu"] = "bic",
     equivalent_sample_size: float = 10,
     alpha: float = 0.01,
     skip_missing: bool = False,
-    seed: Any = 0,
+    seed: Seed = 0,
 ) -> DAG:
     """Return a graph over the columns of `data`.
 
@@ -39,6 +39,8 @@ def learn_structure(
 
     Parameters
     ----------
+    data
+        A table with a column of states for each variable.
     method
         "search" for a high score, "pc" for tests of independence, or "tree" for Chow and Liu's.
     required, forbidden
@@ -69,7 +71,7 @@ def learn_structure(
         raise ModelError(f"There is no method {method!r}. {repair(method, _METHODS)}")
     if skip_missing and method != "pc":
         raise ModelError('skip_missing needs method="pc": scores on different rows do not compare.')
-    check_alpha(alpha)
+    check_options(alpha, skip_missing)
     sample = read_sample(data, kinds=kinds, weights=weights)
     if method == "pc":
         sample.require_counts()

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from functools import cached_property
 from math import inf, log, prod
 from numbers import Real
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from pgm.arrays import Array, Floats, Ints
 from pgm.data.forms import Kinds, Rows
 from pgm.errors import EvidenceError, ModelError, TooLargeError, repair
-from pgm.graph.dag import as_dag
+from pgm.graph.dag import GraphLike, as_dag
 from pgm.learning.structure.sample import Sample, read_sample
 from pgm.learning.weights import Weights
 
@@ -76,9 +76,9 @@ def n_log_n(counts: Array) -> Floats:
 
 
 def score(
-    dag: Any,
+    dag: GraphLike,
     data: Rows,
-    kind: str = "bic",
+    kind: Literal["bic", "bdeu"] = "bic",
     equivalent_sample_size: float = 10,
     *,
     kinds: Kinds | None = None,
