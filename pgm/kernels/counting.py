@@ -33,7 +33,9 @@ def count(columns: Sequence[Codes], sizes: Sequence[int], weights: Floats | None
             raise TooLargeError(f"{what} is past the limit of {2**31 - 1:,}. {advice}")
     groups = joint_codes(columns[:-1], sizes[:-1], len(columns[-1]))
     shape = prod(sizes[:-1]), sizes[-1]
-    return sum_by_group(groups, None if weights is None else weights[:, None], shape, columns[-1]).reshape(sizes)
+    return sum_by_group(
+        groups, None if weights is None else weights[:, None], shape, columns[-1]
+    ).reshape(sizes)
 
 
 def joint_codes(columns: Sequence[Codes], sizes: Sequence[int], rows: int) -> Codes:

@@ -12,6 +12,8 @@ GAIN_PER_ROW = 1e-8
 """The default `tol`, for each row of data."""
 _TRIAL = 25
 """The updates that every start gets before it can be given up."""
+_SAME_PER_ROW = 1e-5
+"""Runs whose log-likelihoods are this close, for each row of data, have found the same maximum."""
 
 
 @dataclass
@@ -39,25 +41,33 @@ class EM:
     report: Callable[[int, float], None]
     """Told of each update: its number within the run, and the log-likelihood."""
 
-    def best_of(self, starts: Iterable[M]) -> Run[M]:
-        """Return the best run. One in which a variance collapsed wins only if all are like it."""
+    def best_of(self, starts: Iterable[M], quorum: int | None = None) -> Run[M]:
+        """Return the best run, or stop early if the first `quorum` all find the same maximum.
+
+        A run in which a variance collapsed wins only if all are like it.
+        """
         best, best_rank = None, (False, -math.inf)
+        found = []
         for start in starts:
             run = self.climb(start, to_beat=best_rank[1] if best_rank[0] else -math.inf)
             rank = not self.estimator.has_collapsed(run.model, run.tally), run.objective
             if best is None or rank > best_rank:
                 best, best_rank = run, rank
+            found.append(run.objective)
+            if len(found) == quorum and max(found) - min(found) < _SAME_PER_ROW * run.tally.weight:
+                break
         assert best is not None
         return best
 
     def climb(self, model: M, to_beat: float = -math.inf) -> Run[M]:
-        """Return the run from `model`, cut short if at its pace it would never reach `to_beat`."""
+        """Return the run from `model`, cut short if it would never pass `to_beat`."""
         tally = self.source.total(Cases.expect, model)
         if self.max_iter and (raised := self.estimator.within_floors(model, tally)) is not model:
             model = raised
             tally = self.source.total(Cases.expect, model)
         run = Run(model, tally, self._objective(model, tally), [tally.log_likelihood])
         tol = GAIN_PER_ROW * tally.weight if self.tol is None else self.tol
+        same = _SAME_PER_ROW * tally.weight
         for done in range(1, self.max_iter + 1):
             model = self.estimator.update(model, tally)
             later = self.source.total(Cases.expect if done < self.max_iter else Cases.score, model)
@@ -70,7 +80,9 @@ class EM:
                 run.log_likelihoods.append(later.log_likelihood)
             self.report(done, later.log_likelihood)
             reach = objective + run.gain * (self.max_iter - done)
-            if tol and (run.converged or (done >= _TRIAL and reach < to_beat)):
+            is_slow = done >= _TRIAL and reach < to_beat
+            is_arriving = objective <= to_beat and max(run.gain, to_beat - objective) < same / 2
+            if tol and (run.converged or is_slow or is_arriving):
                 break
             tally = later
         return run

@@ -1,44 +1,26 @@
 """`fit`: the tables of any directed model, from data with or without holes."""
 
-import math
-import warnings
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from inspect import currentframe
-from itertools import chain, islice, takewhile
-from numbers import Real
-from traceback import walk_stack
 from typing import Any, overload
 
+from pgm.data.forms import By, Features, Kinds, Partitioned, Sequences
 from pgm.data.frames import refuse_file
 from pgm.errors import (
-    ConvergenceWarning,
-    EvidenceError,
-    ImpossibleEvidenceError,
     ModelError,
-    count_of,
 )
 from pgm.graph.dag import DAG, GraphLike, as_dag
 from pgm.graph.variables import Names
-from pgm.data.forms import By, Features, Kinds, Partitioned, Sequences
-from pgm.learning.training import MAX_ITER, Effort, estimator_of, train
 from pgm.kernels.randomness import Seed
-from pgm.learning import starts
-from pgm.learning.cases import Source
-from pgm.learning.counting import count_families, count_states, informed_rows
-from pgm.learning.em import EM
-from pgm.learning.estimates import Estimator, M, Model, Tally, added, labelled_rows, nodes_of
-from pgm.learning.families import families
+from pgm.learning.estimates import M, Model
 from pgm.learning.graph_models import model_of_graph
-from pgm.learning.progress import progress
-from pgm.learning.resolution import Resolution
 from pgm.learning.sources import source_of
+from pgm.learning.training import MAX_ITER, Effort, estimator_of, train
 from pgm.learning.weights import Weights
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.network import Network
-from pgm.nodes.chance import ChanceNode, Prior
-from pgm.nodes.training import Training
 
 
 @overload
@@ -149,7 +131,5 @@ def fit(
         )
     if fixed is not None and (not isinstance(fixed, Iterable) or list(fixed)):
         raise ModelError("A DAG has no tables to hold fixed. Give fit a model that has them.")
-    blank, source = model_of_graph(
-        as_dag(model), data, by, kinds, weights
-    )
+    blank, source = model_of_graph(as_dag(model), data, by, kinds, weights)
     return train(blank, source, estimator_of(blank, pseudocount), effort, blank=True)

@@ -21,8 +21,6 @@ from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, Variables, as_name, is_name
 from pgm.learning.blank_nodes import blank_node, blank_table
 from pgm.learning.estimates import M, nodes_of
-from pgm.learning.fitting import MAX_ITER, Effort, estimator_of, train
-from pgm.learning.sources import surveyed
 from pgm.learning.weights import WEIGHT, Weights, refuse_frequencies, weighed_steps
 from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode

@@ -12,7 +12,6 @@ from typing import Any
 
 import pandas as pd
 
-from pgm.data.frames import refuse_file
 from pgm.errors import (
     ConvergenceWarning,
     EvidenceError,
@@ -20,7 +19,6 @@ from pgm.errors import (
     ModelError,
     count_of,
 )
-from pgm.graph.dag import DAG
 from pgm.graph.variables import is_name
 from pgm.kernels.randomness import Seed, generator
 from pgm.learning import starts
@@ -29,14 +27,8 @@ from pgm.learning.counting import count_families, count_states, informed_rows
 from pgm.learning.em import EM
 from pgm.learning.estimates import Estimator, M, Model, Tally, added, labelled_rows, nodes_of
 from pgm.learning.families import families
-from pgm.learning.graph_models import model_of_graph
 from pgm.learning.progress import progress
 from pgm.learning.resolution import Resolution
-from pgm.learning.sources import source_of
-from pgm.learning.weights import Weights
-from pgm.networks.bayes_net import BayesNet
-from pgm.networks.dynamic import DynamicBayesNet
-from pgm.networks.network import Network
 from pgm.nodes.chance import ChanceNode, Prior
 from pgm.nodes.training import Training
 
@@ -138,7 +130,8 @@ def _by_em(
     held = added(idle, estimator.held)
     with progress(effort.max_iter) as report:
         em = EM(source, replace(estimator, held=held), effort.max_iter, effort.tol, report)
-        run = em.best_of(_starts(model, source, counted, estimator, effort, blank))
+        quorum = RESTARTS // 2 if effort.restarts is None else None
+        run = em.best_of(_starts(model, source, counted, estimator, effort, blank), quorum)
     if not run.converged and effort.tol != 0 and effort.max_iter:
         _warn(run.gain, effort.max_iter)
     unseen = {

@@ -8,6 +8,7 @@ from scipy import sparse
 
 import pgm
 from pgm import CPT, HMM, DynamicBayesNet, Gaussian, MarkovChain, Poisson, fit
+from pgm.learning.em import EM
 from tests import witness
 from tests.learning.witness import (
     assert_never_falls,
@@ -230,6 +231,20 @@ def test_more_restarts_never_do_worse():
     ]
     assert found == sorted(found)
     assert found[0] < found[-1]
+
+
+def test_starts_stop_early_only_by_default_and_only_if_they_agree(monkeypatch):
+    climb, runs = EM.climb, []
+    monkeypatch.setattr(EM, "climb", lambda *args, **named: runs.append(0) or climb(*args, **named))
+    plain, rugged = REGIMES.sample(200, seed=0).Y, np.random.default_rng(0).integers(4, size=40)
+    for values, states, restarts, count in [
+        (plain, 2, None, 4),
+        (plain, 2, 5, 5),
+        (rugged, 3, None, 8),
+    ]:
+        runs.clear()
+        assert HMM.from_data(values, states, restarts=restarts, tol=1e-3).training.converged
+        assert len(runs) == count
 
 
 def test_labels_are_counted_and_a_few_of_them_name_the_states():

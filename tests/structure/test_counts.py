@@ -32,7 +32,9 @@ def test_rows_are_summed_by_group(either_way, size, shape):
     groups, amounts = rng.integers(-1, size, shape[0]), rng.normal(size=shape) * 1e200
     expected = np.zeros((size + 1, *shape[1:]))
     np.add.at(expected, groups, amounts)
-    np.testing.assert_allclose(sum_by_group(groups, amounts, (size, shape[1])), expected[:-1], rtol=1e-12)
+    np.testing.assert_allclose(
+        sum_by_group(groups, amounts, (size, shape[1])), expected[:-1], rtol=1e-12
+    )
 
 
 def test_a_table_past_the_memory_limit_is_refused():

@@ -75,7 +75,9 @@ class CountRows:
             return sum_by_group(groups, self.entries * weights[:, None], shape)
         if self._compiles():
             totals = np.zeros(shape)
-            _add_rows.compiled(*self._arrays(), read_only(groups, np.int32), read_only(weights), totals)
+            _add_rows.compiled(
+                *self._arrays(), read_only(groups, np.int32), read_only(weights), totals
+            )
             return totals
         lengths = np.diff(self._bounds)
         amounts = self.entries * weights.repeat(lengths)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, fields
-from typing import Any
 
 import numpy as np
 import pandas as pd

@@ -1,5 +1,7 @@
 """Learning a graph from data."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 from pgm.data.forms import Kinds, Rows
