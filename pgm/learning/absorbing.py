@@ -1,6 +1,6 @@
 """The rows of a learned Markov chain for the states that its sequences never leave."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,10 @@ def _evident(states: States, ends: Floats, left: Flags, followed: Flags) -> Flag
 
 def _named(states: States, absorbing: object, left: Flags) -> Flags:
     is_one = isinstance(absorbing, str) or states.find(absorbing) is not None
-    listed = absorbing if isinstance(absorbing, Iterable) and not is_one else [absorbing]
+    listed = list(absorbing) if isinstance(absorbing, Iterable) and not is_one else [absorbing]
+    has_flags = any(isinstance(each, bool | np.bool_) for each in listed)
+    if isinstance(absorbing, Mapping) or (has_flags and not isinstance(states[0], bool)):
+        raise EvidenceError("absorbing= is a list of states, or [] for none, and not flags.")
     stays = np.zeros(len(states), np.bool_)
     stays[[states.position(state) for state in listed]] = True
     if wrong := [states[at] for at in np.flatnonzero(stays & left)]:

@@ -178,6 +178,6 @@ def _warn(gain: float, max_iter: int) -> None:
 
 
 def _amount(what: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise ModelError(f"{what} must be a finite number, 0 or more, not {value!r}.")
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1e100:
+        raise ModelError(f"{what} must be a number from 0 to 1e100, not {value!r}.")
     return float(value)

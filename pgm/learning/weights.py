@@ -23,6 +23,8 @@ Weights: TypeAlias = Name | Sequence[float] | Mapping[Any, float] | Array | pd.S
 """The name of a column, or a number for each row or sequence."""
 
 WEIGHT = "(weight)"
+_HEAVIEST = 1e30
+"""Sums of weights times squares then stay finite."""
 _COUNTS = re.compile(
     r"n|(.*[\s_.])?(counts?|freqs?|frequency|frequencies)|occurrences|tally"
     r"|(n|no|num|number)[\s_.]*(of[\s_.]*)?(cases|rows|obs|observations)"
@@ -142,10 +144,10 @@ def _with_weights(frame: pd.DataFrame, weights: Any) -> pd.DataFrame:
         column.astype(object) if column.dtype == "category" else column, "coerce"
     )
     amounts = numbers.to_numpy(np.float64, na_value=np.nan)
-    if (wrong := is_time | ~((amounts >= 0) & (amounts < np.inf))).any():
+    if (wrong := is_time | ~((amounts >= 0) & (amounts <= _HEAVIEST))).any():
         at = int(wrong.argmax())
         raise EvidenceError(
-            f"The weight of row {plain(frame.index[at])!r} must be a finite number, 0 or more, "
+            f"The weight of row {plain(frame.index[at])!r} must be a number from 0 to {_HEAVIEST:g}, "
             f"not {plain(given[at])!r}."
         )
     frame = frame.copy(deep=False)

@@ -90,6 +90,9 @@ def test_journeys_that_end_in_both_ways_are_asked_about():
         from_data(journeys, absorbing=["web"])
     with pytest.raises(EvidenceError, match="Did you mean 'buy'"):
         from_data(journeys, absorbing=["Buy"])
+    for flags in (False, {1: False}, [False, True]):
+        with pytest.raises(EvidenceError, match="not flags"):
+            from_data([[0, 1]], absorbing=flags)
 
 
 def test_a_weight_or_a_partition_does_not_change_what_absorbs():

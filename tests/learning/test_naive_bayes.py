@@ -107,6 +107,17 @@ def test_predictions_match_those_of_the_plain_network(classes, either_way, monke
     pd.testing.assert_frame_equal(model.predict_proba(rows), expected, rtol=1e-9, atol=1e-300)
 
 
+def test_a_subclass_keeps_its_density_and_a_set_its_states():
+    class Cauchy(pgm.Gaussian):
+        def log_density(self, values):
+            return -np.log1p((values[:, None] - self.mean.to_numpy()) ** 2)
+
+    signs = CPT("Sign", [[0.2, 0.3, 0.5], [0.6, 0.4, 0]], "Kind")
+    model = NaiveBayes([CPT("Kind", 0.5), Cauchy("Size", [0, 3], 1, "Kind"), signs])
+    found = model.predict_proba([{"Size": 9.0, "Sign": {0, 2}}])[True].item()
+    assert found == pytest.approx(0.7 / 82 / (0.7 / 82 + 0.6 / 37))
+
+
 def test_kinds_follow_the_types_of_the_columns():
     rows = pd.DataFrame(
         {

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import MultinomialNB
@@ -24,6 +25,12 @@ def test_weighted_words_in_a_pipeline():
     )
     np.testing.assert_allclose(ours.predict_proba(texts), theirs.predict_proba(texts), rtol=1e-12)
     assert ours.predict(["a prize", "lunch"]).tolist() == ["spam", "ham"]
+
+
+def test_a_log_probability_does_not_underflow(either_way):
+    classifier = NaiveBayesClassifier().fit([[-1.0], [1.0], [43.0], [45.0]], [0, 0, 1, 1])
+    np.testing.assert_allclose(classifier.predict_log_proba([[0.0]]), [[0, -968]], rtol=1e-12)
+    assert classifier.predict_proba([[0.0], [6.0]])[:, 1] == pytest.approx([0, np.exp(-704)], abs=0)
 
 
 def test_a_mixed_table_with_holes_in_a_search():
