@@ -76,9 +76,8 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         self.classes_, codes = np.unique(y, return_inverse=True)
         name = unused(name if isinstance(name, str) else "class", getattr(rows, "columns", ()))
         index = rows.index if isinstance(rows, pd.DataFrame) else None
-        classes = pd.Series(
-            pd.Categorical.from_codes(codes, pd.Index(self.classes_)), index, name=name
-        )
+        labels: pd.Index = pd.Index(self.classes_)
+        classes = pd.Series(pd.Categorical.from_codes(codes, labels), index, name=name)
         weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
         if weights is not None and (weights.shape != codes.shape or not weights.any()):
             raise EvidenceError("sample_weight needs a weight for each row, and not all zero.")
@@ -109,7 +108,7 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             rows = pd.DataFrame(rows, columns=names)
         elif names is None and isinstance(rows, pd.DataFrame) and isinstance(rows.columns[0], str):
             rows = rows.set_axis(range(rows.shape[1]), axis=1)
-        data = self.model_.read(rows, self.unknown, without=[0])
+        data = self.model_._read(rows, self.unknown, without=[0])
         return self.model_._class_posteriors(data, logs)
 
     @staticmethod

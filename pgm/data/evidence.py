@@ -30,13 +30,13 @@ class Numeric(Protocol):
     def components(self) -> States | None:
         """The labels of a vector's entries."""
 
-    def read(self, column: Any) -> Any:
+    def _read(self, column: Any) -> Any:
         """Return a column of observations as numbers, with NaN for holes."""
 
     def log_density(self, values: Any) -> Floats:
         """Return the log density of each of `values`, for each combination of parents."""
 
-    def fill(self, values: Floats, rows: Ints, rng: np.random.Generator) -> Any:
+    def _fill(self, values: Floats, rows: Ints, rng: np.random.Generator) -> Any:
         """Return `values` with its holes drawn, given the parents' `rows`."""
 
 
@@ -143,15 +143,15 @@ def read_case(
 def read_numbers(variable: Numeric, column: Any) -> Any:
     """Return a numeric variable's `column` as numbers, with NaN for holes; a vector is a row."""
     if isinstance(column, list):
-        return variable.read(_numeric_cells(variable, column))
+        return variable._read(_numeric_cells(variable, column))
     column = unmasked(column)
     if column.ndim > 1 or column.dtype.kind not in "Oc":
-        return variable.read(column)
+        return variable._read(column)
     cells = _numeric_cells(variable, list(column))
     index = column.index if isinstance(column, pd.Series) else None
     if _are_arrays(cells):
-        return variable.read(pd.DataFrame(np.array(cells), index, copy=False))
-    return variable.read(pd.Series(as_column(cells), index, dtype=object))
+        return variable._read(pd.DataFrame(np.array(cells), index, copy=False))
+    return variable._read(pd.Series(as_column(cells), index, dtype=object))
 
 
 def _numeric_cells(variable: Numeric, cells: list[Any]) -> list[Any]:

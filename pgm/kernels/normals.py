@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.arrays import MISSING, Codes, Floats, Ints
-from pgm.kernels.counting import read_only, sum_by_group
-from pgm.kernels.jit import Accelerator, inline, kernel
+from pgm.kernels.counting import read_only
+from pgm.kernels.jit import Accelerator, inline, kernel, unsigned
 from pgm.kernels.learning.tuning import BLOCK, DENSITY_SECONDS, NARROW, SUM_SECONDS
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 _CANCELLATION = 1000
 """The factor by which a sum of squares may shrink when it is moved to the mean."""
-_ONES = np.empty(0)
+_ONES = np.empty((0, 1))
+_GUESS = 256
 
 
 class Densities(NamedTuple):
@@ -71,57 +72,37 @@ def _add_densities(values: Floats, curves: Floats, scores: Floats) -> None:
                 sums[case, group] += 0.0 if math.isnan(block[case]) else density
 
 
-def grouped_moments(values: Floats, groups: Codes, size: int, weights: Floats | None) -> Floats:
-    """Return the rows: each group's weight, mean, and sum of squared distances from that mean.
+def moments(values: Floats, groups: Codes, weights: Floats | None, size: int) -> Floats:
+    """Return three rows: each group's weight, mean, and sum of squared distances from that mean.
 
-    Distances are measured from a guess at the mean, and again if that was far off, so an offset
-    costs no precision.
+    Case i has `weights[i, j]`, by default a single 1, in the group `groups[i] + j`. Distances are
+    measured from a guess at the mean, and again if that was far off, so an offset costs nothing.
     """
-    powers = MOMENTS.choose(_powers, _compiled_powers, 5 * SUM_SECONDS * len(values))
-    guesses = np.zeros(size)
-    guesses[groups[:BLOCK]] = np.nan_to_num(values[:BLOCK])
-    for _ in range(3):
-        found, lost = _centred(guesses, powers(values, groups, weights, guesses))
-        if not lost.any():
+    work = len(values) if weights is None else weights.size
+    powers = MOMENTS.choose(_powers, _compiled_powers, 5 * SUM_SECONDS * work)
+    means = np.zeros(size)
+    for turn, cases in enumerate([slice(_GUESS), slice(None), slice(None)]):
+        own = None if weights is None else weights[cases]
+        totals, firsts, seconds = powers(values[cases], groups[cases], own, means)
+        shifts = firsts / np.where(totals > 0, totals, 1)
+        with np.errstate(all="ignore"):
+            means = means + shifts
+            scatters = seconds - firsts * shifts
+        if (turn or len(values) <= _GUESS) and (seconds <= _CANCELLATION * scatters).all():
             break
-        guesses = found[1]
-    return found
-
-
-def shared_moments(values: Floats, shares: Floats) -> Floats:
-    """Like `grouped_moments`, where case i has the weight `shares[i, g]` in group g."""
-    if (missing := np.isnan(values)).any():
-        values = values[~missing]
-        shares = shares[~missing]
-
-    def about(centre: float, shares: Floats) -> tuple[Floats, Floats]:
-        powers = np.ones((3, len(values)))
-        np.subtract(values, centre, out=powers[1])
-        np.square(powers[1], out=powers[2])
-        return _centred(centre, powers @ shares)
-
-    found, lost = about(values[0] if len(values) else 0.0, shares)
-    for group in np.flatnonzero(lost):
-        found[:, group] = about(found[1, group], shares[:, group])[0]
-    return found
-
-
-def _centred(centres: Floats | float, powers: Floats) -> tuple[Floats, Floats]:
-    """Return the moments for sums of powers about `centres`, and which of them lost precision."""
-    weights, firsts, seconds = powers
-    shifts = firsts / np.where(weights > 0, weights, 1)
-    scatters = seconds - firsts * shifts
-    means = np.where(weights > 0, centres + shifts, 0)
-    return np.array([weights, means, np.maximum(scatters, 0)]), seconds > _CANCELLATION * scatters
+    return np.array([totals, means, np.maximum(scatters, 0)])
 
 
 def _powers(values: Floats, groups: Codes, weights: Floats | None, centres: Floats) -> Floats:
     """Return by group the sums of the distances from its centre, to the powers 0, 1 and 2."""
-    distances = values - centres[groups]
-    terms = np.array([np.ones(len(values)), distances, distances**2])
-    if weights is not None:
-        terms *= weights
-    return sum_by_group(np.where(np.isnan(values), MISSING, groups), terms.T, len(centres)).T
+    seen = (groups != MISSING) & ~np.isnan(values)
+    terms = np.ones((1, seen.sum())) if weights is None else weights.T.compress(seen, axis=1)
+    members = groups[seen] + np.arange(len(terms))[:, None]
+    distances = values[seen] - centres[members]
+    powers = terms, terms * distances, terms * distances**2
+    return np.array(
+        [np.bincount(members.ravel(), each.ravel(), len(centres)) for each in powers], float
+    )
 
 
 def _compiled_powers(
@@ -133,18 +114,28 @@ def _compiled_powers(
     return powers
 
 
-@kernel(compile_seconds=0.3)
+@kernel(compile_seconds=0.4)
 def _add_powers(
     values: Floats, groups: Codes, weights: Floats, centres: Floats, powers: Floats
 ) -> None:
-    for case, value in enumerate(values):
-        if groups[case] != MISSING and not math.isnan(value):
-            group = np.uint32(groups[case])
-            weight = weights[case] if len(weights) else 1.0
-            distance = value - centres[group]
-            powers[0, group] += weight
-            powers[1, group] += weight * distance
-            powers[2, group] += weight * distance * distance
+    if not len(weights):
+        for case, value in enumerate(values):
+            if groups[case] != MISSING and not math.isnan(value):
+                _add_power(
+                    powers, unsigned(groups[case]), 1.0, value - centres[unsigned(groups[case])]
+                )
+    for case in range(len(weights)):
+        if groups[case] != MISSING and not math.isnan(values[case]):
+            for offset in range(weights.shape[1]):
+                group = unsigned(groups[case]) + unsigned(offset)
+                _add_power(powers, group, weights[case, offset], values[case] - centres[group])
+
+
+@inline
+def _add_power(powers: Floats, group: np.uint64, weight: float, distance: float) -> None:
+    powers[0, group] += weight
+    powers[1, group] += weight * distance
+    powers[2, group] += weight * distance * distance
 
 
 DENSITIES = Accelerator("normal densities", _add_densities)

@@ -66,7 +66,7 @@ def _evident(states: States, ends: Floats, left: Flags, followed: Flags) -> Flag
     """Return the states that several sequences end in, if all end in one that is never left."""
     if ends.sum() >= 2 and not ends[left].any():
         return ends > 0
-    if doubtful := [states[at] for at in np.flatnonzero((ends >= 2) & ~followed)]:
+    if doubtful := [states[at] for at in np.flatnonzero((ends >= 2) & ~followed).tolist()]:
         raise EvidenceError(
             f"Several sequences end in {listing(doubtful)}, which the data never leaves, but "
             f"others end in states that it does leave. Pass absorbing={doubtful[:20]!r} if the "
@@ -83,7 +83,7 @@ def _named(states: States, absorbing: object, left: Flags) -> Flags:
         raise EvidenceError("absorbing= is a list of states, or [] for none, and not flags.")
     stays = np.zeros(len(states), np.bool_)
     stays[[states.position(state) for state in listed]] = True
-    if wrong := [states[at] for at in np.flatnonzero(stays & left)]:
+    if wrong := [states[at] for at in np.flatnonzero(stays & left).tolist()]:
         raise EvidenceError(
             f"absorbing= names {listing(wrong)}, which the data leaves. Take it off the list, or "
             "end each sequence there."

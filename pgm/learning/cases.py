@@ -57,7 +57,7 @@ class Cases:
         """Return the cases in `rows`. For a dynamic model, `by` tells the sequences apart."""
         rows, weights = split_weights(rows)
         if not isinstance(model, DynamicBayesNet):
-            return cls(model.read(rows), weights)
+            return cls(model._read(rows), weights)
         data = model._read(rows, by=by, clamp=True)
         order = data.grouping.order
         return cls(data, weights if weights is None or order is None else weights[order])
@@ -85,8 +85,8 @@ class Cases:
                 for place, counts in found.counts.items()
             }
             for place, shares in found.parents.items():
-                over_time = isinstance(model, DynamicBayesNet)
-                values = self.data.values.get(model._roles[place].variable if over_time else place)
+                variable = place if isinstance(model, BayesNet) else model._roles[place].variable
+                values = self.data.values.get(variable)
                 if values is not None:
                     statistics[place] = nodes[place]._expect(values, found.rows, shares)
             total += Tally(statistics, float(found.log_totals.sum()))
@@ -95,7 +95,8 @@ class Cases:
     def score(self, model: Model) -> Tally:
         """Return the log-likelihood alone, which takes a third of the time."""
         data, weights = self._units
-        if isinstance(model, DynamicBayesNet) and isinstance(data, SeriesData):
+        if isinstance(model, DynamicBayesNet):
+            assert isinstance(data, SeriesData)
             totals = model._log_totals(data)
         else:
             totals, _ = Batch(model.engine_model, data.observations(model.observables)).posteriors()

@@ -21,6 +21,7 @@ from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, Variables, as_name, is_name
 from pgm.learning.blank_nodes import blank_node, blank_table
 from pgm.learning.estimates import M, nodes_of
+from pgm.learning.training import trained
 from pgm.learning.weights import WEIGHT, Weights, refuse_frequencies, weighed_steps
 from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode
@@ -123,4 +124,4 @@ def lowest_first(model: M) -> M:
         for listed in (model.training.unseen, model.training.floored)
     )
     training = replace(model.training, unseen=unseen, floored=floored)
-    return model.restore(nodes, model.settings, training)
+    return trained(model, nodes, training)

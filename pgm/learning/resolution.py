@@ -53,5 +53,8 @@ class _Values:
 def _distinct(cases: Cases, asked: tuple[int, int | None]) -> _Values:
     variable, rows = asked
     return _Values(
-        [pd.unique(entry) for entry in np.atleast_2d(cases.data.values[variable][:rows].T)]
+        [
+            np.asarray(pd.unique(entry))
+            for entry in np.atleast_2d(cases.data.values[variable][:rows].T)
+        ]
     )

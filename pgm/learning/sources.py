@@ -44,7 +44,7 @@ def source_of(model: Model, data: Any, by: Any = None, weights: Weights | None =
             data = np.array(data, dtype=object)
         if is_sparse(data) or isinstance(data, np.ndarray):
             matrix, amounts = weighed_matrix(data, weights)
-            return Cases(model.read(matrix), amounts)
+            return Cases(model._read(matrix), amounts)
         data = weighed_rows(data, weights, used)
     if is_partitioned(data):
         return PartitionedCases(model, data, by)

@@ -91,7 +91,7 @@ class RandomStarts(Generic[M]):
         # A row of weight 3 is drawn as its three copies would be.
         cases = max(frequencies.rows, min(round(frequencies.weight), 2**53))
         drawn = np.sort(self.rng.choice(cases, min(cases, _SAMPLE), replace=False))
-        self.values = source.numbers(drawn * (frequencies.weight / cases))
+        self.values = source.numbers(drawn.astype(np.float64) * (frequencies.weight / cases))
 
     def __iter__(self) -> Iterator[M]:
         for attempt in count():

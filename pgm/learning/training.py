@@ -2,13 +2,13 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from inspect import currentframe
 from itertools import chain, islice, takewhile
 from numbers import Real
 from traceback import walk_stack
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -19,7 +19,7 @@ from pgm.errors import (
     ModelError,
     count_of,
 )
-from pgm.graph.variables import is_name
+from pgm.graph.variables import as_name, is_name
 from pgm.kernels.randomness import Seed, generator
 from pgm.learning import starts
 from pgm.learning.cases import Source
@@ -30,6 +30,7 @@ from pgm.learning.families import families
 from pgm.learning.progress import progress
 from pgm.learning.resolution import Resolution
 from pgm.nodes.chance import ChanceNode, Prior
+from pgm.nodes.node import Node
 from pgm.nodes.training import Training
 
 MAX_ITER = 1000
@@ -66,7 +67,7 @@ def estimator_of(model: Model, pseudocount: Any, fixed: Any = ()) -> Estimator:
     places = {node.name: place for place, node in enumerate(model.nodes)}
     if isinstance(pseudocount, Mapping | pd.Series):
         amounts = dict.fromkeys(places.values(), 0.0) | {
-            places[model.node(name).name]: _amount(f"The pseudocount of {name}", amount)
+            places[model.node(as_name(name)).name]: _amount(f"The pseudocount of {name}", amount)
             for name, amount in pseudocount.items()
         }
     else:
@@ -95,6 +96,11 @@ def train(
     return _by_em(model, source, counted, estimator, effort, blank)
 
 
+def trained(model: M, nodes: Sequence[Node], training: Training) -> M:
+    """Return a checked model of the same kind as `model`, with these `nodes` and this record."""
+    return cast(M, model.restore(nodes, model.settings, training))
+
+
 def _given_data(estimator: Estimator, model: Model, source: Source, counted: Tally) -> Estimator:
     """Return `estimator` with priors that know the data, from which any floors come."""
     priors = dict(estimator.priors)
@@ -119,7 +125,7 @@ def _by_counts(model: M, counted: Tally, estimator: Estimator) -> M:
             )
     unseen = labelled_rows(model, estimator.unseen(model, counted))
     floored = labelled_rows(model, estimator.floored(model, counted))
-    return model.restore(model.nodes, model.settings, Training((total,), True, unseen, floored))
+    return trained(model, nodes, Training((total,), True, unseen, floored))
 
 
 def _by_em(
@@ -145,7 +151,7 @@ def _by_em(
     floored = labelled_rows(model, estimator.floored(run.model, run.tally))
     history = tuple(run.log_likelihoods)
     training = Training(history, run.converged, labelled_rows(model, unseen), floored)
-    return model.restore(nodes, model.settings, training)
+    return trained(model, nodes, training)
 
 
 def _starts(

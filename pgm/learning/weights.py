@@ -147,8 +147,8 @@ def _with_weights(frame: pd.DataFrame, weights: Any) -> pd.DataFrame:
     if (wrong := is_time | ~((amounts >= 0) & (amounts <= _HEAVIEST))).any():
         at = int(wrong.argmax())
         raise EvidenceError(
-            f"The weight of row {plain(frame.index[at])!r} must be a number from 0 to {_HEAVIEST:g}, "
-            f"not {plain(given[at])!r}."
+            f"The weight of row {plain(frame.index[at])!r} must be a number from 0 to "
+            f"{_HEAVIEST:g}, not {plain(given[at])!r}."
         )
     frame = frame.copy(deep=False)
     frame[WEIGHT] = amounts
@@ -171,7 +171,7 @@ def _by_label(weights: Any, labels: pd.Index, what: str) -> Any:
     places = series.index.get_indexer(labels) if series.index.is_unique else np.array([-1])
     if (places < 0).any():
         raise EvidenceError(
-            f"weights= needs just one entry for the {what} {plain(labels[places.argmin()])!r}. To "
+            f"weights= needs just one entry for the {what} {plain(labels[int(places.argmin())])!r}. To "
             "match weights by position and not by label, give a list."
         )
     return series.to_numpy()[places]

@@ -371,8 +371,8 @@ class Queries(ABC):
                 columns[observable.name] = observable.decode(states[variable])
             else:
                 parents = [(states[v], model.sizes[v]) for v in model.scopes[variable]]
-                seen = findings.values.get(variable, observable.read([None])).repeat(count, axis=0)
-                columns[observable.name] = observable.fill(seen, row_numbers(parents, count), rng)
+                seen = findings.values.get(variable, observable._read([None])).repeat(count, axis=0)
+                columns[observable.name] = observable._fill(seen, row_numbers(parents, count), rng)
         return pd.DataFrame(columns, copy=False)
 
     def estimate(

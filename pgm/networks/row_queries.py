@@ -30,7 +30,7 @@ class RowQueries(Queries):
     DataFrame gets a lazy Dask answer from `predict_proba`, `predict` and `log_likelihood`.
     """
 
-    def read(self, rows: Any, unknown: str = "raise", without: Sequence[int] = ()) -> Data:
+    def _read(self, rows: Any, unknown: str = "raise", without: Sequence[int] = ()) -> Data:
         """Return the observations in `rows`, but for the variables at the positions `without`."""
         frame = as_frame(rows)
         columns = find_columns(frame, self.names, self.observables, without=without)
@@ -48,7 +48,7 @@ class RowQueries(Queries):
             )
 
     def _row_posteriors(self, rows: Any, targets: list[int], unknown: str) -> tuple[Data, Floats]:
-        data = self.read(rows, unknown, without=targets)
+        data = self._read(rows, unknown, without=targets)
         size = 8 * len(data.index) * np.prod([float(len(self._domains[v])) for v in targets])
         require(size, "The table of posteriors", "Ask about fewer rows or variables at a time.")
         seen = data.observations(self.observables)
@@ -170,7 +170,7 @@ class RowQueries(Queries):
         """
         if is_partitioned(rows):
             return by_partition(rows, self.log_likelihood, unknown)
-        data = self.read(rows, unknown)
+        data = self._read(rows, unknown)
         log_totals, _ = Batch(self.engine_model, data.observations(self.observables)).posteriors()
         return pd.Series(log_totals - self._log_partition, data.index, name="log_likelihood")
 
@@ -200,7 +200,7 @@ class RowQueries(Queries):
         [True, False]
         """
         filled = as_frame(rows).copy()
-        data = self.read(rows, unknown)
+        data = self._read(rows, unknown)
         seen = data.observations(self.observables)
         labels = {self.names.find(label): label for label in filled.columns}
         holed = [v for v, codes in data.codes.items() if codes.min(initial=0) == MISSING]
@@ -217,7 +217,7 @@ class RowQueries(Queries):
             if isinstance(node, NumericNode) and np.isnan(values).any():
                 parents = self.engine_model.scopes[variable]
                 _, weights = Batch(self.engine_model, whole, parents).posteriors()
-                values = node.expected(values, weights)
+                values = node._expected(values, weights)
                 if variable in labels:
                     filled[labels[variable]] = list(values) if values.ndim > 1 else values
                 elif node.components:

@@ -39,7 +39,7 @@ def _numbers(
 ) -> Array:
     leaf, (count, steps) = model.observables[variable], shape
     rows = np.arange(count * steps).reshape(shape)
-    values = np.repeat(leaf.read([None]), rows.size, axis=0) if seen is None else seen
+    values = np.repeat(leaf._read([None]), rows.size, axis=0) if seen is None else seen
     if model._is_static(variable):
         # Only one row of a sequence holds the value, and only the first row's draw is kept.
         blank = np.isnan(values).reshape(*shape, -1).all(axis=2)
@@ -51,6 +51,6 @@ def _numbers(
         node: Any = model.nodes[place]
         own, links = rows[places == place], model._roles[place].links
         parents = [(codes[of][own - lag], model._factor_graph.sizes[of]) for of, lag in links]
-        drawn = node.fill(values[own], row_numbers(parents, len(own)), rng)
+        drawn = node._fill(values[own], row_numbers(parents, len(own)), rng)
         column[own] = np.fromiter(drawn, object) if leaf.components else drawn
     return np.repeat(column[::steps], steps) if model._is_static(variable) else column

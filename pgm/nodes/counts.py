@@ -100,7 +100,7 @@ class Poisson(_Counts):
 
     def __init__(self, name: Name, rate: Parameter, parents: Name | Iterable[Name] = ()) -> None:
         super().__init__(name, parents)
-        self._require("rate", self._read("rate", rate).values >= 0, "zero or more")
+        self._require("rate", self._parameter("rate", rate).values >= 0, "zero or more")
 
     @property
     def rate(self) -> Any:
@@ -279,7 +279,7 @@ class Bernoulli(_Vector):
         self, name: Name, probabilities: Parameter, parents: Name | Iterable[Name] = ()
     ) -> None:
         super().__init__(name, parents)
-        chances = self._read("probabilities", probabilities, depth=1).values
+        chances = self._parameter("probabilities", probabilities, depth=1).values
         self._require("probabilities", (chances >= 0) & (chances <= 1), "between 0 and 1")
         self.components = self._components_of(probabilities, chances.shape[1])
 

@@ -14,9 +14,8 @@ from pgm.kernels.normals import (
     LOG_ROOT_TWO_PI,
     Densities,
     add_densities,
-    grouped_moments,
+    moments,
     normal_curves,
-    shared_moments,
 )
 from pgm.nodes.chance import Prior
 from pgm.nodes.numeric import NumericNode, Parameter
@@ -57,13 +56,13 @@ class Gaussian(NumericNode[Moments]):
         super().__init__(name, parents)
         if (std is None) == (cov is None):
             raise ModelError(f"Give {name} either std=, for a number, or cov=, for a vector.")
-        means = self._read("mean", mean, depth=0 if cov is None else 1).values
+        means = self._parameter("mean", mean, depth=0 if cov is None else 1).values
         if cov is None:
-            self._require("std", self._read("std", std).values > 0, "positive")
+            self._require("std", self._parameter("std", std).values > 0, "positive")
             return
         width = means.shape[1]
         self.components = self._components_of(mean, width)
-        matrices = self._read("cov", self._by_component(cov), depth=2).values
+        matrices = self._parameter("cov", self._by_component(cov), depth=2).values
         if matrices.shape[1:] != (width, width):
             raise ModelError(
                 f"The mean of {name} has {width} entries; its cov must be that square."
@@ -163,7 +162,7 @@ class Gaussian(NumericNode[Moments]):
     ) -> Moments:
         values = values[cases]
         if self.components is None:
-            return self._of_numbers(grouped_moments(values, rows, self._row_count, weights))
+            return self._of_numbers(values, rows, None if weights is None else weights[:, None])
         weights = np.ones(len(rows)) if weights is None else weights
         found = self._no_moments(len(self.components))
         whole = ~np.isnan(values).any(axis=1)
@@ -175,7 +174,7 @@ class Gaussian(NumericNode[Moments]):
     def _expect(self, values: Floats, cases: Rows, shares: Floats) -> Moments:
         values = values[cases]
         if self.components is None:
-            return self._of_numbers(shared_moments(values, shares))
+            return self._of_numbers(values, np.zeros(len(values), np.int32), shares)
         total = self._no_moments(len(self.components))
         for seen, group in _patterns(values):
             found = self._no_moments(int(seen.sum()))
@@ -193,9 +192,15 @@ class Gaussian(NumericNode[Moments]):
         scatters = slopes.mT @ found.scatters @ slopes + found.weights[:, None, None] * unexplained
         return Moments(found.weights, means, scatters)
 
-    def _of_numbers(self, moments: Floats) -> Moments:
-        weights, means, scatters = moments
-        return self._in_range(Moments(weights, means[:, None], scatters[:, None, None]))
+    def _of_numbers(self, values: Floats, rows: Codes, weights: Floats | None) -> Moments:
+        totals, means, scatters = moments(values, rows, weights, self._row_count)
+        return self._in_range(Moments(totals, means[:, None], scatters[:, None, None]))
+
+    def _check(self, values: Floats, column: Any) -> None:
+        with np.errstate(over="ignore"):
+            is_plain = np.vdot(values, values) < _LARGEST**2
+        if not is_plain:
+            super()._check(values, column)
 
     def _allows(self, values: Floats) -> tuple[Flags, str]:
         # Past this its density would overflow to zero, and the value would look impossible.
@@ -204,6 +209,9 @@ class Gaussian(NumericNode[Moments]):
     def _in_range(self, found: Moments) -> Moments:
         """Return `found`, if floating point could hold the squares of the values."""
         size = max(abs(found.means).max(), np.sqrt(found.scatters.max()))
+        if self.components is None:
+            stds = self.tables["std"].values
+            size = next(iter(stds[(stds < _LARGEST**-1.1) | (stds > _LARGEST**1.1)]), size)
         if not np.isfinite(found.scatters).all() or size > _LARGEST or 0 < size < 1 / _LARGEST:
             raise EvidenceError(
                 f"The values of {self.name} are too {'small' if size < 1 else 'large'} to square. "

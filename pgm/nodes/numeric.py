@@ -79,9 +79,8 @@ class NumericNode(ChanceNode[S]):
         return lambda rows: self.log_density(values[rows])
 
     def _scorer(self, values: Array) -> Callable[[slice, Floats], None]:
-        """Return `add_scores` for `values`, or its equal if a subclass has its own density."""
-        owner = next(kind for kind in type(self).__mro__ if "log_density" in vars(kind))
-        if issubclass(owner, NumericNode) and owner.__module__.startswith("pgm."):
+        """Return `add_scores` for `values`, or its equal for a subclass with its own density."""
+        if type(self).__module__.startswith("pgm."):
             return partial(self.add_scores, values)
 
         def add(cases: slice, scores: Floats) -> None:
@@ -108,7 +107,7 @@ class NumericNode(ChanceNode[S]):
     def _means(self) -> Floats:
         """The expected value for each combination of parents."""
 
-    def fill(self, values: Floats, rows: Ints, rng: np.random.Generator) -> Any:
+    def _fill(self, values: Floats, rows: Ints, rng: np.random.Generator) -> Any:
         """Return the column `values` with its holes drawn, given the parents' `rows`."""
         drawn = self.sample(rows, rng)
         drawn = np.where(np.isnan(values), self._given(drawn, values, rows), values).astype(
@@ -116,7 +115,7 @@ class NumericNode(ChanceNode[S]):
         )
         return drawn if self.components is None else list(drawn)
 
-    def expected(self, values: Floats, weights: Floats) -> Floats:
+    def _expected(self, values: Floats, weights: Floats) -> Floats:
         """Return `values` with its holes at their means, for `weights` over the parents' rows."""
         total = np.zeros(values.shape)
         for row, mean in enumerate(self._means):
@@ -134,7 +133,7 @@ class NumericNode(ChanceNode[S]):
         """Return which values can be observed, and a phrase for those that can."""
         return np.isfinite(values), "a finite number"
 
-    def read(self, column: Any) -> Any:
+    def _read(self, column: Any) -> Any:
         """Return a column of observations as numbers, NaN for holes; a vector is a row."""
         values = self._numbers(column)
         shape = () if self.components is None else (len(self.components),)
@@ -193,7 +192,7 @@ class NumericNode(ChanceNode[S]):
             cell = [cell[component] for component in self.components]
         return [np.nan if is_missing(entry) else float(entry) for entry in cell]
 
-    def _read(self, key: str, given: Any, depth: int = 0) -> Table:
+    def _parameter(self, key: str, given: Any, depth: int = 0) -> Table:
         self.parents = self.parents or (named_parents(given) if np.ndim(given) > depth else ())
         table = self.tables[key] = read_table(self.name, self.parents, given, depth)
         self._require(key, np.isfinite(table.values), "a finite number")

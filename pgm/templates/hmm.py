@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import pandas as pd
 
+from pgm.data.forms import By, Kinds, Partitioned, Sequences
 from pgm.data.states import States
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
-from pgm.learning.hidden_states import hmm_from_data
+from pgm.kernels.randomness import Seed
+from pgm.learning.hidden_states import hmm_nodes, lowest_first
+from pgm.learning.sources import surveyed
+from pgm.learning.training import MAX_ITER, Effort, estimator_of, train
+from pgm.learning.weights import Weights
 from pgm.networks.results import distribution
 from pgm.nodes.cpt import CPT
 from pgm.nodes.cpt_forms import TableLike
@@ -51,7 +56,6 @@ class HMM(ChainModel):
     """
 
     _hides = True
-    from_data = classmethod(hmm_from_data)
 
     def __init__(
         self,
@@ -68,6 +72,62 @@ class HMM(ChainModel):
         nodes = _sensor_nodes(sensor, name, sensor_name, sensor_states)
         sensors = [_below(name, node, nodes) for node in nodes]
         super().__init__(initial_nodes(hidden.domain, initial, 1), [hidden, *sensors])
+
+    @classmethod
+    def from_data(
+        cls,
+        data: Sequences | Partitioned,
+        states: int | str | Iterable[Any] = 2,
+        sensor: Kinds | None = None,
+        *,
+        kinds: Kinds | None = None,
+        by: By = None,
+        weights: Weights | None = None,
+        pseudocount: float | Mapping[Any, float] = 0,
+        restarts: int | None = None,
+        seed: Seed = 0,
+        max_iter: int = MAX_ITER,
+        tol: float | None = None,
+        name: Name | None = None,
+        sensor_name: Name | None = None,
+    ) -> Self:
+        """Return the HMM that makes `data` most likely, by Baum and Welch's EM or by counting.
+
+        Parameters
+        ----------
+        data
+            One sequence, a list of them, or a table in which every column but `by`, `weights` and
+            `states` is a sensor. The rows of a two-dimensional array are Gaussian vectors.
+        states
+            The number of hidden states, their labels, or the name of a column that labels some or
+            all of the steps. Unlabelled states are ordered by the first numeric sensor's mean.
+        sensor, kinds
+            "categorical", "gaussian" or "poisson", or `{column: kind}`, under either name. By
+            default each column's values say which it is.
+        by, weights, pseudocount, restarts, seed, max_iter, tol
+            As in `pgm.fit`.
+        name, sensor_name
+            The names of the hidden variable, and of the sensor for data that is not a table.
+
+        Returns
+        -------
+        HMM
+            With the record of the fit in `training`.
+
+        Examples
+        --------
+        >>> HMM.from_data([0.1, -0.1, 0.0, 5.2, 4.8, 5.0], states=2).sensor.mean.round().tolist()
+        [0.0, 5.0]
+        """
+        effort = Effort(max_iter, tol, restarts, seed)
+        if sensor is not None and kinds is not None:
+            raise ModelError("sensor= and kinds= say the same thing. Give one of them.")
+        kinds = sensor if kinds is None else kinds
+        nodes, survey, by = hmm_nodes(data, states, kinds, by, weights, name, sensor_name)
+        blank = cls.restore(nodes, {"static": ()})
+        source = surveyed(survey, blank, by)
+        model = train(blank, source, estimator_of(blank, pseudocount), effort, blank=True)
+        return model if isinstance(states, str) else lowest_first(model)
 
     def _check(self) -> None:
         super()._check()

@@ -22,8 +22,8 @@ from pgm.errors import EvidenceError, ModelError, TooLargeError, count_of, listi
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
 from pgm.learning.absorbing import with_absorbing
-from pgm.learning.fitting import Effort, estimator_of, train
 from pgm.learning.sources import source_of
+from pgm.learning.training import Effort, estimator_of, train
 from pgm.learning.weights import Weights
 from pgm.memory import require
 from pgm.nodes.cpt import CPT

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import pandas as pd
 
 from pgm.arrays import Floats, dense
 from pgm.data.evidence import Data
 from pgm.data.features import feature_columns
+from pgm.data.forms import Features, Kinds, Partitioned, Unknown
 from pgm.errors import ModelError, listing
-from pgm.graph.variables import Name
+from pgm.graph.variables import Name, Names
 from pgm.inference.naive_bayes import class_posteriors, table_scorer, uncertain_scorer
 from pgm.learning.features import classifier_nodes
-from pgm.learning.fitting import MAX_ITER, Effort, estimator_of, train
 from pgm.learning.sources import surveyed
+from pgm.learning.training import MAX_ITER, Effort, estimator_of, train
 from pgm.learning.weights import Weights
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.network import node_list
@@ -27,6 +28,11 @@ class NaiveBayes(BayesNet):
     """A classifier whose features are independent given the class, `target`.
 
     It is an ordinary Bayes net, which can be written out as nodes or learnt with `from_data`.
+
+    Parameters
+    ----------
+    nodes
+        A node for the class, and one for each feature with the class as its one parent.
 
     Examples
     --------
@@ -61,10 +67,10 @@ class NaiveBayes(BayesNet):
     @classmethod
     def from_data(
         cls,
-        rows: Any,
-        target: Any,
-        pseudocount: float | Mapping[Name, float] = 1,
-        kinds: Any = None,
+        rows: Features | Partitioned,
+        target: Name | Iterable[object],
+        pseudocount: float | Mapping[Any, float] = 1,
+        kinds: Kinds | None = None,
         *,
         columns: Sequence[Any] | None = None,
         weights: Weights | None = None,
@@ -108,7 +114,7 @@ class NaiveBayes(BayesNet):
         nodes, survey, vectors = classifier_nodes(rows, target, kinds, columns, weights)
         model = cls(nodes)
         source = surveyed(survey, model, vectors=vectors)
-        if not isinstance(pseudocount, Mapping):
+        if not isinstance(pseudocount, Mapping | pd.Series):
             pseudocount = dict.fromkeys(model.features, pseudocount)
         return train(model, source, estimator_of(model, pseudocount), effort, blank=True)
 
@@ -127,15 +133,74 @@ class NaiveBayes(BayesNet):
         """P(class)."""
         return self.cpt(self.target).iloc[0].rename("probability")
 
-    def predict_proba(self, rows: Any, variable: Any = None, unknown: str = "raise") -> Any:
-        """Return P(class | each row), with a column for each class; or that of any `variable`."""
+    @overload
+    def predict_proba(
+        self, rows: Features, variable: Names | None = ..., unknown: Unknown = ...
+    ) -> pd.DataFrame: ...
+    @overload
+    def predict_proba(
+        self, rows: Partitioned, variable: Names | None = ..., unknown: Unknown = ...
+    ) -> Any: ...
+    def predict_proba(
+        self, rows: Any, variable: Names | None = None, unknown: Unknown = "raise"
+    ) -> Any:
+        """Return P(class | each row).
+
+        Parameters
+        ----------
+        rows
+            A table, or a matrix with the features' columns in order.
+        variable
+            What to ask about in place of the class.
+        unknown
+            "raise" for a value that is not a state, or "ignore" to take it as missing.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of `rows`, and a column for each class.
+
+        Examples
+        --------
+        >>> model = NaiveBayes.from_data([["red"], ["green"]], ["plum", "bean"])
+        >>> model.predict_proba([["red"]]).round(2).to_dict("records")
+        [{'bean': 0.33, 'plum': 0.67}]
+        """
         return super().predict_proba(rows, self.target if variable is None else variable, unknown)
 
-    def predict(self, rows: Any, variable: Any = None, unknown: str = "raise") -> Any:
-        """Return the most likely class of each row, or state of any `variable`."""
+    @overload
+    def predict(
+        self, rows: Features, variable: Name | None = ..., unknown: Unknown = ...
+    ) -> pd.Series[Any]: ...
+    @overload
+    def predict(
+        self, rows: Features, variable: list[Any] | tuple[Name, ...], unknown: Unknown = ...
+    ) -> pd.DataFrame: ...
+    @overload
+    def predict(
+        self, rows: Partitioned, variable: Names | None = ..., unknown: Unknown = ...
+    ) -> Any: ...
+    def predict(self, rows: Any, variable: Any = None, unknown: Unknown = "raise") -> Any:
+        """Return the most likely class of each row.
+
+        Parameters
+        ----------
+        rows, variable, unknown
+            As in `predict_proba`.
+
+        Returns
+        -------
+        Series
+            With the index of `rows`; a DataFrame for a list of variables.
+
+        Examples
+        --------
+        >>> NaiveBayes.from_data([["red"], ["green"]], ["plum", "bean"]).predict([["red"]]).tolist()
+        ['plum']
+        """
         return super().predict(rows, self.target if variable is None else variable, unknown)
 
-    def read(self, rows: Any, unknown: str = "raise", without: Sequence[int] = ()) -> Data:
+    def _read(self, rows: Any, unknown: str = "raise", without: Sequence[int] = ()) -> Data:
         """Return the observations in `rows`. A matrix has the features' columns, in order."""
         counts = [
             v for v, node in enumerate(self.nodes) if isinstance(node, Multinomial | Bernoulli)
@@ -147,7 +212,7 @@ class NaiveBayes(BayesNet):
     def _row_posteriors(self, rows: Any, targets: list[int], unknown: str) -> tuple[Data, Floats]:
         if targets != [self.names.position(self.target)]:
             return super()._row_posteriors(rows, targets, unknown)
-        data = self.read(rows, unknown, without=targets)
+        data = self._read(rows, unknown, without=targets)
         return data, self._class_posteriors(data)
 
     def _class_posteriors(self, data: Data, logs: bool = False) -> Floats:

@@ -81,11 +81,11 @@ def test_a_state_that_would_need_code_is_refused(tmp_path, state):
 def test_fitted_models_come_back_equal(saved_and_loaded):
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"kind": rng.random(60) < 0.5, "size": rng.normal(size=60)})
-    rows["band"], rows["count"] = pd.qcut(rows["size"], 3), rng.poisson(2, 60)
+    rows["band"], rows["calls"] = pd.qcut(rows["size"], 3), rng.poisson(2, 60)
     for model in (
         pgm.fit(pgm.DAG("kind -> band -> size"), rows),
         pgm.NaiveBayes.from_data(rows, "kind"),
-        pgm.MarkovChain.from_data(rows["count"].tolist(), order=2),
+        pgm.MarkovChain.from_data(rows["calls"].tolist(), order=2),
     ):
         assert saved_and_loaded(model, "json") == model
 

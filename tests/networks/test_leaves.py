@@ -12,7 +12,7 @@ COV = np.array([[2, 0.5], [0.5, 1]])
 
 def densities(leaf, column):
     bound = BayesNet([KIND, leaf]).node(leaf.name)
-    return bound.log_density(bound.read(column))
+    return bound.log_density(bound._read(column))
 
 
 def test_gaussian_parameters_are_matched_by_label():

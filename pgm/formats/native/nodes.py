@@ -18,8 +18,8 @@ from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
 from pgm.nodes.cpt import CPT
 from pgm.nodes.decision import Decision, Utility
 from pgm.nodes.gaussian import Gaussian
-from pgm.nodes.leaf import Leaf
 from pgm.nodes.node import Node
+from pgm.nodes.numeric import NumericNode
 
 _STEP = re.compile(r"\[[^\[\]]*\]\Z")
 _TABLE_NAMES = {"probability": "table", "utility": "table"}
@@ -32,7 +32,7 @@ def write_node(node: Node) -> Record:
     record = Record(name=node.name, type=type(node).__name__, parents=list(node.parents))
     if node.domain is not None:
         record["actions" if isinstance(node, Decision) else "states"] = write_states(node.domain)
-    if isinstance(node, Leaf) and node.components is not None:
+    if isinstance(node, NumericNode) and node.components is not None:
         record["components"] = write_states(node.components)
     if isinstance(node, Multinomial):
         record["trials"] = node.trials

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(1024)])
 class CountRows:
     """Some `cases` of an array or a CSR matrix. If `binary`, any positive count is 1."""
 
-    def __init__(self, values: Matrix, cases: Rows = slice(None), binary: bool = False) -> None:
+    def __init__(self, values: Any, cases: Rows = slice(None), binary: bool = False) -> None:
         self._sparse = type(values) if is_sparse(values) else None
         if self._sparse is None:
             entries = values[cases].reshape(-1, math.prod(values.shape[1:]))

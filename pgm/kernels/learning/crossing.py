@@ -35,7 +35,7 @@ class Crossings:
         variables = np.arange(len(sizes))
         self.owners = np.concatenate([variables.repeat(np.subtract(sizes, 1)), variables])
 
-    def cross(self, variables: Sequence[int]) -> Codes | Floats:
+    def cross(self, variables: Sequence[int]) -> Array:
         """Return counts of shape (joint states of `variables`, states of all variables)."""
         sizes = [self._sizes[variable] for variable in variables]
         size = prod(sizes)
@@ -46,7 +46,7 @@ class Crossings:
         seconds = CROSSING_SECONDS * self._codes.size
         return CROSSING.choose(self._by_variable, self._by_bytes, seconds)(cells, size)
 
-    def _by_variable(self, cells: Codes, size: int) -> Codes | Floats:
+    def _by_variable(self, cells: Codes, size: int) -> Array:
         starts = {states: cells * np.intp(states) for states in set(self._sizes)}
         tables = [
             np.bincount(starts[states] + column, self._weights, size * states).reshape(size, -1)

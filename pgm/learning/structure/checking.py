@@ -85,8 +85,8 @@ def check_data(
         dependence(sample, *([at[name] for name in names] for names in (c.x, c.y, c.given)))
         for c in with_progress(asked, "Tests")
     ]
-    kinds = {field.name: field.type for field in fields(Dependence)}
-    table = pd.DataFrame(map(astuple, tests), columns=list(kinds)).astype(kinds)
+    types = {field.name: field.type for field in fields(Dependence)}
+    table = pd.DataFrame(map(astuple, tests), columns=list(types)).astype(types)
     adjusted = _holm(table["p_value"].to_numpy())
     table.insert(0, "claim", [str(claim) for claim in asked])
     table.insert(1, "rejected", adjusted < alpha)

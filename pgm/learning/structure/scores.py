@@ -54,7 +54,7 @@ class Score:
             held = np.flatnonzero(counts)
             tables = owners[held % len(owners)]
             gains = gammaln(shares[tables] + counts.take(held)) - gammaln(shares)[tables]
-            return np.bincount(tables, gains, len(cells))
+            return np.bincount(tables, gains, len(cells)).astype(np.float64)
         logs = self._n_log_n.take(counts) if counts.dtype.kind == "i" else n_log_n(counts)
         return np.bincount(owners, logs.sum(axis=0)) - cells * (log(self.sample.cases) / 2)
 
