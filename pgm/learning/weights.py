@@ -171,8 +171,8 @@ def _by_label(weights: Any, labels: pd.Index, what: str) -> Any:
     places = series.index.get_indexer(labels) if series.index.is_unique else np.array([-1])
     if (places < 0).any():
         raise EvidenceError(
-            f"weights= needs just one entry for the {what} {plain(labels[int(places.argmin())])!r}. To "
-            "match weights by position and not by label, give a list."
+            f"weights= needs one entry for the {what} {plain(labels[int(places.argmin())])!r}. "
+            "To match weights by position and not by label, give a list."
         )
     return series.to_numpy()[places]
 

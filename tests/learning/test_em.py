@@ -151,7 +151,7 @@ def test_statistics_of_counts_are_weighted_sums(kind, form, either_way):
     leaf = BayesNet([KIND, kind("W", rng.dirichlet(np.ones(4), 2), "Kind")]).node("W")
     counts, weights = rng.poisson(1, (20, 4)).astype(float), rng.dirichlet([1, 1], 20)
     counts[3] = np.nan
-    values = leaf.read(form(counts))
+    values = leaf._read(form(counts))
     parts = [leaf._expect(values, rows, weights[rows]) for rows in (slice(0, 7), np.arange(7, 20))]
     found = leaf._fitted(parts[0] + parts[1], Prior()).probabilities
     counts, weights = np.delete(counts, 3, 0), np.delete(weights, 3, 0)
@@ -167,7 +167,7 @@ def test_presence_is_scored_entry_by_entry(either_way):
     expected = [[0.5, 0.2 * 0.7 * 0.1], [0, 0.8 * 0.3 * 0.1], [0.5, 0.3 * 0.1], [0, 0.2 * 0.9]]
     for column in (counts, sparse.csr_array(counts)):
         np.testing.assert_allclose(
-            np.exp(leaf.log_density(leaf.read(column))), expected, rtol=1e-12
+            np.exp(leaf.log_density(leaf._read(column))), expected, rtol=1e-12
         )
 
 

@@ -142,7 +142,7 @@ def test_expected_counts(route, seed):
     rng = np.random.default_rng(seed)
     net = witness.random_network(rng, size=4, leaves=True)
     rows = possible_rows(rng, net)
-    seen = net.read(rows).observations(net.observables)
+    seen = net._read(rows).observations(net.observables)
     repeats = rng.integers(1, 4, len(rows)).astype(float)
     batch = Batch(net.engine_model, seen, expecting=True)
     parts = list(batch.expectations(net.engine_model, seen, repeats))

@@ -59,7 +59,7 @@ class Sensors:
     def counts(self, hidden: Floats, sensor: int, symbols: Codes) -> Floats:
         """Return the flat expected counts of a sensor's table, from the `hidden` posteriors."""
         table = self.table(sensor)
-        sums = sum_by_group(symbols - MISSING, hidden, len(table))
+        sums = sum_by_group(symbols - MISSING, hidden, table.shape)
         return np.ravel((sums[1:] + sums[0] * table[1:]).T)
 
     def posterior(self, seen: Observations, rows: Rows, sensor: int, hidden: Floats) -> Floats:
