@@ -1,6 +1,7 @@
 """Probabilistic graphical models: define them, query them, check their claims and draw them."""
 
 from pgm import gallery
+from pgm import pickles as _pickles
 from pgm.data.evidence import Likelihood
 from pgm.data.factor import Factor
 from pgm.errors import (
@@ -13,6 +14,7 @@ from pgm.errors import (
     PGMError,
     TooLargeError,
 )
+from pgm.formats import released_pickles as _released_pickles
 from pgm.formats.data import read_data
 from pgm.formats.models import load, save
 from pgm.formats.uai import read_evidence
@@ -81,3 +83,6 @@ __all__ = [
     "score",
     "set_memory_limit",
 ]
+
+_pickles.register(globals()[name] for name in __all__)
+_released_pickles.provide_modules()

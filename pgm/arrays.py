@@ -33,6 +33,15 @@ def is_sparse(matrix: object) -> bool:
     return hasattr(matrix, "tocsr")
 
 
+def freeze(matrix: Array | Sparse) -> None:
+    """Make a dense or sparse matrix read-only."""
+    parts = (
+        [matrix] if isinstance(matrix, np.ndarray) else [matrix.data, matrix.indices, matrix.indptr]
+    )
+    for part in parts:
+        part.setflags(write=False)
+
+
 def dense(matrix: Any) -> Floats:
     """Return a dense or sparse matrix as an array, if the memory limit allows."""
     if is_sparse(matrix):

@@ -16,11 +16,12 @@ from pgm.data.states import States, is_missing
 from pgm.data.table import Table, joint_index, numbers
 from pgm.errors import ImpossibleEvidenceError, ModelError, listing
 from pgm.factors.table import TableFactor
+from pgm.frozen import Frozen
 from pgm.graph.variables import Name, Names, Variables, as_name
 from pgm.memory import require
 
 
-class Factor:
+class Factor(Frozen):
     """A table of non-negative numbers that need not sum to 1.
 
     Parameters
@@ -256,6 +257,10 @@ class Factor:
             and (self.variables, self._domains) == (other.variables, other._domains)
             and np.array_equal(self.values, other.values)
         )
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self.values.setflags(write=False)
 
     def __hash__(self) -> int:
         return hash(self.variables)

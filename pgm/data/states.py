@@ -13,6 +13,7 @@ from pgm.arrays import MISSING, Array, Codes
 from pgm.data.intervals import Intervals, as_number
 from pgm.data.repeats import factorize_repeats
 from pgm.errors import EvidenceError, ModelError, PGMError, listing, repair
+from pgm.frozen import Frozen
 
 _UNKNOWN = -2
 _PLAIN = frozenset({str, int, bool})
@@ -57,7 +58,7 @@ def label_index(labels: Sequence[Hashable], name: Hashable = None) -> pd.Index:
     return pd.Index(list(labels), dtype=None if uniform else object, name=name, tupleize_cols=False)
 
 
-class States:
+class States(Frozen):
     """The distinct states of the variable `name`, in declared order.
 
     >>> States("Gear", [2, 0, 1]).position("0")
@@ -117,7 +118,7 @@ class States:
     def renamed(self, name: Hashable) -> "States":
         """Return the same states for another variable."""
         other = object.__new__(States)
-        other.name, other.labels = name, self.labels
+        vars(other).update(name=name, labels=self.labels)
         return other
 
     @property

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Floats, Ints
+from pgm.arrays import Floats, Ints, freeze
 from pgm.data.states import States, factorize, label_index, plain
 from pgm.errors import ModelError, listing, repair
 from pgm.graph.variables import Name
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Table:
     """One entry (a number, a distribution, a matrix) for each combination of parent states.
 
@@ -31,6 +31,14 @@ class Table:
     """Each row's place in each level. None means all combinations, the last parent fastest."""
     positional: bool = False
     """Whether the table came as a bare array, so that its levels are only positions."""
+
+    def __post_init__(self) -> None:
+        freeze(self.values)
+        if self.codes is not None:
+            freeze(self.codes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self.values, self.levels, self.codes, self.positional)
 
     @classmethod
     def grid(cls, domains: Sequence[States], values: Any) -> "Table":

@@ -34,7 +34,6 @@ def as_distributions(tables: Sequence[Floats]) -> list[Floats] | None:
         return None
     if worst > EXACT:
         entries /= np.where(errors > EXACT, sums, 1).repeat(widths)
-    entries.flags.writeable = False
     ends = accumulate([table.size for table in tables])
     return [
         entries[end - t.size : end].reshape(t.shape) for t, end in zip(tables, ends, strict=True)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.errors import EvidenceError, ModelError, repair
+from pgm.frozen import Frozen
 
 Name: TypeAlias = str | int
 Names: TypeAlias = Name | Iterable[Name]
@@ -51,7 +52,7 @@ def listed(names: Names | None, role: str) -> Names:
     return [name for name, value in names.items() if value is not np.ma.masked and pd.notna(value)]
 
 
-class Variables:
+class Variables(Frozen):
     """Distinct names in declared order. Inside the library a variable is its position here.
 
     >>> Variables(["Rain", "Wet", 7]).select({"7", "Rain"})

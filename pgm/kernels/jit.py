@@ -120,11 +120,12 @@ class Accelerator:
                     f'PGM_COMPILE is "auto", "always" or "never", not {_ledger.mode!r}.'
                 )
             return _ledger.mode == "always"
-        if not _ledger.in_use and _ledger.total + seconds < START_SECONDS:
-            return False
         at_stake = _ledger.spent[self] + seconds
         wanting = sum(each.compile_seconds for each in self.kernels if each not in _ledger.in_use)
-        if at_stake < LOAD_SHARE * wanting or is_disabled():
+        loading = LOAD_SHARE * wanting
+        if not _ledger.in_use and _ledger.total + seconds < START_SECONDS + loading:
+            return False
+        if at_stake < loading or is_disabled():
             return False
         return at_stake >= self._compile_seconds()
 

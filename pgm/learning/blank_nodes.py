@@ -52,5 +52,4 @@ def blank_numeric(
         node = Bernoulli(name, even, names)
     else:
         node = Multinomial(name, np.tile(even, (*map(len, parents), 1)), names)
-    node.components = States(name, components)
-    return node
+    return node._changed(components=States(name, components))

@@ -15,6 +15,7 @@ from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError, listing
 from pgm.factors.factor_graph import FactorGraph
+from pgm.frozen import Frozen
 from pgm.graph.variables import Name, Variables
 from pgm.networks.findings import findings
 from pgm.networks.queries import refusing
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
-class MarkovNetwork(Drawable, RowQueries):
+class MarkovNetwork(Frozen, Drawable, RowQueries):
     """The distribution proportional to a product of factors.
 
     Parameters

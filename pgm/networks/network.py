@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from abc import ABCMeta
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
@@ -14,6 +15,7 @@ from pgm.data.states import States, is_missing
 from pgm.drawing.drawable import Drawable
 from pgm.errors import ModelError
 from pgm.factors.table import TableFactor
+from pgm.frozen import Frozen, building
 from pgm.graph.dag import DAG
 from pgm.graph.variables import Name, Variables
 from pgm.networks.findings import findings
@@ -30,7 +32,14 @@ if TYPE_CHECKING:
 _NODES_SHOWN = 20
 
 
-class Network(Drawable):
+class _Restorable(ABCMeta):
+    @property
+    def restore(cls) -> Callable[..., Network]:
+        """The name by which the pickles of release 0.1.0 ask for `_restore`."""
+        return cls._restore  # type: ignore[attr-defined, no-any-return]
+
+
+class Network(Frozen, Drawable, metaclass=_Restorable):
     """Nodes, checked against one another when built and never changed.
 
     Subclasses refuse shapes that they cannot serve in `_check`, and list the attributes that
@@ -46,7 +55,11 @@ class Network(Drawable):
     """How the model was fitted, if it was."""
 
     def __init__(self, nodes: Iterable[Node]) -> None:
-        self._assemble(node_list(nodes))
+        self._build(node_list(nodes))
+
+    @building
+    def _build(self, nodes: Sequence[Node]) -> None:
+        self._assemble(nodes)
         self._check()
 
     def _assemble(self, nodes: Sequence[Node]) -> None:
@@ -65,14 +78,13 @@ class Network(Drawable):
         """Raise `ModelError` if the nodes do not make a model of this kind."""
 
     @classmethod
-    def restore(
+    def _restore(
         cls, nodes: Sequence[Node], settings: dict[str, Any], training: Training | None = None
     ) -> Self:
         """Return the model of this kind that has these `nodes` and `settings`."""
         model = object.__new__(cls)
         model.__dict__.update({key: settings[key] for key in cls._settings}, training=training)
-        model._assemble(nodes)
-        model._check()
+        model._build(nodes)
         return model
 
     @property
@@ -141,7 +153,7 @@ class Network(Drawable):
         if isinstance(node, CPT):
             domains.append(node.domain)
             table = dense(node.values).reshape(list(map(len, domains)))
-            return Factor.from_array(domains, table).reduce({node.name: value})
+            return Factor._from_array(domains, table).reduce({node.name: value})
         if is_missing(value):
             raise ModelError(
                 f"{node.name} has numbers and not states, so its factor is a table only once it "
@@ -165,7 +177,7 @@ class Network(Drawable):
             ):
                 node = node.over(old.domain or node.domain)
             changed[place] = node.renamed(old.name, node.parents)
-        return self.restore(changed, self.settings)
+        return self._restore(changed, self.settings)
 
     @property
     def dag(self) -> DAG:
@@ -193,7 +205,7 @@ class Network(Drawable):
         return findings(self.names, [node.domain or node for node in self.nodes], given)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.restore, (self.nodes, self.settings, self.training)
+        return self._restore, (self.nodes, self.settings, self.training)
 
     def __eq__(self, other: object) -> bool:
         """Return whether the kind, settings and nodes are the same, in any declared order."""

@@ -68,10 +68,8 @@ class ChanceNode(Node, ABC, Generic[S]):
 
     def _with_values(self, **values: Any) -> Self:
         """Return a bound node with other numbers, taken to be valid, in the tables named."""
-        for each in values.values():
-            (each.data if is_sparse(each) else each).flags.writeable = False
         tables = {key: replace(self.tables[key], values=each) for key, each in values.items()}
-        return self._changed(tables=self.tables | tables)
+        return self._changed(tables={**self.tables, **tables})
 
     def _with_rows_of(self, other: Self, rows: Flags) -> Self:
         """Return this node with some `rows` taken from another of the same shape."""

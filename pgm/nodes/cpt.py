@@ -79,13 +79,12 @@ class CPT(Categorical):
         This is the quick way in for readers and learners. The node keeps `values` without a copy,
         and takes `checked` rows to be distributions.
         """
-        names: Any = domain.name, tuple([parent.name for parent in parents])
-        node = object.__new__(CPT)
-        node.name, node.parents = names
-        node.domain = domain
-        table = Table.grid(parents, values)
-        node.tables = {"probability": table if checked else node._distributions(table)}
-        return node
+        names = tuple([parent.name for parent in parents])
+        tables = {"probability": Table.grid(parents, values)}
+        node = CPT._of(name=domain.name, parents=names, domain=domain, tables=tables)
+        if checked:
+            return node
+        return node._changed(tables={"probability": node._distributions(tables["probability"])})
 
     @classmethod
     def noisy_or(
@@ -169,10 +168,8 @@ class CPT(Categorical):
     @classmethod
     def _ruled(cls, name: Name, parents: Any, states: Any, rule: Any) -> "CPT":
         """Return a node whose table `rule` makes once the parents' states are known."""
-        node = object.__new__(CPT)
-        Node.__init__(node, name, parents)
-        node.domain, node._rule = States(node.name, states), rule
-        return node
+        named = Node(name, parents)
+        return CPT._of(**vars(named), domain=States(named.name, states), _rule=rule)
 
     def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
         size = 8 * prod(map(len, domains)) * len(self.domain)
@@ -227,15 +224,14 @@ class CPT(Categorical):
         worst = errors.max()
         if not (worst <= ROUNDING and entries.min() >= 0):
             raise ModelError(self._fault(table, sums))
-        if worst > EXACT:
-            divisors = np.where(errors > EXACT, sums, 1)
-            if is_sparse(values):
-                entries /= np.repeat(divisors, np.diff(values.indptr))
-            else:
-                entries = values / divisors[:, None]
-                table = replace(table, values=entries)
-        entries.flags.writeable = False
-        return table
+        if worst <= EXACT:
+            return table
+        divisors = np.where(errors > EXACT, sums, 1)
+        if not is_sparse(values):
+            return replace(table, values=values / divisors[:, None])
+        scaled = values.copy()
+        scaled.data /= np.repeat(divisors, np.diff(values.indptr))
+        return replace(table, values=scaled)
 
     def _fault(self, table: Table, sums: Floats) -> str:
         """Return what is wrong with the first row that is not a distribution."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from math import prod
-from typing import Any, Self, TypeAlias, cast
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -126,7 +126,6 @@ class Decision(Node):
         if not (some := flags.any(axis=1)).all():
             where = table.where(self.parents, int(some.argmin()))
             raise ModelError(f"{self.name} is allowed no action{where}. Allow at least one.")
-        flags.flags.writeable = False
         return {} if flags.all() else {"allowed": table}
 
     def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
@@ -198,12 +197,10 @@ class Utility(Node):
         """
         if not is_sparse(values) or prod(values.shape) <= _ALWAYS_DENSE:
             values = dense(values).ravel()
-        node = object.__new__(cls)
-        Node.__init__(node, name, cast(list[Name], [parent.name for parent in parents]))
         if not np.isfinite(values.data if is_sparse(values) else values).all():
             raise ModelError(f"The utility {name} needs finite numbers.")
-        node.tables = {"utility": Table.grid(parents, values)}
-        return node
+        names = tuple(parent.name for parent in parents)
+        return cls._of(name=name, parents=names, tables={"utility": Table.grid(parents, values)})
 
     def _stacked(self, frame: pd.DataFrame) -> "pd.Series[Any]":
         """Return a long or a wide DataFrame as a Series with a level for each parent."""
@@ -232,7 +229,6 @@ class Utility(Node):
                 f"The utility {self.name} is {table.values[row]}{table.where(self.parents, row)}. "
                 "Give a finite number, and rule actions out with Decision(…, allowed=)."
             )
-        table.values.flags.writeable = False
         return {"utility": table}
 
     def bound(self, domains: Sequence[States]) -> Self:

@@ -1,6 +1,7 @@
 """What every kind of node has: a name, parents, and tables by the states of those parents."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -9,10 +10,11 @@ from pgm.arrays import is_sparse
 from pgm.data.states import States
 from pgm.data.table import Table
 from pgm.errors import ModelError, listing
+from pgm.frozen import Frozen
 from pgm.graph.variables import Name, as_name
 
 
-class Node:
+class Node(Frozen):
     """One variable of a directed model. A network holds copies `bound` to their parents' states."""
 
     is_chance: ClassVar[bool] = True
@@ -22,7 +24,7 @@ class Node:
     parents: tuple[Name, ...]
     domain: States | None = None
     """The states, or None for a node whose values are numbers."""
-    tables: dict[str, Table]
+    tables: Mapping[str, Table]
     """The parameters, by name. Once bound, row r of each is the r-th combination of parents."""
     _rule: Any = None
     """What `_tabulate` makes the tables from, where they must wait for the parents' states."""
@@ -57,16 +59,13 @@ class Node:
         if self._rule is not None:
             return self._changed(tables=self._tabulate(domains), _rule=None)
         tables = {key: table.aligned(self.name, domains) for key, table in self.tables.items()}
-        for table in tables.values():
-            if isinstance(table.values, np.ndarray):
-                table.values.flags.writeable = False
         return self._changed(tables=tables)
 
     def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
         """Return the tables that `_rule` gives for parents with these states."""
         raise NotImplementedError
 
-    def _known_tables(self) -> dict[str, Table]:
+    def _known_tables(self) -> Mapping[str, Table]:
         """Return the tables, or raise `ModelError` if they still wait for the parents' states."""
         if self._rule is not None:
             raise ModelError(
@@ -81,9 +80,20 @@ class Node:
         return self._changed(name=name, parents=tuple(parents), domain=domain)
 
     def _changed(self, **fields: Any) -> Self:
-        other = object.__new__(type(self))
-        other.__dict__ = self.__dict__ | fields
-        return other
+        return self._of(**self.__dict__ | fields)
+
+    @classmethod
+    def _of(cls, **fields: Any) -> Self:
+        """Return the node that has these `fields`, taken to be valid."""
+        node = object.__new__(cls)
+        node.__setstate__(fields)
+        return node
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"tables": dict(self.tables)}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        self.__dict__.update(fields, tables=MappingProxyType(dict(fields["tables"])))
 
     def _settings(self) -> tuple[Any, ...]:
         """Return whatever else makes two nodes of this kind differ."""

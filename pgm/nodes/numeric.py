@@ -194,9 +194,9 @@ class NumericNode(ChanceNode[S]):
 
     def _parameter(self, key: str, given: Any, depth: int = 0) -> Table:
         self.parents = self.parents or (named_parents(given) if np.ndim(given) > depth else ())
-        table = self.tables[key] = read_table(self.name, self.parents, given, depth)
+        table = read_table(self.name, self.parents, given, depth)
+        self.tables = {**self.tables, key: table}
         self._require(key, np.isfinite(table.values), "a finite number")
-        table.values.flags.writeable = False
         return table
 
     def _components_of(self, given: Any, width: int) -> States:

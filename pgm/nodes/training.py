@@ -25,7 +25,7 @@ def with_nodes(model: M, nodes: Sequence[Node]) -> M:
     other = object.__new__(kind)
     for key, value in vars(model).items():
         if not isinstance(getattr(kind, key, None), cached_property):
-            setattr(other, key, value)
+            vars(other)[key] = value
     vars(other).update(nodes=tuple(nodes), training=None)
     return other
 

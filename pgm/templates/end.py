@@ -13,6 +13,9 @@ class End(Enum):
 
     __str__ = __repr__
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return End, (self.value,)
+
 
 END = End.END
 """The absorbing state to which an MDP's `terminated` rows lead, in its chain and its network."""

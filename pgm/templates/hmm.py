@@ -124,7 +124,7 @@ class HMM(ChainModel):
             raise ModelError("sensor= and kinds= say the same thing. Give one of them.")
         kinds = sensor if kinds is None else kinds
         nodes, survey, by = hmm_nodes(data, states, kinds, by, weights, name, sensor_name)
-        blank = cls.restore(nodes, {"static": ()})
+        blank = cls._restore(nodes, {"static": ()})
         source = surveyed(survey, blank, by)
         model = train(blank, source, estimator_of(blank, pseudocount), effort, blank=True)
         return model if isinstance(states, str) else lowest_first(model)

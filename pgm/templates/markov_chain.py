@@ -178,9 +178,9 @@ class MarkovChain(ChainModel):
         found = {}
         for step in sorted(set(steps)):
             if step > now:
-                belief = advance(self.histories.moves, belief, step - now)
+                belief = advance(self._histories.moves, belief, step - now)
                 now = step
-            found[step] = self.histories.marginal(belief, lag=now - step)
+            found[step] = self._histories.marginal(belief, lag=now - step)
         if not several:
             return self._by_state(found[steps[0]], "probability")
         rows = np.reshape([found[step] for step in steps], (len(steps), len(self.domain)))
@@ -216,7 +216,7 @@ class MarkovChain(ChainModel):
         >>> weather.n_step(2).loc["rain"].round(2).to_dict()
         {'sun': 0.48, 'rain': 0.52}
         """
-        values = self.histories.n_step(count_of("n", n))
+        values = self._histories.n_step(count_of("n", n))
         parents = [self.domain.renamed(name) for name in earlier(self.name, self.order)]
         return CPT.from_rows(self.domain, parents, values, checked=True).table
 
@@ -292,13 +292,13 @@ class MarkovChain(ChainModel):
         >>> weather.stationary().round(2).tolist()
         [0.75, 0.25]
         """
-        if start is None and self.histories.classes.closed.sum() > 1:
+        if start is None and self._histories.classes.closed.sum() > 1:
             raise ModelError(
                 f"{self.name} has no single stationary distribution, because it has "
                 f"{self._classes.endings_in_words()}. See stationary_distributions() for one "
                 "each, or stationary(start=) for the long run from a given start."
             )
-        shares = self.histories.long_run(None if start is None else self._start(start))
+        shares = self._histories.long_run(None if start is None else self._start(start))
         return self._by_state(shares, "probability")
 
     def stationary_distributions(self) -> pd.DataFrame:
@@ -315,7 +315,7 @@ class MarkovChain(ChainModel):
         >>> gamblers_ruin(goal=2).stationary_distributions().to_numpy().tolist()
         [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]
         """
-        rows = self.histories.stationary_distributions()
+        rows = self._histories.stationary_distributions()
         return pd.DataFrame(rows, self._classes.endings(), self.domain.index, copy=False)
 
     def classes(self) -> list[CommunicatingClass]:
@@ -337,8 +337,8 @@ class MarkovChain(ChainModel):
     @property
     def is_irreducible(self) -> bool:
         """Whether every state leads to every other."""
-        classes = self.histories.classes
-        return bool(classes.closed.sum() == 1 and self.histories.marginal(classes.recurrent).all())
+        classes = self._histories.classes
+        return bool(classes.closed.sum() == 1 and self._histories.marginal(classes.recurrent).all())
 
     @property
     def period(self) -> int:
@@ -346,7 +346,7 @@ class MarkovChain(ChainModel):
 
         With several closed classes, this is the least common multiple of their periods.
         """
-        classes = self.histories.classes
+        classes = self._histories.classes
         return math.lcm(*np.unique(classes.periods[classes.closed]).tolist())
 
     @property
@@ -376,7 +376,7 @@ class MarkovChain(ChainModel):
         {'sun': 10.0, 'rain': 0.0}
         """
         times = hitting.hitting_times(
-            self.histories.moves, self._targets(target), self.histories.classes
+            self._histories.moves, self._targets(target), self._histories.classes
         )
         return self._by_history(times, "steps")
 
@@ -400,7 +400,7 @@ class MarkovChain(ChainModel):
         [0.0, 0.5, 1.0]
         """
         chances = hitting.hitting_probabilities(
-            self.histories.moves, self._targets(target), self.histories.classes
+            self._histories.moves, self._targets(target), self._histories.classes
         )
         return self._by_history(chances, "probability")
 
@@ -418,12 +418,12 @@ class MarkovChain(ChainModel):
         >>> weather.return_times().round(2).to_dict()
         {'sun': 1.33, 'rain': 4.0}
         """
-        if self.order > 1 and len(self.histories.membership.state) > len(self.domain):
+        if self.order > 1 and len(self._histories.membership.state) > len(self.domain):
             raise ModelError(
                 f"The return times of {self.name} depend on its start, because its histories have "
                 f"{self._classes.endings_in_words()}. See summary() for those of each class."
             )
-        return self._by_state(return_times(self.histories.long_run()), "steps")
+        return self._by_state(return_times(self._histories.long_run()), "steps")
 
     def absorption(self) -> pd.DataFrame:
         """Return the chance, from each state, of ending in each closed class.
@@ -441,7 +441,7 @@ class MarkovChain(ChainModel):
         >>> gamblers_ruin(goal=4).absorption().loc[1].round(2).to_dict()
         {0: 0.75, 4: 0.25}
         """
-        chances = hitting.absorption(self.histories.moves, self.histories.classes)
+        chances = hitting.absorption(self._histories.moves, self._histories.classes)
         return pd.DataFrame(chances, self._history_index(), self._classes.endings(), copy=False)
 
     def summary(self) -> pd.DataFrame:
@@ -466,21 +466,21 @@ class MarkovChain(ChainModel):
     def _first_order(self) -> tuple[States, Matrix]:
         """Return the states and transition matrix of the equivalent first-order chain."""
         if self.order == 1:
-            return self.domain, self.histories.moves
-        return States(self.name, product(self.domain, repeat=self.order)), self.histories.moves
+            return self.domain, self._histories.moves
+        return States(self.name, product(self.domain, repeat=self.order)), self._histories.moves
 
     def __repr__(self) -> str:
         count = len(self.domain)
         return f"MarkovChain of {count:,} state{'s' * (count != 1)}: {self.nodes[0]!r}"
 
     @cached_property
-    def histories(self) -> Histories:
+    def _histories(self) -> Histories:
         """The first-order chain of the last `order` states, as arrays."""
         return Histories(self._table_at(self.order))
 
     @cached_property
     def _classes(self) -> LabelledClasses:
-        return LabelledClasses(self.domain, self.histories)
+        return LabelledClasses(self.domain, self._histories)
 
     def _table_at(self, step: int) -> Matrix:
         """Return P(state at `step` | all earlier states), whichever of them its node lists."""
@@ -507,7 +507,7 @@ class MarkovChain(ChainModel):
             raise EvidenceError(
                 f"The target is empty. Give one or more of {listing(states.labels)}."
             )
-        return np.isin(self.histories.latest, [states.position(state) for state in listed])
+        return np.isin(self._histories.latest, [states.position(state) for state in listed])
 
     def _by_state(self, values: Floats, name: str) -> pd.Series[float]:
         return pd.Series(values, index=self.domain.index, name=name, copy=False)

@@ -19,6 +19,7 @@ from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError, count_of, listing
+from pgm.frozen import Frozen
 from pgm.graph.dag import DAG
 from pgm.graph.variables import Names
 from pgm.graph.verdict import Verdict
@@ -38,8 +39,8 @@ from pgm.templates.chains.tables import read_start
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdps.accuracy import Solver, within
 from pgm.templates.mdps.arrays import from_arrays
-from pgm.templates.mdps.dynamics import Dynamics, Outcomes
 from pgm.templates.mdps.network import from_network, to_network, unrolled
+from pgm.templates.mdps.outcomes import Dynamics, Outcomes
 from pgm.templates.mdps.policy import Policy, read_policy
 from pgm.templates.mdps.solution import MDPSolution, labelled_values
 from pgm.templates.mdps.table import from_table
@@ -49,7 +50,7 @@ Matrix: TypeAlias = ArrayLike | SparseMatrix
 Start: TypeAlias = Hashable | Mapping[Any, float] | Sequence[float] | Array | pd.Series
 
 
-class MDP(Drawable):
+class MDP(Frozen, Drawable):
     """A Markov decision process: the dynamic network with one `State`, `Action` and `Reward`.
 
     Parameters

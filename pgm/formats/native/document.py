@@ -84,7 +84,7 @@ def _write_network(network: Network) -> dict[str, Any]:
 
 def _read_network(kind: type[Network], settings: dict[str, Any], fields: Fields) -> Network:
     chosen = {key: fields.take(key, value) for key, value in settings.items()}
-    return kind.restore(read_nodes(fields.take("nodes", list), in_time=False), chosen)
+    return kind._restore(read_nodes(fields.take("nodes", list), in_time=False), chosen)
 
 
 def _write_timeline(model: Timeline) -> dict[str, Any]:
@@ -111,7 +111,7 @@ def _read_timeline(kind: type[Timeline], fields: Fields) -> Timeline:
         if bool(stepped) != (place >= len(static) + len(transition)):
             raise FormatError(f'Only the "initial" nodes have a step, as in X[0]: see {node.name}.')
         limits.check_first_steps(stepped[1] + 1 if stepped else 0, len(static) + len(transition))
-    return kind.restore(nodes, {"static": [node.name for node in nodes[: len(static)]]})
+    return kind._restore(nodes, {"static": [node.name for node in nodes[: len(static)]]})
 
 
 def _write_markov_network(model: MarkovNetwork) -> dict[str, Any]:

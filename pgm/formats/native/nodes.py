@@ -162,8 +162,7 @@ def _gaussian(entry: _Entry) -> Node:
     size = len(components)
     mean, cov = entry.array("mean", size), entry.array("cov", size, size)
     node = Gaussian(entry.name, mean, parents=entry.parent_names, cov=cov)
-    node.components = components
-    return node
+    return node._changed(components=components)
 
 
 def _vector(kind: type[Multinomial | Bernoulli], entry: _Entry) -> Node:
@@ -171,8 +170,7 @@ def _vector(kind: type[Multinomial | Bernoulli], entry: _Entry) -> Node:
     probabilities = entry.array("probabilities", len(components))
     more = [entry.fields.take("trials", int)] if kind is Multinomial else []
     node = kind(entry.name, probabilities, entry.parent_names, *more)
-    node.components = components
-    return node
+    return node._changed(components=components)
 
 
 _READERS: dict[str, Callable[[_Entry], Node]] = {

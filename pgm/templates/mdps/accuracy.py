@@ -8,7 +8,7 @@ import numpy as np
 from pgm.errors import ConvergenceError, ModelError
 from pgm.solvers.bellman.policy_iteration import EndlessError
 from pgm.solvers.bellman.process import Process, Solution
-from pgm.templates.mdps.dynamics import Dynamics
+from pgm.templates.mdps.outcomes import Dynamics
 
 Solver = Callable[[Process, float], Solution]
 

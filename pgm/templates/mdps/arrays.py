@@ -16,7 +16,7 @@ from pgm.nodes.cpt import ROUNDING
 from pgm.nodes.cpt_forms import columns_in
 from pgm.solvers.bellman.process import Process, offsets
 from pgm.solvers.chains.classes import as_sparse
-from pgm.templates.mdps.dynamics import Dynamics, pair_name, rescale
+from pgm.templates.mdps.outcomes import Dynamics, pair_name, rescale
 
 _MOST_ENTRIES = 2**31 - 1
 _SPARSE_SHARE = 0.2

@@ -13,7 +13,7 @@ from pgm.nodes.decision import Decision, Utility
 from pgm.solvers.bellman.process import compact, compressed
 from pgm.solvers.chains.classes import as_sparse, sources
 from pgm.templates.end import END
-from pgm.templates.mdps.dynamics import Dynamics, Outcomes, varies
+from pgm.templates.mdps.outcomes import Dynamics, Outcomes, varies
 
 
 def to_network(closed: Dynamics) -> DynamicBayesNet:

@@ -9,7 +9,7 @@ import pandas as pd
 from pgm.arrays import MISSING, Array, Floats
 from pgm.data.choices import Choices, read_choices
 from pgm.errors import ModelError, listing
-from pgm.templates.mdps.dynamics import Dynamics, rescale
+from pgm.templates.mdps.outcomes import Dynamics, rescale
 from pgm.templates.mdps.solution import MDPSolution
 
 Policy: TypeAlias = (

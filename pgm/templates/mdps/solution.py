@@ -9,7 +9,7 @@ import pandas as pd
 from pgm.arrays import Floats
 from pgm.data.table import joint_index
 from pgm.solvers.bellman.process import Solution
-from pgm.templates.mdps.dynamics import Dynamics, labels_at
+from pgm.templates.mdps.outcomes import Dynamics, labels_at
 
 ByState = TypeVar("ByState", pd.Series, pd.DataFrame)
 

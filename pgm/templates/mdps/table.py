@@ -12,7 +12,7 @@ from pgm.data.states import States, factorize, plain
 from pgm.data.table import first_seen
 from pgm.errors import EvidenceError, ModelError, listing, nearest
 from pgm.templates.end import END
-from pgm.templates.mdps.dynamics import Dynamics, Outcomes
+from pgm.templates.mdps.outcomes import Dynamics, Outcomes
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward")
 _ENDING = re.compile(r"(is_?)?(done|end(s|ed)?|final|finished|absorbing|terminal)", re.IGNORECASE)

@@ -1,0 +1,87 @@
+"""Opening the pickles of release 0.1.0, which name the modules that it had."""
+
+import sys
+from collections.abc import Callable
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from pgm.data.evidence import Likelihood
+from pgm.data.factor import Factor
+from pgm.data.states import States
+from pgm.data.table import Table
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
+from pgm.networks.dynamic import DynamicBayesNet
+from pgm.networks.markov_network import MarkovNetwork
+from pgm.networks.stream import Stream
+from pgm.nodes import cpt
+from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
+from pgm.nodes.decision import Decision, Utility
+from pgm.nodes.gaussian import Gaussian
+from pgm.nodes.training import TableRows, Training
+from pgm.templates.mdps.outcomes import Dynamics, Outcomes
+
+_MODULES = """
+    engine engine.bellman engine.bellman.process templates.mdps.dynamics
+    network network.bayes_net network.cpt network.decision_network network.decision_nodes
+    network.dynamic network.evidence network.factor network.leaves network.leaves.counts
+    network.leaves.gaussian network.markov_network network.states network.stream network.table
+    network.training
+"""
+_UNCHANGED = (
+    *(BayesNet, DecisionNetwork, DynamicBayesNet, MarkovNetwork, Stream, States, Likelihood),
+    *(cpt.CPT, Decision, Utility, Gaussian, Poisson, Multinomial, Bernoulli),
+    *(cpt._noisy_or, cpt._outcomes, cpt._widened),
+)
+
+
+def _converting(convert: Callable[[Any], object]) -> type:
+    """Return a class whose instances become `convert(state)` when pickle gives them their state."""
+
+    def become(self: object, state: object) -> None:
+        converted = convert(state)
+        self.__class__ = type(converted)
+        vars(self).update(vars(converted))
+
+    return type("Released", (), {"__setstate__": become})
+
+
+class _Columns(tuple[Any, ...]):
+    """The outcomes of an MDP: starts, next states, probabilities, rewards and ends."""
+
+    def __new__(cls, *columns: Any) -> "_Columns":
+        return super().__new__(cls, columns)
+
+
+def _dynamics(fields: dict[str, Any]) -> Dynamics:
+    """Return an MDP's dynamics, from outcomes that were listed by pair of state and action."""
+    process = fields["process"]
+    size = len(fields["states"])
+    starts, *columns = fields["listed"] or process.rows
+    pairs = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    if fields["listed"] is None:
+        targets, chances = columns
+        targets = targets if len(targets) else np.arange(len(chances)) % size
+        columns = [targets.astype(np.int64), chances, process.rewards[pairs], chances < 0]
+    owners = np.repeat(np.arange(size), np.diff(process.first))
+    outcomes = Outcomes(owners[pairs], fields["pair_actions"][pairs], *columns)
+    return Dynamics.of(fields["states"], fields["actions"], outcomes, process.discount)
+
+
+def provide_modules() -> None:
+    """Let pickle find, under the names of those modules, what stands for each of their classes."""
+    module = ModuleType("pgm.network", __doc__)
+    vars(module).update({each.__name__: each for each in _UNCHANGED})
+    vars(module).update(
+        __path__=[],
+        Dynamics=_converting(_dynamics),
+        Factor=_converting(lambda old: Factor._from_array(old["domains"], old["values"])),
+        Outcomes=_Columns,
+        Process=SimpleNamespace,
+        Table=_converting(lambda old: Table(**old[1])),
+        Training=_converting(lambda old: Training(**old)),
+        Unseen=TableRows,
+    )
+    sys.modules.update({f"pgm.{name}": module for name in _MODULES.split()})
