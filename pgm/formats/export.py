@@ -120,8 +120,8 @@ def positions(nodes: Sequence[PlainNode]) -> list[tuple[int, int]]:
     dag = DAG.from_parents({node.name: node.parents for node in nodes})
     places = [(0, 0)] * len(nodes)
     filled: Counter[int] = Counter()
-    for at in dag.topological:
-        layer = max((places[parent][1] + 1 for parent in dag.parent_positions[at]), default=0)
+    for at in dag._structure.order:
+        layer = max((places[parent][1] + 1 for parent in dag._structure.parents[at]), default=0)
         places[at] = filled[layer], layer
         filled[layer] += 1
     return places

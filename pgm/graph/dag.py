@@ -447,13 +447,7 @@ class DAG(Drawable):
         links = zip(spelt, graph.parents, graph.children, strict=True)
         yield from (name for name, parents, children in links if not (parents or children))
 
-    names = property(lambda self: self._structure.names)
     parent_positions = property(lambda self: self._structure.parents)
-    child_positions = property(lambda self: self._structure.children)
-    topological = property(lambda self: self._structure.order)
-    named = property(lambda self: self._structure.named)
-    disjoint = property(lambda self: self._structure.disjoint)
-    from_positions = classmethod(lambda cls, *parts: cls._of(Structure(*parts)))
 
 
 def as_dag(graph: GraphLike) -> DAG:

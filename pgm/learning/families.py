@@ -75,5 +75,5 @@ def families(model: Model) -> list[Family]:
         ]
     return [
         Family(v, v, tuple([Link(up, 0) for up in parents]), [sizes[up] for up in parents])
-        for v, parents in enumerate(model.dag.parent_positions)
+        for v, parents in enumerate(model.dag._structure.parents)
     ]

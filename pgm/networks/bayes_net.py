@@ -13,6 +13,7 @@ from pgm.drawing.scene import Scene
 from pgm.errors import ModelError
 from pgm.factors.factor_graph import FactorGraph
 from pgm.graph.dag import DAG
+from pgm.graph.structure import Structure
 from pgm.graph.variables import Variables
 from pgm.inference.sampling import Draw, Sampler
 from pgm.kernels.randomness import kernel_seed
@@ -39,7 +40,7 @@ class BayesNet(Network, RowQueries):
         net.nodes, net.names = tuple(nodes), Variables([node.name for node in nodes])
         place = net.names.positions.__getitem__
         positions = tuple([tuple(map(place, node.parents)) for node in nodes])
-        net._dag = DAG.from_positions(net.names, positions)
+        net._dag = DAG._of(Structure(net.names, positions))
         return net
 
     def _check(self) -> None:
@@ -58,7 +59,7 @@ class BayesNet(Network, RowQueries):
     @cached_property
     def engine_model(self) -> FactorGraph:
         """The model as arrays."""
-        families = list(zip(self.nodes, self.dag.parent_positions, strict=True))
+        families = list(zip(self.nodes, self.dag._structure.parents, strict=True))
         # The steps of an unrolled network share their tables, and go on doing so.
         shared = {id(node.values): node.values for node in self.nodes if isinstance(node, CPT)}
         tables = {key: dense(values) for key, values in shared.items()}
@@ -76,15 +77,15 @@ class BayesNet(Network, RowQueries):
 
     @property
     def _topological_order(self) -> Sequence[int]:
-        return self.dag.topological
+        return self.dag._structure.order
 
     @cached_property
     def _sampler(self) -> Sampler:
         return Sampler([n.values if isinstance(n, CPT) else None for n in self.nodes])
 
     def _complete(self, states: Codes, drawn: Flags, rng: np.random.Generator) -> None:
-        sizes, parents = self.engine_model.sizes, self.dag.parent_positions
-        rest = [v for v in self.dag.topological if not drawn[v]]
+        sizes, parents = self.engine_model.sizes, self.dag._structure.parents
+        rest = [v for v in self.dag._structure.order if not drawn[v]]
         order = [Draw(v, v, [(p, sizes[p]) for p in parents[v]]) for v in rest]
         self._sampler.fill(states, order, kernel_seed(rng))
 

@@ -34,7 +34,7 @@ def write(model: object) -> str:
         nodes = plain_nodes(static_nodes(model, decisions=True))
     check_spelling(nodes, WORD, TRIMMED)
     ids = identifiers([word for node in nodes for word in (node.name, *node.states)])
-    order = DAG.from_parents({node.name: node.parents for node in nodes}).topological
+    order = DAG.from_parents({node.name: node.parents for node in nodes})._structure.order
 
     lines = [DECLARATION, '<smile version="1.0" id="Network">', "<properties>"]
     if order != tuple(range(len(nodes))):
