@@ -6,7 +6,7 @@ from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, NoReturn
 
-from pgm.cli import commands
+from pgm.cli import commands, warm_up
 from pgm.cli.report import Report
 from pgm.errors import PGMError, repair
 
@@ -30,7 +30,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     )
     top.add_argument("--version", action="version", version=f"pgm {_version()}")
     group = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in _info, _query, _check, _draw, _solve, _fit, _convert:
+    for add in _info, _query, _check, _draw, _solve, _fit, _convert, _compile:
         add(group)
     if argv and not argv[0].startswith("-"):
         if argv[0] not in group.choices:
@@ -223,3 +223,12 @@ def _convert(group: Any) -> None:
     _add_output(parser, "the model file to write, whose extension names the format")
     _add_memory(parser)
     _add_steps(parser)
+
+
+def _compile(group: Any) -> None:
+    summary = warm_up.run_compile.__doc__
+    parser = group.add_parser("compile", help=summary, description=summary)
+    parser.set_defaults(run=warm_up.run_compile)
+    parts = f"any of {', '.join(warm_up.JOBS)}; by default all"
+    parser.add_argument("parts", nargs="*", metavar="PART", help=parts)
+    parser.add_argument("--json", action="store_true", help="print the seconds as JSON")
