@@ -38,7 +38,9 @@ def count(columns: Sequence[Codes], sizes: Sequence[int], weights: Floats | None
     ).reshape(sizes)
 
 
-def joint_codes(columns: Sequence[Codes], sizes: Sequence[int], rows: int) -> Codes:
+def joint_codes(
+    columns: Sequence[Codes], sizes: Sequence[int], rows: int, complete: bool = False
+) -> Codes:
     """Return the position of each row's joint state, last column fastest; or else `MISSING`."""
     if not len(columns):
         return np.zeros(rows, np.int32)
@@ -46,7 +48,9 @@ def joint_codes(columns: Sequence[Codes], sizes: Sequence[int], rows: int) -> Co
     for column, size in zip(columns[1:], sizes[1:], strict=True):
         joint = joint * int(size)
         joint += column
-    for column in columns if len(columns) > 1 else ():
+    if complete or len(columns) == 1:
+        return joint
+    for column in columns:
         if column.min(initial=0) == MISSING:
             joint[column == MISSING] = MISSING
     return joint

@@ -52,9 +52,5 @@ class _Values:
 
 def _distinct(cases: Cases, asked: tuple[int, int | None]) -> _Values:
     variable, rows = asked
-    return _Values(
-        [
-            np.asarray(pd.unique(entry))
-            for entry in np.atleast_2d(cases.data.values[variable][:rows].T)
-        ]
-    )
+    entries = np.atleast_2d(cases.data.values[variable][:rows].T)
+    return _Values([entry if rows else np.asarray(pd.unique(entry)) for entry in entries])

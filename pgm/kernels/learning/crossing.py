@@ -40,7 +40,8 @@ class Crossings:
         sizes = [self._sizes[variable] for variable in variables]
         size = prod(sizes)
         require(24.0 * size * len(self.owners), "Searching this data", _ADVICE)
-        cells = joint_codes([self._codes[each] for each in variables], sizes, self._codes.shape[1])
+        columns = [self._codes[variable] for variable in variables]
+        cells = joint_codes(columns, sizes, self._codes.shape[1], complete=True)
         if self._weights is not None:
             return self._by_variable(cells, size)
         seconds = CROSSING_SECONDS * self._codes.size
@@ -115,4 +116,20 @@ def _cross(
             table[other, flags + owners[at]] -= table[other, at]
 
 
-CROSSING = Accelerator("structure search", _cross)
+def column_sums(values: Floats, counts: Array) -> Floats:
+    """Return the sum of `values[counts]` down each column of a crossing."""
+    if counts.dtype == np.int32 and CROSSING.pays(0):
+        return _column_sums.compiled(values, counts)
+    return np.asarray(values.take(counts).sum(axis=0))
+
+
+@kernel(compile_seconds=0.3)
+def _column_sums(values: Floats, counts: Codes) -> Floats:
+    sums = np.zeros(counts.shape[1])
+    for row in range(len(counts)):
+        for column in range(len(sums)):
+            sums[column] += values[np.uint32(counts[row, column])]
+    return sums
+
+
+CROSSING = Accelerator("structure search", _cross, _column_sums)

@@ -16,6 +16,7 @@ from pgm.arrays import Array, Floats, Ints
 from pgm.data.forms import Kinds, Rows
 from pgm.errors import EvidenceError, ModelError, TooLargeError, repair
 from pgm.graph.dag import GraphLike, as_dag
+from pgm.kernels.learning.crossing import column_sums
 from pgm.learning.structure.sample import Sample, read_sample
 from pgm.learning.weights import Weights
 
@@ -55,8 +56,9 @@ class Score:
             tables = owners[held % len(owners)]
             gains = gammaln(shares[tables] + counts.take(held)) - gammaln(shares)[tables]
             return np.bincount(tables, gains, len(cells)).astype(np.float64)
-        logs = self._n_log_n.take(counts) if counts.dtype.kind == "i" else n_log_n(counts)
-        return np.bincount(owners, logs.sum(axis=0)) - cells * (log(self.sample.cases) / 2)
+        is_whole = counts.dtype.kind == "i"
+        sums = column_sums(self._n_log_n, counts) if is_whole else n_log_n(counts).sum(axis=0)
+        return np.bincount(owners, sums) - cells * (log(self.sample.cases) / 2)
 
     def term(self, variables: Sequence[int]) -> float:
         """Return the term of a set of variables."""
