@@ -25,6 +25,8 @@ class Prior(Generic[S]):
     resolution: Callable[[Floats], Floats] = np.zeros_like
     """Gives the least gap between distinct values of each entry; or, where that is no more than
     the gap that it is given, any number between the two."""
+    held: frozenset[str] = frozenset()
+    """Those of a Gaussian node's "mean", "coefficients" and "cov" that stay as they are."""
 
 
 class ChanceNode(Node, ABC, Generic[S]):

@@ -10,7 +10,7 @@ from pgm.nodes.statistics import Moments
 
 ROUNDING = 1e-14
 """A spread or gap this small beside the size of the numbers is no difference at all."""
-_STD_FLOOR = 1e-6
+STD_FLOOR = 1e-6
 """The least std of values that may all be the same, as a share of that of their whole column."""
 _LEAST_EIGENVALUE = 1e-10
 """Keeps a fitted correlation matrix invertible."""
@@ -55,7 +55,7 @@ def floored_covs(
     stds = stds_of(covs)
     overall = _spreads(statistics.pooled(1))[0]
     varied = _spreads(prior.counted or statistics, overall) > 0
-    floors = np.where(varied, 0, _STD_FLOOR * overall)
+    floors = np.where(varied, 0, STD_FLOOR * overall)
     narrowest = np.maximum(stds * _thinness(covs)[:, None], floors).min(axis=0)
     steps = prior.resolution(_STEPS_PER_STD * narrowest)
     # A column that never varies has no scale of its own.
@@ -70,6 +70,21 @@ def floored_covs(
     gains = np.where(constant, 0, 1 - (stds / stds_of(raised)) ** 2).max(axis=1)
     floored |= seen & (gains > _LEAST_EIGENVALUE / covs.shape[1] / 2)
     return np.where(seen[:, None, None], raised, old), floored
+
+
+def raised_covs(covs: Floats, floors: Floats) -> tuple[Floats, Flags]:
+    """Return `covs` with, in every direction, the spread of the `floors`; and which lacked it."""
+    if covs.shape[1] == 1:
+        return np.maximum(covs, _outer(floors)), (stds_of(covs) < floors)[:, 0]
+    floored = floors.any(axis=1)
+    raised = covs.copy()
+    scales = np.maximum(stds_of(covs), floors)[floored]
+    units = _outer(scales)
+    lifted = _at_least(covs[floored] / units, floors[floored] / scales)
+    raised[floored] = lifted * units
+    gains = abs(lifted - covs[floored] / units).max(axis=(1, 2), initial=0)
+    floored[floored] = gains > ROUNDING * covs.shape[1]
+    return raised, floored
 
 
 def stds_of(covs: Floats) -> Floats:
