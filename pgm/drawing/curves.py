@@ -48,32 +48,53 @@ class Outline(NamedTuple):
         return abs(away.real / self.a) ** self.power + abs(away.imag / self.b) ** self.power
 
 
-class Curve(NamedTuple):
-    """The curve from `p` at t = 0 to `s` at t = 1, pulled toward `q` and `r`."""
+class Curve:
+    """A chain of cubic pieces, from its first point at t = 0 to its last at t = 1.
 
-    p: complex
-    q: complex
-    r: complex
-    s: complex
+    Each piece starts where the one before it ends, and is pulled toward two points between.
+    """
+
+    def __init__(self, *points: complex) -> None:
+        self.points = points
+        self._pieces = len(points) // 3
 
     def at(self, t: Any) -> Any:
         """Return the point at `t`."""
+        p, q, r, s, t = self._piece(t)
         u = 1 - t
-        return u**3 * self.p + 3 * u * u * t * self.q + 3 * u * t * t * self.r + t**3 * self.s
+        return u**3 * p + 3 * u * u * t * q + 3 * u * t * t * r + t**3 * s
 
     def velocity(self, t: float) -> complex:
-        """Return the derivative at `t`."""
-        p, q, r, s = self
+        """Return the derivative at `t`, along the piece that holds it."""
+        p, q, r, s, t = self._piece(t)
         u = 1 - t
-        return 3 * u * u * (q - p) + 6 * u * t * (r - q) + 3 * t * t * (s - r)
+        return complex(3 * u * u * (q - p) + 6 * u * t * (r - q) + 3 * t * t * (s - r))
 
     def part(self, start: float, end: float) -> Self:
-        """Return the piece between two values of t."""
-        first = self.at(start)
-        last = self.at(end)
-        third = (end - start) / 3
-        pulls = first + third * self.velocity(start), last - third * self.velocity(end)
-        return type(self)(first, *pulls, last)
+        """Return the curve between two values of t."""
+        points = [self.at(start)]
+        for at in range(self._pieces):
+            piece = type(self)(*self.points[3 * at : 3 * at + 4])
+            first = max(start * self._pieces - at, 0)
+            last = min(end * self._pieces - at, 1)
+            if first < last:
+                third = (last - first) / 3
+                points.append(piece.at(first) + third * piece.velocity(first))
+                points.append(piece.at(last) - third * piece.velocity(last))
+                points.append(piece.at(last))
+        return type(self)(*points)
+
+    def moved(self, by: complex) -> Self:
+        """Return the same curve elsewhere."""
+        return type(self)(*(point + by for point in self.points))
+
+    def _piece(self, t: Any) -> tuple[Any, ...]:
+        """Return the four points of the piece that holds `t`, and how far along it `t` is."""
+        if self._pieces == 1:
+            return *self.points, t
+        at = np.minimum(np.asarray(t * self._pieces, dtype=int), self._pieces - 1)
+        points = np.array(self.points)
+        return *(points[3 * at + each] for each in range(4)), t * self._pieces - at
 
     def meets(self, outline: Outline, inside: float, outside: float) -> float:
         """Return the t at which the curve crosses `outline`, by bisection between two others."""

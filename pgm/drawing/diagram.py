@@ -1,5 +1,6 @@
 """A `graphviz.Digraph` that needs no `dot` program."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, overload
 
@@ -9,7 +10,7 @@ from pgm.drawing.layout import lay_out
 from pgm.errors import FormatError, repair
 from pgm.files import FilePath, check_folder, write_atomically
 
-_FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
+_FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot", ".tex": "tex"}
 
 
 class Diagram(graphviz.Digraph):  # type: ignore[misc]
@@ -18,6 +19,17 @@ class Diagram(graphviz.Digraph):  # type: ignore[misc]
     source: str
     patience: float = 60
     """The seconds after which a layout is stopped."""
+    _as_drawn = ""
+    """The source before any edits. Only then do the two calls below describe the diagram."""
+    _tikz: Callable[[str, float], str] | None = None
+    """Gives TikZ, from the DOT to lay out and the patience."""
+    _steadied: Callable[[float], str | None] | None = None
+    """Gives DOT to lay out in place of the source, from the patience."""
+
+    def _to_lay_out(self) -> str:
+        if self._steadied and self.source == self._as_drawn:
+            return self._steadied(self.patience) or self.source
+        return self.source
 
     @overload
     def pipe(self, format: str | None = ..., *, encoding: str, **settings: Any) -> str: ...
@@ -39,7 +51,13 @@ class Diagram(graphviz.Digraph):  # type: ignore[misc]
         """Return the picture in `format`: as text if given an `encoding`, else as bytes."""
         parts = (format or self.format, renderer or self.renderer, formatter or self.formatter)
         program = f"nop{int(neato_no_op)}" if neato_no_op else engine or self.engine
-        picture = lay_out(self.source, program, ":".join(filter(None, parts)), self.patience)
+        source = self._to_lay_out() if program == "dot" else self.source
+        if parts[0] != "tex":
+            picture = lay_out(source, program, ":".join(filter(None, parts)), self.patience)
+        elif self._tikz and self.source == self._as_drawn:
+            picture = self._tikz(source, self.patience).encode()
+        else:
+            raise FormatError("TikZ cannot show edits to a diagram. Edit the .tex file instead.")
         return picture.decode(encoding) if encoding else picture
 
     def render(
@@ -78,7 +96,7 @@ class Diagram(graphviz.Digraph):  # type: ignore[misc]
         return str(target)
 
     def write(self, path: FilePath) -> None:
-        """Write SVG, PNG, PDF or DOT, as the extension of `path` says."""
+        """Write SVG, PNG, PDF, DOT or TikZ, as the extension of `path` says."""
         extension = Path(str(path)).suffix.lower()
         if extension not in _FORMATS:
             advice = repair(extension, _FORMATS)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Never
 
 from pgm.drawing.options import Direction, Options, View
 from pgm.drawing.scene import Scene
+from pgm.drawing.sketch import Point, Sketch
+from pgm.drawing.theme import Theme
 from pgm.errors import TooLargeError
 from pgm.files import FilePath
 
@@ -18,6 +21,17 @@ class Drawable:
     """A base for whatever can describe itself as a `Scene`. A notebook shows it as its picture."""
 
     __slots__ = ()
+    _sketch = Sketch()
+
+    @property
+    def positions(self) -> Mapping[Any, Point]:
+        """The (x, y) of each variable in the file that this came from, with y upward."""
+        return MappingProxyType(self._sketch.positions)
+
+    @property
+    def labels(self) -> Mapping[Any, str]:
+        """The display name of each variable that had one in the file that this came from."""
+        return MappingProxyType(self._sketch.labels)
 
     def _scene(self, options: Options) -> Scene:
         """Return what the picture shows."""
@@ -40,6 +54,12 @@ class Drawable:
         radius: int | None = None,
         max_rows: int | None = 12,
         max_states: int | None = 8,
+        positions: Mapping[Any, Sequence[float]] | None = None,
+        labels: Mapping[Any, str] | None = None,
+        groups: Mapping[str, object] | None = None,
+        plates: Mapping[str, object] | None = None,
+        theme: Theme = "light",
+        digits: int | None = None,
         graph_attr: Mapping[str, object] | None = None,
         node_attr: Mapping[str, object] | None = None,
         edge_attr: Mapping[str, object] | None = None,
@@ -51,11 +71,11 @@ class Drawable:
         Parameters
         ----------
         path
-            A file whose extension is .svg, .png, .pdf or .dot.
+            A file whose extension is .svg, .png, .pdf, .dot or .tex (TikZ).
         show
             The view. Everything has its "structure", and models have "tables" and "beliefs".
-            Decision networks and MDPs add "policy", chains "stationary", chains and MDPs
-            "template", and HMMs "trellis" and "states".
+            Models over time add "filtered", decision networks and MDPs "policy", chains
+            "stationary", chains and MDPs "template", chains and HMMs "trellis", and HMMs "states".
         given
             Evidence, as the model's queries take it; or only names, to shade those variables.
         do
@@ -76,6 +96,17 @@ class Drawable:
             Draw only what is within `radius` arcs, by default 1, of these variables or states.
         max_rows, max_states
             The most rows of a table, and states of a variable, to show; None for all.
+        positions
+            The (x, y) of some or all nodes, in any unit, with y upward. By default, those of the
+            model's file; {} lays the picture out afresh.
+        labels
+            Text to write in place of some names. What is between dollars is mathematics.
+        groups, plates
+            Nodes to frame, by the frame's title. A plate has its title in the bottom corner.
+        theme
+            "light", "dark", or "print", which is black and grey.
+        digits
+            The decimal places of every number, percentages included.
         graph_attr, node_attr, edge_attr
             Graphviz attributes, such as {"dpi": 300}, which take precedence over the theme's.
         quick
@@ -102,9 +133,9 @@ class Drawable:
         """
         options = Options.of(locals(), unknown)
         # Imported here, so that `import pgm` does not wait for graphviz.
-        from pgm.drawing.dot import to_diagram
+        from pgm.drawing.compose import compose
 
-        diagram = to_diagram(self._scene(options), options)
+        diagram = compose(self._scene(options), self._sketch, options)
         if path is not None:
             diagram.write(path)
         return diagram

@@ -13,6 +13,7 @@ from pgm.errors import TooLargeError
 _MOST = {"nodes": 4_000, "arcs": 20_000, "springs": 1_500, "bends": 45_000}
 _MOST_IF_QUICK = {"nodes": 150, "arcs": 400, "springs": 150, "bends": 1_500}
 _PAGE_WIDTH = 900
+_MOST_LAYERS_OF_STATES = 14
 _SPRINGS: Attributes = {
     "layout": "neato",
     "mode": "sgd",
@@ -53,20 +54,21 @@ def check_size(quick: bool, **sizes: int) -> None:
 def free_layout(scene: Scene, direction: str | None, quick: bool) -> Attributes:
     """Return the graph attributes that lay out `scene`, in `direction` if one was asked for."""
     sizes = {"nodes": len(scene.nodes), "arcs": len(scene.arcs)}
-    if not (direction or scene.direction):
+    rankdir = direction_of(scene, direction)
+    if not rankdir:
         check_size(quick, **sizes, springs=len(scene.nodes))
         # Curves that avoid the nodes take a time that grows with the cube of their number.
         return _SPRINGS | (_TIDY_SPRINGS if len(scene.nodes) <= _MOST_TIDY else {})
-    layers = _layers(scene)
+    layers = layers_of(scene)
     # Each label of an arc takes a layer of its own.
     per_layer = 2 if any(arc.label for arc in scene.arcs) else 1
     bends = per_layer * sum(abs(layers[arc.head] - layers[arc.tail]) for arc in scene.arcs)
     check_size(quick, **sizes, bends=bends)
     # A wide fan of arcs needs room to spread, and so do arcs that must get round many tables.
-    least = 0.65 if sum(bool(node.body) for node in scene.nodes.values()) > 10 else 0.4
+    least = 0.65 if sum(bool(node.body) for node in scene.nodes.values()) > 10 else 0.45
     fan = max(Counter(arc.tail for arc in scene.arcs).values(), default=0)
     attributes = {
-        "rankdir": direction or _best_direction(scene, layers),
+        "rankdir": rankdir,
         "ranksep": f"{min(max(least, 0.06 * fan), 1.5):.2f}",
         "mclimit": "8",
     }
@@ -76,8 +78,18 @@ def free_layout(scene: Scene, direction: str | None, quick: bool) -> Attributes:
     return attributes
 
 
-def _best_direction(scene: Scene, layers: dict[Hashable, int]) -> str:
-    """Turn a picture on its side if it is too wide for a page, and would be narrower that way."""
+def direction_of(scene: Scene, asked: str | None) -> str | None:
+    """Return the way that arcs run, or None for springs. It is the same in every view.
+
+    Unless a way is `asked`, a picture too wide for a page is turned, if that makes it narrower.
+    """
+    if asked or not scene.direction:
+        return asked or ("LR" if scene.frames else None)
+    scene = scene.skeleton()
+    layers = layers_of(scene)
+    is_strip = max(layers.values(), default=0) > _MOST_LAYERS_OF_STATES and not scene.frames
+    if is_strip and any(node.role == "state" for node in scene.nodes.values()):
+        return None if len(scene.nodes) <= _MOST_IF_QUICK["springs"] else "LR"
     across: Counter[int] = Counter()
     widest: Counter[int] = Counter()
     for key, node in scene.nodes.items():
@@ -85,16 +97,16 @@ def _best_direction(scene: Scene, layers: dict[Hashable, int]) -> str:
         across[layers[key]] += width
         widest[layers[key]] = max(widest[layers[key]], width)
     too_wide = max(across.values(), default=0) > max(_PAGE_WIDTH, widest.total())
-    return "LR" if too_wide else scene.direction or "LR"
+    return "LR" if too_wide else scene.direction
 
 
-def _layers(scene: Scene) -> dict[Hashable, int]:
+def layers_of(scene: Scene) -> dict[Hashable, int]:
     """Return about the layer that Graphviz will give each node, once it has broken any cycles."""
     import networkx as nx
 
     graph: nx.DiGraph[Hashable] = nx.DiGraph()
     graph.add_nodes_from(scene.nodes)
-    graph.add_edges_from((arc.tail, arc.head) for arc in scene.arcs)
+    graph.add_edges_from((arc.tail, arc.head) for arc in scene.arcs if not arc.bidirected)
     rank = {key: at for at, key in enumerate(nx.dfs_postorder_nodes(graph))}
     below = {key: [head for head in graph[key] if rank[head] < rank[key]] for key in rank}
     layers = dict.fromkeys(rank, 0)

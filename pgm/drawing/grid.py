@@ -14,7 +14,7 @@ from pgm.drawing.labels import arc_label_size, label_size
 from pgm.drawing.scene import Node, Scene
 
 _COLUMN_GAP = 36
-_HEADINGS = {"LR": 1, "RL": -1, "TB": -1j, "BT": 1j}
+HEADINGS = {"LR": 1, "RL": -1, "TB": -1j, "BT": 1j}
 
 
 def grid_outlines(scene: Scene, direction: str, zoom: float) -> dict[Hashable, Outline]:
@@ -41,16 +41,15 @@ def grid_outlines(scene: Scene, direction: str, zoom: float) -> dict[Hashable, O
         if lower == upper + 1 and abs(second - first) > 1:
             slants[upper] = max(slants[upper], round(min(abs(second - first), 12)))
     if scene.frames:
-        # There must be room for a title across one column, and for the rims of two frames.
-        pitch = max(pitch + 12, 150 if len(depths) > 1 else 0)
-        row_gap += 36
+        pitch += 12
+        row_gap += 12
     offsets = {}
     reached = 0.0
     for row in sorted(depths):
         offsets[row] = reached + depths[row] / 2
         reached += depths[row] + max(row_gap, slants[row] * pitch / 5)
 
-    onward = pitch * _HEADINGS[direction]
+    onward = pitch * HEADINGS[direction]
     sideways = -1j if level else 1
     return {
         key: shapes[key]._replace(centre=complex(column * onward + offsets[row] * sideways))
@@ -66,13 +65,13 @@ def ring_outlines(scene: Scene, direction: str, zoom: float) -> dict[Hashable, O
     side = max(2 * math.hypot(shape.a, shape.b) for shape in shapes.values())
     side += 44 + max(arc_label_size(arc)[0] for arc in scene.arcs) + 14 * chords
     turn = cmath.exp(-2j * math.pi / size)
-    first = side / (turn - 1) * _HEADINGS[direction]
+    first = side / (turn - 1) * HEADINGS[direction]
     return {key: shapes[key]._replace(centre=first * turn**at) for at, key in enumerate(shapes)}
 
 
 def _shapes(scene: Scene, zoom: float) -> dict[Hashable, Outline]:
     """Return outlines about the origin. Like nodes in a row take one width, to read as one."""
-    shapes = {key: _shape(node) for key, node in scene.nodes.items()}
+    shapes = {key: shape_of(node, zoom) for key, node in scene.nodes.items()}
     groups: dict[Hashable, list[Hashable]] = defaultdict(list)
     for key, shape in shapes.items():
         row = None if scene.nodes[key].role == "state" else scene.places[key][0]
@@ -83,8 +82,14 @@ def _shapes(scene: Scene, zoom: float) -> dict[Hashable, Outline]:
         if max(widths) < 1.7 * min(widths):
             widths = [max(widths)] * len(keys)
         for key, width in zip(keys, widths, strict=True):
-            shapes[key] = shapes[key]._replace(a=zoom * width, b=zoom * shapes[key].b)
+            shapes[key] = shapes[key]._replace(a=width)
     return shapes
+
+
+def shape_of(node: Node, zoom: float) -> Outline:
+    """Return an outline about the origin that holds `node`, with its text `zoom` times as large."""
+    shape = _shape(node)
+    return shape._replace(a=zoom * shape.a, b=zoom * shape.b)
 
 
 def _shape(node: Node) -> Outline:
@@ -95,6 +100,6 @@ def _shape(node: Node) -> Outline:
         return Outline(0, width / 2 + 7, max(height / 2 + 5, 18), BOX)
     if node.role == "utility":
         return Outline(0, width + 8, height + 6, DIAMOND)
-    b = max(18, (height / 2 + 3) * math.sqrt(2))
-    a = (width / 2 + 6) / math.sqrt(1 - ((height / 2 + 3) / b) ** 2)
+    b = max(18, height / 2 * math.sqrt(2))
+    a = (width / 2 + 4) / math.sqrt(1 - (height / 2 / b) ** 2)
     return Outline(0, max(a, 18 if node.role == "state" else 24), b, OVAL)

@@ -6,15 +6,24 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any, Literal, Self, TypeAlias
 
+from pgm.drawing.theme import NAME_SIZE, THEMES, Palette, Theme
 from pgm.errors import ModelError, count_of, listing, nearest, repair
 
 View: TypeAlias = Literal[
-    "structure", "tables", "beliefs", "policy", "stationary", "template", "trellis", "states"
-]
+    "structure", "tables", "beliefs", "filtered", "policy",
+    "stationary", "template", "trellis", "states",
+]  # fmt: skip
 Direction: TypeAlias = Literal["down", "right", "up", "left", "TB", "LR", "BT", "RL"]
 
 _RANKDIRS = {"down": "TB", "right": "LR", "up": "BT", "left": "RL"}
 _ATTRIBUTES = ("graph_attr", "node_attr", "edge_attr")
+_MAPPINGS = dict.fromkeys(_ATTRIBUTES, "{'fontsize': 14}") | {
+    "positions": "{'Rain': (0, 1)}",
+    "labels": "{'Rain': '$R$'}",
+    "groups": "{'Causes': ['Rain', 'Sprinkler']}",
+    "plates": "{'$N$': ['X', 'Y']}",
+}
+_MOST_DIGITS = 15
 _FONT_SIZE = re.compile(r"[1-9]\d{0,2}(\.\d*)?")
 
 
@@ -35,6 +44,12 @@ class Options:
     radius: int | None
     max_rows: int | None
     max_states: int | None
+    positions: Mapping[Any, Any] | None
+    labels: Mapping[Any, Any] | None
+    groups: Mapping[Any, Any] | None
+    plates: Mapping[Any, Any] | None
+    theme: Theme
+    digits: int | None
     graph_attr: Mapping[str, Any]
     node_attr: Mapping[str, Any]
     edge_attr: Mapping[str, Any]
@@ -63,9 +78,14 @@ class Options:
             value = getattr(self, name)
             if isinstance(value, bool) or not isinstance(value, str | Real | None):
                 raise ModelError(f'{name} is text, or "" for none, not {value!r}.')
-        for name in _ATTRIBUTES:
-            if not isinstance(value := getattr(self, name), Mapping):
-                raise ModelError(f"{name} is a dict such as {{'fontsize': 14}}, not {value!r}.")
+        for name, example in _MAPPINGS.items():
+            if not isinstance(value := getattr(self, name), Mapping | None):
+                raise ModelError(f"{name} is a dict such as {example}, not {value!r}.")
+        if self.digits is not None and count_of("digits", self.digits) > _MOST_DIGITS:
+            raise ModelError(f"digits is at most {_MOST_DIGITS}, not {self.digits}.")
+        _check_choice("theme", self.theme, THEMES)
+        if self.positions and self.direction is not None:
+            raise ModelError("positions= leaves direction= nothing to turn. Give one of them.")
         if self.quick not in (True, False):
             raise ModelError(f"quick is True or False, not {self.quick!r}.")
         if self.direction is not None:
@@ -79,6 +99,16 @@ class Options:
         """The direction asked for, in Graphviz's spelling."""
         asked = self.graph_attr.get("rankdir", self.direction)
         return None if asked is None else _RANKDIRS.get(asked, asked)
+
+    @property
+    def palette(self) -> Palette:
+        """The colours of the theme."""
+        return THEMES[self.theme]
+
+    @property
+    def zoom(self) -> float:
+        """How many times larger than usual the text in nodes is, if it is larger."""
+        return max(float(self.node_attr.get("fontsize", 0)) / NAME_SIZE, 1)
 
     def check_view(self, *views: View) -> None:
         """Raise `ModelError` unless `show` is one of `views`."""

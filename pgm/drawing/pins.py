@@ -1,17 +1,14 @@
-"""A scene on a grid or a ring, as the Graphviz attributes that pin its nodes, arcs and frames."""
+"""A scene whose nodes are placed, as the Graphviz attributes that pin nodes, arcs and frames."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from pgm.drawing import theme
-from pgm.drawing.curves import Outline
-from pgm.drawing.grid import grid_outlines, ring_outlines
+from pgm.drawing.curves import OVAL, Curve, Outline
+from pgm.drawing.frames import frame_boxes, title_spot
 from pgm.drawing.options import Options
 from pgm.drawing.routes import point, route
 from pgm.drawing.scene import Scene
-from pgm.drawing.text import text_width
 
 _RING = 4
 """How far Graphviz draws a second outline outside the first."""
@@ -26,39 +23,42 @@ class Pins:
     frames: dict[int, theme.Attributes] = field(default_factory=dict)
 
 
-def pin(scene: Scene, options: Options) -> Pins:
-    """Return where each part of `scene` goes."""
-    zoom = max(float(options.node_attr.get("fontsize", 0)) / theme.NAME_SIZE, 1)
-    arrange = ring_outlines if scene.ring else grid_outlines
-    outlines = arrange(scene, options.rankdir or "LR", zoom)
+def pin(
+    scene: Scene,
+    options: Options,
+    outlines: Mapping[Hashable, Outline],
+    hints: Mapping[int, Curve] | None = None,
+) -> Pins:
+    """Return where each part of `scene` goes, given its nodes and perhaps `hints` for its arcs."""
     pins = Pins()
-    for key, (centre, a, b, _) in outlines.items():
+    rims = dict(outlines)
+    for key, (centre, a, b, power) in outlines.items():
         pins.nodes[key] = {
             "pos": point(centre),
             "width": f"{a / 36:.3f}",
             "height": f"{b / 36:.3f}",
         }
-        if {"forced", "final"} & set(scene.nodes[key].marks):
-            outlines[key] = outlines[key].grown(_RING)
+        if power == OVAL and not {"shape", "fontname"} & options.node_attr.keys():
+            # Graphviz would grow an oval to hold the corners of its text, which are empty.
+            pins.nodes[key]["fixedsize"] = "shape"
+        if any("peripheries" in theme.MARKS[mark] for mark in scene.nodes[key].marks):
+            rims[key] = rims[key].grown(_RING)
     # Only Graphviz knows where a line meets a shape of the user's choosing.
-    routes = [] if "shape" in options.node_attr else route(scene.arcs, outlines)
+    routes = [] if "shape" in options.node_attr else route(scene.arcs, rims, hints or {})
     for at, (spline, label) in enumerate(routes):
         pins.arcs[at] = {"pos": spline, "lp": point(label.centre)} if label else {"pos": spline}
-    for at, frame in enumerate(scene.frames):
-        parts = [outlines[key] for key in frame.members]
-        for arc, (_, label) in zip(scene.arcs, routes, strict=False):
-            if label and arc.tail in frame.members and arc.head in frame.members:
-                parts.append(label)
-        pins.frames[at] = _frame(parts, frame.title)
+    labels = [
+        [
+            label
+            for arc, (_, label) in zip(scene.arcs, routes, strict=False)
+            if label and arc.tail in frame.members and arc.head in frame.members
+        ]
+        for frame in scene.frames
+    ]
+    for at, box in enumerate(frame_boxes(scene.frames, rims, labels)):
+        corner = complex(box.a, box.b)
+        pins.frames[at] = {
+            "bb": f"{point(box.centre - corner)},{point(box.centre + corner)}",
+            "lp": point(title_spot(scene.frames[at], box)),
+        }
     return pins
-
-
-def _frame(parts: Sequence[Outline], title: str) -> theme.Attributes:
-    """Return the corners of a box around `parts`, and the spot of its title."""
-    centres, a, b, _ = Outline.stacked(parts)
-    left = np.min(centres.real - a) - 10
-    right = max(np.max(centres.real + a) + 10, left + text_width(title, theme.TEXT_SIZE) + 12)
-    bottom = np.min(centres.imag - b) - 10
-    top = np.max(centres.imag + b) + 26
-    corners = f"{point(complex(left, bottom))},{point(complex(right, top))}"
-    return {"bb": corners, "lp": point(complex((left + right) / 2, top - 12))}

@@ -4,7 +4,8 @@ Graphviz can route among pinned nodes too, but takes seconds for a hundred of th
 two arcs between a pair of states on top of each other.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -30,12 +31,18 @@ class Route(NamedTuple):
     label: Outline | None
 
 
-def route(arcs: Sequence[Arc], outlines: Mapping[Hashable, Outline]) -> list[Route]:
-    """Return the route of each arc, from outline to outline."""
+def route(
+    arcs: Sequence[Arc], outlines: Mapping[Hashable, Outline], hints: Mapping[int, Curve]
+) -> list[Route]:
+    """Return the route of each arc, from outline to outline.
+
+    `hints` has lines from centre to centre, by the arc's position, to keep if they are clear.
+    """
     if not arcs:
         return []
     nodes = Outline.stacked(outlines.values())
-    curves = dict(_between_nodes(arcs, outlines, nodes))
+    curves = dict(_as_hinted(arcs, outlines, nodes, hints))
+    curves |= dict(_between_nodes(arcs, outlines, nodes, curves.keys()))
     ink = _points(curves.values())
     for at, arc in enumerate(arcs):
         if arc.tail == arc.head:
@@ -63,25 +70,51 @@ def _points(curves: Iterable[Curve]) -> Array:
 
 
 def _spline(curve: Curve, arc: Arc) -> str:
-    tip = ""
-    if arc.arrow:
-        length = theme.ARROW_LENGTH + (3 if "penwidth" in theme.STROKES[arc.stroke] else 1)
-        tip = f"e,{point(curve.s)} "
-        arrow = Outline(curve.s, length, length, OVAL)
-        curve = curve.part(0, curve.meets(arrow, inside=1, outside=0.1))
+    length = theme.ARROW_LENGTH + (3 if "penwidth" in theme.STROKES[arc.stroke] else 1)
+    first, *_, last = curve.points
+    tips = []
+    start, end = 0.0, 1.0
+    if arc.arrow or arc.bidirected:
+        tips.append(f"e,{point(last)}")
+        end = curve.meets(Outline(last, length, length, OVAL), inside=1, outside=0.1)
+    if arc.bidirected:
+        tips.insert(0, f"s,{point(first)}")
+        start = curve.meets(Outline(first, length, length, OVAL), inside=0, outside=0.45 * end)
     # Graphviz sizes the page by control points, and those of two halves lie nearer the line.
-    return tip + " ".join(map(point, [*curve.part(0, 0.5), *curve.part(0.5, 1)[1:]]))
+    middle = (start + end) / 2
+    points = [*curve.part(start, middle).points, *curve.part(middle, end).points[1:]]
+    return " ".join([*tips, *map(point, points)])
+
+
+def _as_hinted(
+    arcs: Sequence[Arc],
+    outlines: Mapping[Hashable, Outline],
+    nodes: Outline,
+    hints: Mapping[int, Curve],
+) -> Iterator[tuple[int, Curve]]:
+    """Yield the position and the line of each arc whose hint runs into no other node."""
+    for at, hint in hints.items():
+        tail = outlines[arcs[at].tail]
+        head = outlines[arcs[at].head]
+        others = nodes.only((nodes.centre != tail.centre) & (nodes.centre != head.centre))
+        if tail != head and not others.holds(_points([hint]).T).any():
+            yield at, _clipped(hint, tail, head)
+
+
+def _clipped(way: Curve, tail: Outline, head: Outline) -> Curve:
+    return way.part(way.meets(tail, 0, 1), way.meets(head, 1, 0))
 
 
 def _between_nodes(
-    arcs: Sequence[Arc], outlines: Mapping[Hashable, Outline], nodes: Outline
+    arcs: Sequence[Arc], outlines: Mapping[Hashable, Outline], nodes: Outline, done: Collection[int]
 ) -> Iterator[tuple[int, Curve]]:
-    """Yield the position and the line of each arc that is not a loop."""
-    pairs = {(arc.tail, arc.head) for arc in arcs}
+    """Yield the position and the line of each arc that is not a loop, nor `done`."""
+    pairs = {(arc.tail, arc.head) for arc in arcs if not arc.bidirected}
+    repeats: Counter[tuple[Hashable, Hashable]] = Counter()
     # In a picture of time, the same arc among the same neighbours comes up at every step.
     known: dict[Hashable, Curve] = {}
     for at, arc in enumerate(arcs):
-        if arc.tail == arc.head:
+        if arc.tail == arc.head or at in done:
             continue
         origin = outlines[arc.tail].centre
         span = outlines[arc.head].centre - origin
@@ -93,14 +126,20 @@ def _between_nodes(
         head = outlines[arc.head]._replace(centre=complex(np.round(span, 1)))
         two_way = (arc.head, arc.tail) in pairs
         side = _side(origin, span, nodes)
-        case = tail, head, two_way, side, *(field.tobytes() for field in others)
+        lane = repeats[arc.tail, arc.head]
+        repeats[arc.tail, arc.head] += not arc.bidirected
+        case = tail, head, two_way, lane, arc.bidirected, side, *(f.tobytes() for f in others)
         if case not in known:
-            # Arcs that run both ways each keep to their left.
-            lanes = (_bow(head.centre, bend + abs(span) / 50) for bend in _BENDS)
-            ways = lanes if two_way else _detours(head.centre, side, others)
-            way = _shortest_clear(list(ways), others)
-            known[case] = way.part(way.meets(tail, 0, 1), way.meets(head, 1, 0))
-        yield at, Curve(*(each + origin for each in known[case]))
+            if arc.bidirected:
+                outward = ((origin + span / 2 - nodes.centre.mean()) / span).imag
+                ways = _arches(head.centre, int(np.sign(round(outward, 3))) or side)
+            elif two_way or lane:
+                # Arcs that run both ways each keep to their left, and a second one further out.
+                ways = (_bow(head.centre, bend + 26 * lane + abs(span) / 50) for bend in _BENDS)
+            else:
+                ways = _detours(head.centre, side, others)
+            known[case] = _clipped(_shortest_clear(list(ways), others), tail, head)
+        yield at, known[case].moved(origin)
 
 
 def _side(origin: complex, span: complex, nodes: Outline) -> int:
@@ -119,6 +158,12 @@ def _bow(span: complex, bend: float) -> Curve:
     # A deep bow is squarer, to get round a large node.
     inward = span * max(0.25 - abs(bend) / 600, 0)
     return Curve(0j, inward + pull, span - inward + pull, span)
+
+
+def _arches(span: complex, side: int) -> Iterator[Curve]:
+    """Yield bows that are plainly curved, those to one `side` first."""
+    for bend, sign in product(_BENDS, (side, -side)):
+        yield _bow(span, sign * (bend + 14 + abs(span) / 7))
 
 
 def _detours(span: complex, side: int, obstacles: Outline) -> Iterator[Curve]:
@@ -168,11 +213,11 @@ def _loop(node: Outline, ink: Array) -> Curve:
 def _label_spots(curve: Curve, arc: Arc) -> list[Outline]:
     """Return boxes for the label of `arc`, the best first: outside a bend, or above a line."""
     width, height = arc_label_size(arc)
-    bulge = curve.at(0.5) - (curve.p + curve.s) / 2
+    bulge = curve.at(0.5) - (curve.points[0] + curve.points[-1]) / 2
     outward = bulge if abs(bulge) > 0.5 else 0.1 + 1j
     spots = []
     for flip, t in product((1, -1), (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.12)):
-        normal = 1j * curve.velocity(t) / abs(curve.velocity(t))
+        normal = 1j * np.exp(1j * np.angle(curve.velocity(t)))
         normal *= flip if (normal * outward.conjugate()).real > 0 else -flip
         room = (abs(normal.real) * width + abs(normal.imag) * height) / 2 + 3.5
         spots.append(Outline(curve.at(t) + normal * room, width / 2, height / 2))

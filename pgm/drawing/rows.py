@@ -9,6 +9,10 @@ from pgm.drawing.scene import Scene
 
 _MOST_ROWS_SEARCHED = 24
 _STEPPED = re.compile(r"(.+)\[(0|[1-9][0-9]{0,17})\]", re.DOTALL)
+_LETTERED = re.compile(
+    r"(?P<variable>.+)\[(?P<step>(?P<letter>[A-Za-z])(?P<offset>[-+][1-9]\d{0,5})?)\]", re.DOTALL
+)
+_MUCH_LATER = 10**19
 
 
 class Moment(NamedTuple):
@@ -26,15 +30,45 @@ class Moment(NamedTuple):
 
 
 def arrange_steps(scene: Scene) -> None:
-    """If the keys are the names of an unrolled network, give each step a column."""
+    """If the keys are names such as `Rain[0]` or `Rain[N]`, set their steps as subscripts.
+
+    Each step gets a column, unless some arc would then run against time.
+    """
     moments = {key: moment for key in scene.nodes if (moment := Moment.of(key))}
+    lettered = {key: parts for key in scene.nodes if (parts := _LETTERED.fullmatch(str(key)))}
+    for key, parts in lettered.items():
+        step = _MUCH_LATER + int(parts["offset"] or 0)
+        moments[key] = Moment(parts["variable"], step, parts["step"].replace("-", "−"))
     repeats = len({moment.variable for moment in moments.values()}) < len(moments)
-    if moments and len(moments) >= len(scene.nodes) / (3 if repeats else 1):
+    if not (repeats and len(moments) >= len(scene.nodes) / 3):
+        if lettered or not moments or len(moments) < len(scene.nodes):
+            return
+    # What is outside time comes before it.
+    steps = {key: moments[key].step if key in moments else -1 for key in scene.nodes}
+    onward = all(steps[arc.tail] <= steps[arc.head] or arc.bidirected for arc in scene.arcs)
+    if onward and len({parts["letter"] for parts in lettered.values()}) < 2:
         arrange_in_time(scene, moments)
+    else:
+        _name_steps(scene, moments)
+        scene.direction = "LR"
+
+
+def _name_steps(scene: Scene, moments: Mapping[Any, Moment]) -> None:
+    """Set steps as subscripts, and let a variable's name without a step stand for all of them."""
+    rows: dict[str, list[Hashable]] = {}
+    for key, (variable, _, subscript) in moments.items():
+        scene.change(key, name=variable, subscript=subscript)
+        if variable not in scene.nodes or variable in moments:
+            rows.setdefault(variable, []).append(key)
+        if subscript == "t":
+            rows[f"{variable}[t]"] = [key]
+    find = scene.find
+    scene.find = lambda name: rows.get(str(name)) or find(name)
 
 
 def arrange_in_time(scene: Scene, moments: Mapping[Any, Moment]) -> None:
     """Give every node its place. Nodes without a moment are centred above or below the rest."""
+    _name_steps(scene, moments)
     moments = {key: moment for key, moment in moments.items() if key in scene.nodes}
     columns = {step: at for at, step in enumerate(sorted({m.step for m in moments.values()}))}
     links = Counter(
@@ -44,8 +78,7 @@ def arrange_in_time(scene: Scene, moments: Mapping[Any, Moment]) -> None:
     )
     order = _row_order(list(dict.fromkeys(m.variable for m in moments.values())), links)
     rows = {variable: at for at, variable in enumerate(order)}
-    for key, (variable, step, subscript) in moments.items():
-        scene.change(key, name=variable, subscript=subscript)
+    for key, (variable, step, _) in moments.items():
         scene.places[key] = rows[variable], columns[step]
 
     tiers: dict[int, list[Hashable]] = {}

@@ -11,6 +11,10 @@ def render(source: bytes, engine: str, file_format: str) -> bytes:
     import pygraphviz
 
     graph = pygraphviz.AGraph().from_string(source)
+    if graph.graph_attr.get("layout") == "nop2" and not all(n.attr["pos"] for n in graph):
+        # A node that was added to a pinned diagram has no place in it.
+        source = source.replace(b"layout=nop2", b"layout=dot", 1)
+        graph.from_string(source)
     if file_format == "png" and not graph.graph_attr.get("dpi"):
         # Graphviz's own 96 dots an inch blur a small picture, and can take gigabytes for a large.
         _, _, width, height = graph.draw(format="plain", prog=engine).split(b"\n", 1)[0].split()

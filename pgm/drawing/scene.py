@@ -1,22 +1,32 @@
 """What a diagram shows, in words that know neither models nor Graphviz."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
+from pgm.drawing.lines import Label
+
 Role: TypeAlias = Literal["chance", "decision", "utility", "factor", "state", "action", "heading"]
 Mark: TypeAlias = Literal[
-    "observed", "forced", "final", "lit", "collider", "asked", "blocking", "faded", "highlighted"
+    "observed", "forced", "final", "gain", "loss", "highlighted",
+    "lit", "collider", "asked", "blocking", "faded",
+    "hidden", "exposure", "outcome", "adjusted", "selected", "causal",
+]  # fmt: skip
+Stroke: TypeAlias = Literal[
+    "plain", "information", "cut", "lit", "causal", "opening", "chosen", "faded"
 ]
-Stroke: TypeAlias = Literal["plain", "information", "cut", "lit", "opening", "chosen", "faded"]
+
+_REMARKS = ("cut", "lit", "causal", "opening")
+"""The strokes whose labels belong to a question, and not to the model."""
 
 
 @dataclass(frozen=True)
 class Bar:
-    """A label, and a bar filled to `share`."""
+    """A label, a bar filled to `share`, and that share as text."""
 
     label: str
     share: float
+    text: str
 
 
 @dataclass(frozen=True)
@@ -25,16 +35,20 @@ class Bars:
 
     bars: Sequence[Bar]
     omitted: str = ""
+    fullest: "Bars | None" = None
+    """The bars that would take the most room, under any evidence."""
 
 
 @dataclass(frozen=True)
 class Table:
     """Rows of text under a header. The first `keys` columns say which case a row is for."""
 
-    header: Sequence[str]
+    header: Sequence[str | Label]
     rows: Sequence[Sequence[str]]
     keys: int = 0
     omitted: str = ""
+    faded: frozenset[int] = frozenset()
+    """The positions of rows that do not matter."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +61,8 @@ class Node:
     marks: tuple[Mark, ...] = ()
     body: Table | Bars | None = None
     note: str = ""
+    label: Label | None = None
+    """What is written in place of the name."""
 
 
 @dataclass(frozen=True)
@@ -58,14 +74,16 @@ class Arc:
     stroke: Stroke = "plain"
     label: str | tuple[str, ...] = ""
     arrow: bool = True
+    bidirected: bool = False
 
 
 @dataclass(frozen=True)
 class Frame:
     """A titled box around the nodes with the keys `members`."""
 
-    title: str
+    title: Label
     members: Sequence[Hashable]
+    is_plate: bool = False
 
 
 @dataclass
@@ -85,6 +103,10 @@ class Scene:
     ring: bool = False
     """Whether the nodes stand in a circle, in order."""
     row_gap: float = 36
+    base: "Scene | None" = None
+    """Another view of the same model, with other arcs, whose layout this one follows."""
+    find: Callable[[Any], Sequence[Hashable]] = lambda name: ()
+    """Return the keys that a user's name stands for, shown or not, or raise `PGMError`."""
 
     def change(self, key: Hashable, **fields: Any) -> None:
         """Give new `fields` to a node, if it is in the picture."""
@@ -95,3 +117,23 @@ class Scene:
         """Add `mark` to those of some nodes that are in the picture."""
         for key in self.nodes.keys() & keys:
             self.change(key, marks=(*self.nodes[key].marks, mark))
+
+    def steady(self) -> "Scene":
+        """Return the scene less all that evidence or a question changes, to lay it out by."""
+        nodes = {}
+        for key, node in self.nodes.items():
+            body = getattr(node.body, "fullest", None) or node.body
+            note = node.note if node.role in ("state", "action", "heading") else ""
+            marks = tuple(mark for mark in node.marks if mark in ("final", "gain", "loss"))
+            nodes[key] = replace(node, marks=marks, note=note, body=body)
+        arcs = [
+            replace(arc, stroke="plain", label="" if arc.stroke in _REMARKS else arc.label)
+            for arc in self.arcs
+        ]
+        return replace(self, nodes=nodes, arcs=arcs, captions=[])
+
+    def skeleton(self) -> "Scene":
+        """Return the names and arcs that every view of the model has, and is laid out by."""
+        steady = (self.base or self).steady()
+        nodes = {key: replace(node, body=None) for key, node in steady.nodes.items()}
+        return replace(steady, nodes=nodes, arcs=[a for a in steady.arcs if not a.bidirected])

@@ -22,7 +22,7 @@ _WIDTHS = {
 }
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Return `text` with control characters spelt out, since neither XML nor a font has them."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
@@ -33,12 +33,12 @@ def literal(text: str) -> str:
     >>> literal("<low>")
     '&lt;low&gt;'
     """
-    return html.escape(_printable(text), quote=False).replace("\\", "\\\\")
+    return html.escape(printable(text), quote=False).replace("\\", "\\\\")
 
 
 def text_width(text: str, size: float) -> float:
     """Return a generous width for `text` in points, the same on every machine."""
-    return size * sum(_WIDTHS.get(letter) or _ems(letter) for letter in _printable(text))
+    return size * sum(_WIDTHS.get(letter) or _ems(letter) for letter in printable(text))
 
 
 def _ems(letter: str) -> float:
@@ -49,23 +49,25 @@ def _ems(letter: str) -> float:
     return 0.7 if letter.islower() else 1.0
 
 
-def percent(share: float) -> str:
+def percent(share: float, digits: int | None = None) -> str:
     """Return `share` as a percentage that reads 0 or 100 only if it is.
 
-    >>> percent(0.284172), percent(1e-9), percent(0.99999), percent(0)
-    ('28.4%', '<0.1%', '>99.9%', '0.0%')
+    >>> percent(0.284172), percent(1e-9), percent(0.99999), percent(0), percent(0.284, digits=0)
+    ('28.4%', '<0.1%', '>99.9%', '0.0%', '28%')
     """
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 - 1e-14 else f"{share:.1%}"
+    return _rounded(100 * share, 1 if digits is None else digits, certain=100) + "%"
 
 
-def number(value: float, figures: int = 4) -> str:
-    """Return `value` to a few `figures`, or more where those would make it look like 1.
+def number(value: float, figures: int = 4, digits: int | None = None) -> str:
+    """Return `value` to some decimal `digits`, or else to a few `figures`; never wrongly as 0 or 1.
 
     >>> number(0.7), number(1 / 3), number(0.999999), number(18912.5), number(2e-7)
     ('0.7', '0.3333', '0.999999', '18,912', '2e-07')
+    >>> [number(value, digits=2) for value in (0.7, 0.001, 0.999, 1, -12.345)]
+    ['0.70', '<0.01', '>0.99', '1.00', '-12.35']
     """
+    if digits is not None:
+        return _rounded(value, digits, certain=1)
     if 1 - 0.1**figures < value < 1:
         return f"{value:.15g}"
     return (
@@ -75,9 +77,18 @@ def number(value: float, figures: int = 4) -> str:
     )
 
 
-def with_chance(action: object, chance: float) -> str:
+def _rounded(value: float, digits: int, certain: int) -> str:
+    step = 0.1**digits
+    if value > 0 and round(value, digits) == 0:
+        return f"<{step:.{digits}f}"
+    if value < certain * (1 - 1e-14) and round(value, digits) == certain:
+        return f">{certain - step:.{digits}f}" if step < certain else f"<{certain}"
+    return f"{value:z,.{digits}f}"
+
+
+def with_chance(action: object, chance: float, digits: int | None = None) -> str:
     """Return an action, and its chance unless it is certain."""
-    return str(action) if chance == 1 else f"{action} ({number(chance, 3)})"
+    return str(action) if chance == 1 else f"{action} ({number(chance, 3, digits)})"
 
 
 def count(how_many: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """What goes inside a node of a picture: its table, or a distribution as bars."""
 
+import heapq
 from collections.abc import Iterable, Sequence
 from itertools import islice, product
 from math import prod
@@ -20,9 +21,18 @@ def bars(states: Sequence[Any], shares: Floats, options: Options) -> Bars:
     if options.max_states is not None and options.max_states < room:
         room = min(options.max_states, int(np.count_nonzero(shares)))
     kept, rest = np.split(ranked, [room])
-    omitted = f"… {count(len(rest), 'more state')}: {percent(shares[rest].sum())}"
-    shown = [Bar(str(states[at]), float(shares[at])) for at in sorted(kept.tolist())]
-    return Bars(shown, omitted if len(rest) else "")
+    omitted = f"… {count(len(rest), 'more state')}: {percent(shares[rest].sum(), options.digits)}"
+    shown = [bar(str(states[at]), shares[at], options) for at in sorted(kept.tolist())]
+    longest = heapq.nlargest(options.max_states or len(shares), map(str, states), key=len)
+    widest = max(percent(share, options.digits) for share in (1, 1 - 1e-13))
+    most = f"… {count(len(shares), 'more state')}: {widest}" if len(longest) < len(shares) else ""
+    fullest = Bars([Bar(label, 1, widest) for label in longest], most)
+    return Bars(shown, omitted if len(rest) else "", fullest)
+
+
+def bar(label: str, share: float, options: Options) -> Bar:
+    """Return a bar with its percentage."""
+    return Bar(label, float(share), percent(share, options.digits))
 
 
 def table(
@@ -36,7 +46,7 @@ def table(
     shown = columns[: options.max_states]
     cases = islice(product(*levels), options.max_rows)
     rows = [
-        [*map(str, case), *map(cell, entries[: len(shown)])]
+        [*map(str, case), *(cell(entry, options.digits) for entry in entries[: len(shown)])]
         for case, entries in zip(cases, values, strict=False)
     ]
     height = prod(map(len, levels))
@@ -59,10 +69,10 @@ def node_table(node: Any, options: Options) -> Table:
     return table(node.parents, first.levels, states.labels, corner, options)
 
 
-def cell(entry: Any) -> str:
+def cell(entry: Any, digits: int | None = None) -> str:
     """Return a word, a number, or the start of a vector or matrix, as text."""
     if isinstance(entry, str):
         return entry
     if np.ndim(entry):
-        return f"({joined(map(cell, entry), most=3)})"
-    return number(float(entry))
+        return f"({joined((cell(each, digits) for each in entry), most=3)})"
+    return number(float(entry), digits=digits)

@@ -1,35 +1,31 @@
 """Pictures of Markov chains."""
 
 from dataclasses import replace
-from typing import Any, Protocol
 
 import numpy as np
 
 from pgm.drawing.effort import check_size
 from pgm.drawing.options import Options
-from pgm.drawing.scene import Arc, Bar, Bars, Frame, Scene
+from pgm.drawing.scene import Arc, Bars, Frame, Scene
 from pgm.drawing.text import number
 from pgm.solvers.chains.classes import Classes, as_sparse
 from pgm.solvers.chains.stationary import stationary
-from pgm.views.dynamic import DynamicNetwork, dynamic_scene
-from pgm.views.protocols import States
+from pgm.views.bodies import bar
+from pgm.views.dynamic import dynamic_scene
 from pgm.views.states import arrange_states, state_nodes
 from pgm.views.static import VIEWS
-
-
-class Chain(DynamicNetwork, Protocol):
-    """A dynamic network with a variable that moves as a Markov chain."""
-
-    def _first_order(self) -> tuple[States, Any]: ...
+from pgm.views.trellis import Chain, trellis
 
 
 def chain_scene(model: Chain, options: Options) -> Scene:
     """Return the state diagram of a chain, or one of the views of any dynamic network."""
-    options.check_view(*VIEWS, "stationary", "template")
+    options.check_view(*VIEWS, "filtered", "stationary", "template", "trellis")
     options.refuse("policy", of="a Markov chain")
     in_time = any(each is not None for each in (options.given, options.steps, options.do))
     if options.show == "stationary" or (options.show == "structure" and not in_time):
         return state_diagram(model, options)
+    if options.show == "trellis":
+        return trellis(model, options)
     if options.show == "template":
         options = replace(options, show="structure")
     return dynamic_scene(model, options)
@@ -45,7 +41,9 @@ def state_diagram(model: Chain, options: Options) -> Scene:
     among = moves[shown][:, shown].sorted_indices().tocoo()
     check_size(options.quick, nodes=len(shown), arcs=among.nnz)
     entries = zip(shown[among.row].tolist(), shown[among.col].tolist(), among.data, strict=True)
-    scene.arcs = [Arc(tail, head, label=number(chance, 3)) for tail, head, chance in entries]
+    scene.arcs = [
+        Arc(tail, head, label=number(chance, 3, options.digits)) for tail, head, chance in entries
+    ]
 
     classes = Classes(transition)
     _frame_classes(scene, classes)
@@ -53,7 +51,7 @@ def state_diagram(model: Chain, options: Options) -> Scene:
     if options.show == "stationary":
         shares = stationary(transition, classes)
         for at in scene.nodes:
-            scene.change(at, body=Bars([Bar("", float(shares[at]))]))
+            scene.change(at, body=Bars([bar("", shares[at], options)]))
         within = ", within each closed class" if classes.closed.sum() > 1 else ""
         scene.captions.append(f"long-run share of time{within}")
     return scene
@@ -73,4 +71,4 @@ def _frame_classes(scene: Scene, classes: Classes) -> None:
             title = "closed class" if closed else "transient class"
             if closed and classes.periods[label] > 1:
                 title += f", period {classes.periods[label]}"
-            scene.frames.append(Frame(title, members))
+            scene.frames.append(Frame(((title,),), members))

@@ -8,9 +8,8 @@ import numpy as np
 
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene, Table
-from pgm.drawing.text import joined, number, with_chance
+from pgm.drawing.text import count, joined, number, with_chance
 from pgm.views.beliefs import add_beliefs
-from pgm.views.bodies import table
 from pgm.views.protocols import Name, Network
 from pgm.views.static import VIEWS, BayesNet, discrete_among, network_scene
 
@@ -63,23 +62,41 @@ def _add_outcome(scene: Scene, model: DecisionNetwork, options: Options) -> None
         if parents := model.parents(name):
             chances = net.query(parents, given=options.given, do=options.do).to_numpy()
         expected = float(np.dot(chances, model.node(name).values))
-        scene.change(name, note=f"E = {number(expected, 5)}")
+        scene.change(name, note=f"E = {number(expected, 5, options.digits)}")
         total += expected
-    caption = f"expected utility {number(total, 6)} under the {kind} policy"
+    caption = f"expected utility {number(total, 6, options.digits)} under the {kind} policy"
     if options.do:
         caption += f", overridden at {joined(options.do)}"
     scene.captions.append(caption)
 
 
 def _rule(net: BayesNet, decision: Name, options: Options) -> Table:
-    """Return the action, or the chances of the actions, for each observation."""
+    """Return the action, or the chances of the actions, for each observation that can arise."""
     actions = net.states(decision)
     parents = net.parents(decision)
-    choices = [
-        [joined(with_chance(*pair) for pair in zip(actions, chances, strict=True) if pair[1])]
-        for chances in net.node(decision).values[: options.max_rows]
-    ]
+    rules = net.node(decision).values
+
+    def choice(row: int) -> str:
+        pairs = zip(actions, rules[row], strict=True)
+        return joined(with_chance(*pair, options.digits) for pair in pairs if pair[1])
+
     if not parents:
-        return Table([], [["do", *choices[0]]], keys=1)
+        return Table([], [["do", choice(0)]], keys=1)
     levels = [net.states(parent) for parent in parents]
-    return table(parents, levels, ["do"], choices, options)
+    arises = net.query(parents, do=options.do).to_numpy() > 0
+    shown = np.arange(len(arises))
+    if options.max_rows is not None and options.max_rows < len(shown):
+        shown = np.flatnonzero(arises)[: options.max_rows]
+    rows = []
+    for row in shown.tolist():
+        case = zip(levels, np.unravel_index(row, list(map(len, levels))), strict=True)
+        rows.append(
+            [*(str(states[at]) for states, at in case), choice(row) if arises[row] else "–"]
+        )
+    faded = frozenset(np.flatnonzero(~arises[shown]).tolist())
+    remarks = ["– never arises under this policy"] if faded else []
+    if more := int(arises.sum() - arises[shown].sum()):
+        remarks.append(f"… {count(more, 'more row')}")
+    if never := int((~arises).sum()) - len(faded):
+        remarks.append(f"{'and' if more else '…'} {count(never, 'row')} that cannot arise")
+    return Table([*map(str, parents), "do"], rows, len(parents), " ".join(remarks), faded)

@@ -13,10 +13,11 @@ from pgm.drawing.options import Options, View
 from pgm.drawing.rows import Moment, arrange_in_time
 from pgm.drawing.scene import Scene
 from pgm.errors import EvidenceError, ModelError
+from pgm.views.bodies import bars
 from pgm.views.focus import listed
 from pgm.views.graph import graph_scene, parents_of
 from pgm.views.protocols import Graph, Name, Network
-from pgm.views.static import VIEWS, describe_nodes, roles_of
+from pgm.views.static import VIEWS, describe_nodes, discrete_among, roles_of
 
 _USUAL_STEPS = 3
 _MOST_UNROLLED = 100_000
@@ -42,21 +43,19 @@ class DynamicNetwork(Timeline, Protocol):
     """A timeline that reads evidence over time."""
 
     def _by_step(self, evidence: Any, /) -> list[dict[Name, Any]]: ...
+    def filter(self, evidence: Any, variables: Any, /, *, clamp: bool) -> Any: ...
 
 
 def dynamic_scene(model: DynamicNetwork, options: Options, shaded: Collection[Name] = ()) -> Scene:
     """Return the scene of `model`. With no evidence, the variables `shaded` look observed."""
     views: tuple[View, ...] = (*VIEWS, "policy") if roles_of(model.nodes) else VIEWS
-    options.check_view(*views)
+    options.check_view(*views, "filtered")
     if _is_by_step(options.given):
         rows = rows_of(model, options)
-        if options.steps is not None and options.steps < len(rows):
-            raise ModelError(
-                f"The evidence has {len(rows):,} steps, but steps={options.steps}. "
-                f"Give its first {options.steps}."
-            )
         steps = options.steps or len(rows) or None
         options = replace(options, steps=steps, given=_by_unrolled_name(model, rows))
+    if options.show == "filtered":
+        return _filtered(model, options)
     scene = timeline_scene(model, options)
     if options.given is None and options.show != "beliefs":
         sensors = set(map(str, shaded))
@@ -70,6 +69,31 @@ def timeline_scene(model: Timeline, options: Options) -> Scene:
     if options.show in ("beliefs", "policy") or any(each is not None for each in asked):
         return _unrolled(model, options)
     return _template(model, options)
+
+
+def _filtered(model: DynamicNetwork, options: Options) -> Scene:
+    """Return the steps with bars for P(variable at t | the evidence through t)."""
+    options.refuse("do", "policy", of="filtered beliefs", advice='Try show="beliefs".')
+    steps = _steps_drawn(model, options)
+    scene = _unrolled(model, replace(options, show="structure", steps=steps))
+    findings = model.unroll(steps)._findings(options.given)
+    rows: list[dict[Name, Any]] = [{} for _ in range(steps)]
+    variables = {str(name): name for name in model.variables}
+    for key, finding in findings.items():
+        variable, step, _ = Moment.of(key) or Moment(str(key), 0, "")
+        rows[step][variables[variable]] = finding.value
+    discrete = discrete_among(model.variables, model)
+    beliefs = model.filter(rows, discrete, clamp=True)
+    for key in scene.nodes:
+        variable, step, _ = Moment.of(key) or Moment(str(key), steps - 1, "")
+        if (name := variables[variable]) in beliefs:
+            scene.change(
+                key, body=bars(model.states(name), beliefs[name].to_numpy()[step], options)
+            )
+        elif key in findings:
+            scene.change(key, note=findings[key].phrase)
+    scene.captions.append("filtered: each step knows only the evidence so far")
+    return scene
 
 
 def _template(model: Timeline, options: Options) -> Scene:
@@ -101,8 +125,7 @@ def _relative_to_t(name: Name) -> Moment:
 
 
 def _unrolled(model: Timeline, options: Options) -> Scene:
-    named = [*listed(options.given), *listed(options.do)]
-    steps = options.steps or max(_USUAL_STEPS, model.order + 1, _steps_reaching(named))
+    steps = _steps_drawn(model, options)
     size = steps * (len(model.variables) - len(model.static))
     if options.around is None or size > _MOST_UNROLLED:
         check_size(options.quick, nodes=size)
@@ -112,6 +135,11 @@ def _unrolled(model: Timeline, options: Options) -> Scene:
     scene: Scene = net._scene(options)
     arrange_in_time(scene, moments)
     return scene
+
+
+def _steps_drawn(model: Timeline, options: Options) -> int:
+    named = [*listed(options.given), *listed(options.do)]
+    return options.steps or max(_USUAL_STEPS, model.order + 1, _steps_reaching(named))
 
 
 def _steps_reaching(names: Collection[Any]) -> int:
@@ -133,7 +161,13 @@ def rows_of(model: DynamicNetwork, options: Options) -> list[dict[Name, Any]]:
     """Return what is given at each step, having refused a sequence far too long to draw."""
     if isinstance(options.given, Sized) and len(options.given) > _MOST_UNROLLED:
         check_size(options.quick, nodes=len(options.given))
-    return model._by_step(options.given)
+    rows = model._by_step(options.given)
+    if options.steps is not None and options.steps < len(rows):
+        raise ModelError(
+            f"The evidence has {len(rows):,} steps, but steps={options.steps}. "
+            f"Give its first {options.steps}."
+        )
+    return rows
 
 
 def _by_unrolled_name(model: Timeline, rows: Sequence[Mapping[Name, Any]]) -> dict[Name, Any]:

@@ -31,9 +31,12 @@ def pick(variables: Collection[Key], asked: Any) -> list[Key]:
     >>> pick(["Rain", 7], ["7", "Rain"])
     [7, 'Rain']
     """
+    names = listed(asked)
+    if all(type(name) is str and name in variables for name in names):
+        return names
     spelt = {str(variable): variable for variable in variables}
     picked = []
-    for name in listed(asked):
+    for name in names:
         if str(name) not in spelt:
             raise EvidenceError(f"There is no variable {name!r}. {repair(name, variables)}")
         picked.append(name if type(name) in (str, int) and name in variables else spelt[str(name)])

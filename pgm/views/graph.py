@@ -45,7 +45,7 @@ def graph_scene(
     parents: Mapping[Name, Sequence[Name]], options: Options, only: Collection[Name] | None = None
 ) -> Scene:
     """Return the variables and arcs that `options` ask to see, or else `only` some, or else all."""
-    scene = Scene()
+    scene = Scene(find=lambda name: pick(parents, [name]))
     highlighted = pick(parents, options.highlight)
     shown = parents if only is None else {*only, *highlighted}
     if options.around is not None:
@@ -124,6 +124,7 @@ def verdict_scene(
         )
         for arc in scene.arcs
     ]
+    scene.direction = "LR" if roles else "TB"
     scene.captions[:0] = _verdict_captions(verdict, blockers)
     arrange_steps(scene)
     return scene

@@ -54,20 +54,29 @@ def mdp_scene(model: MDP, states: States, options: Options) -> Scene:
         return timeline_scene(model.network, replace(options, show="structure"))
 
     scene, choices = _states_and_choices(model.table, states, options)
+    structure = replace(scene, nodes=dict(scene.nodes), arcs=[], captions=list(scene.captions))
+    add_arcs = _add_actions if len(choices) <= _MOST_BOXES else _add_moves
+    add_arcs(structure, choices, options.digits)
+    _add_end(structure)
     if options.show == "tables":
         options.refuse("policy", of="an MDP's tables", advice='Use show="policy".')
         _add_tables(scene, choices, states, options)
     elif solved:
-        _add_policy(scene, choices, model, options.policy)
-    elif len(choices) <= _MOST_BOXES:
-        _add_actions(scene, choices)
+        _add_policy(scene, choices, model, options)
     else:
-        _add_moves(scene, choices)
+        scene = structure
+    if scene is not structure:
+        _add_end(scene)
+        scene.base = structure
+    arrange_states(scene, states, options, choices)
+    return scene
+
+
+def _add_end(scene: Scene) -> None:
+    """Add the end if an arc leads to it, and drop the arcs that leave the picture."""
     if any(arc.head == _END for arc in scene.arcs):
         scene.nodes[_END] = Node(_END, role="state", marks=("final",))
     scene.arcs = [arc for arc in scene.arcs if arc.head in scene.nodes]
-    arrange_states(scene, states, options, choices)
-    return scene
 
 
 def _states_and_choices(
@@ -88,11 +97,17 @@ def _states_and_choices(
     for row in table.to_dict("records"):
         arrival = _END if row["terminated"] else row["next_state"]
         choices[row["state"], row["action"]][Outcome(arrival, row["reward"])] += row["probability"]
-    scene.mark(scene.nodes.keys() - {state for state, _ in choices}, "final")
+    exits = scene.nodes.keys() - {state for state, _ in choices}
+    scene.mark(exits, "final")
+    for state, rewards in going[going["next_state"].isin(exits)].groupby("next_state")["reward"]:
+        if rewards.nunique() == 1 and (reward := rewards.iloc[0]):
+            sign = "+" if reward > 0 else "−"
+            scene.change(state, note=f"r = {sign}{number(abs(reward), digits=options.digits)}")
+            scene.mark([state], "gain" if reward > 0 else "loss")
     return scene, choices
 
 
-def _add_actions(scene: Scene, choices: Choices) -> None:
+def _add_actions(scene: Scene, choices: Choices, digits: int | None) -> None:
     """Put a box for each action between its state and its outcomes. A sure reward goes in it."""
     for (state, action), outcomes in choices.items():
         box = "action", state, action
@@ -100,15 +115,15 @@ def _add_actions(scene: Scene, choices: Choices) -> None:
         scene.nodes[box] = Node(str(action), role="action")
         scene.arcs.append(Arc(state, box, arrow=False))
         for (arrival, reward), chance in outcomes.items():
-            label = number(chance, 3)
+            label = number(chance, 3, digits)
             if reward and sure:
-                scene.change(box, note=f"r = {number(reward)}")
+                scene.change(box, note=f"r = {number(reward, digits=digits)}")
             elif reward:
-                label += f", r = {number(reward)}"
+                label += f", r = {number(reward, digits=digits)}"
             scene.arcs.append(Arc(box, arrival, label=label))
 
 
-def _add_moves(scene: Scene, choices: Choices) -> None:
+def _add_moves(scene: Scene, choices: Choices, digits: int | None) -> None:
     """Draw one arc for each move, with the actions that may make it. A usual reward is left off."""
     moves: dict[tuple[int, Hashable], dict[tuple[float, float], list[Any]]] = defaultdict(dict)
     rewards: Counter[float] = Counter()
@@ -120,18 +135,21 @@ def _add_moves(scene: Scene, choices: Choices) -> None:
     for (state, arrival), ways in moves.items():
         lines = []
         for (chance, reward), actions in sorted(ways.items(), reverse=True):
-            paying = "" if reward == usual else f", r = {number(reward)}"
-            lines.append(f"{joined(actions)}: {number(chance, 3)}{paying}")
+            paying = "" if reward == usual else f", r = {number(reward, digits=digits)}"
+            lines.append(f"{joined(actions)}: {number(chance, 3, digits)}{paying}")
         scene.arcs.append(Arc(state, arrival, label=tuple(lines)))
-    scene.captions.append(f"r = {number(usual)} where no other reward is shown")
+    scene.captions.append(f"r = {number(usual, digits=digits)} where no other reward is shown")
 
 
 def _add_tables(scene: Scene, choices: Choices, states: States, options: Options) -> None:
+    digits = options.digits
     tables: dict[int, list[list[str]]] = defaultdict(list)
     for (state, action), outcomes in choices.items():
         for (arrival, reward), chance in outcomes.items():
             name = state_name(states[arrival]) if isinstance(arrival, int) else _END
-            tables[state].append([str(action), name, number(chance), number(reward)])
+            tables[state].append(
+                [str(action), name, number(chance, digits=digits), number(reward, digits=digits)]
+            )
             scene.arcs.append(Arc(state, arrival))
     scene.arcs = list(dict.fromkeys(scene.arcs))
     for state, rows in tables.items():
@@ -140,8 +158,10 @@ def _add_tables(scene: Scene, choices: Choices, states: States, options: Options
         scene.change(state, body=Table(["action", "to", "p", "r"], kept, 2, omitted))
 
 
-def _add_policy(scene: Scene, choices: Choices, model: MDP, policy: Any) -> None:
+def _add_policy(scene: Scene, choices: Choices, model: MDP, options: Options) -> None:
     """Write each state's action and value in it, and draw only the moves that the policy makes."""
+    policy = options.policy
+    digits = options.digits
     kind = "optimal" if policy is None else "given"
     caption = f"{kind} policy, discount {number(model.discount)}"
     if policy is None:
@@ -160,14 +180,16 @@ def _add_policy(scene: Scene, choices: Choices, model: MDP, policy: Any) -> None
     moves: dict[tuple[int, Hashable], float] = defaultdict(float)
     for (state, action), outcomes in choices.items():
         if taken := probabilities[state, columns[action]]:
-            rules[state].append(["do", with_chance(action, taken)])
+            rules[state].append(["do", with_chance(action, taken, digits)])
             for outcome, chance in outcomes.items():
                 moves[state, outcome.arrival] += taken * chance
     for state, rows in rules.items():
-        scene.change(state, body=Table([], [*rows, ["value", number(values[state])]], keys=1))
+        scene.change(
+            state, body=Table([], [*rows, ["value", number(values[state], digits=digits)]], keys=1)
+        )
     many_endings = sum(arrival == _END for _, arrival in moves) > _MOST_ENDINGS
     for (state, arrival), chance in moves.items():
-        label = number(chance, 3)
+        label = number(chance, 3, digits)
         if many_endings and arrival == _END:
             scene.change(state, note=f"ends: {label}")
         else:

@@ -53,7 +53,7 @@ def state_name(state: Any) -> str:
 
 def state_nodes(states: States, moves: Sparse, options: Options) -> Scene:
     """Return the states that `options` ask to see, with no arcs yet."""
-    scene = Scene(direction="LR")
+    scene = Scene(direction="LR", find=lambda name: [states.position(name)])
     shown: Sequence[int] = range(len(states))
     if options.around is not None:
         centres = pick_states(states, options.around)
@@ -82,11 +82,6 @@ def arrange_states(scene: Scene, states: States, options: Options, choices: Choi
     if not (squares := _squares(scene, states)):
         scene.ring = not scene.frames and _is_ring(scene)
         return
-    for frame in scene.frames:
-        xs = {squares[at].real for at in frame.members}
-        ys = {squares[at].imag for at in frame.members}
-        if sum(xy.real in xs and xy.imag in ys for xy in squares.values()) > len(frame.members):
-            return
     right, up = _axes(squares, choices)
     for at, square in squares.items():
         scene.places[at] = -round((square / up).real), (square / right).real
@@ -121,7 +116,10 @@ def _squares(scene: Scene, states: States) -> dict[Hashable, complex]:
 
 
 def _axes(squares: Mapping[Hashable, complex], choices: Choices) -> tuple[complex, complex]:
-    """Return the ways that actions such as "right" and "up" go, which turns (row, column)."""
+    """Return the ways that actions such as "right" and "up" go, which turns (row, column).
+
+    With no such actions, a map that would be far taller than wide is taken for (row, column).
+    """
     drifts: dict[complex, complex] = {1: 0, 1j: 0}
     for (state, action), outcomes in choices.items():
         heading = _HEADINGS.get(str(action).lower())
@@ -130,4 +128,7 @@ def _axes(squares: Mapping[Hashable, complex], choices: Choices) -> tuple[comple
                 axis = 1j if heading.imag else 1
                 drifts[axis] += chance * (squares[arrival] - squares[state]) * axis / heading
     right, up = (max((1, 1j, -1, -1j), key=lambda way: (drifts[a] / way).real) for a in drifts)
-    return (right, up) if all(drifts.values()) and (right / up).imag else (1, 1j)
+    if all(drifts.values()) and (right / up).imag:
+        return right, up
+    points = np.array(list(squares.values()))
+    return (1j, -1) if np.ptp(points.imag) + 1 > 2 * (np.ptp(points.real) + 1) else (1, 1j)

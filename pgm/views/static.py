@@ -81,7 +81,7 @@ def markov_network_scene(net: MarkovNetwork, options: Options) -> Scene:
     scene = graph_scene({name: sorted(earlier[name], key=position) for name in earlier}, options)
     # Springs would leave a chain of variables sagging.
     is_chain = [(arc.tail, arc.head) for arc in scene.arcs] == list(pairwise(scene.nodes))
-    scene.direction = "LR" if is_chain and options.show != "tables" else None
+    scene.direction = "LR" if is_chain else None
     scene.arcs = [replace(arc, arrow=False) for arc in scene.arcs]
     mark_evidence(scene, net, options)
     if options.show == "beliefs":
@@ -93,6 +93,7 @@ def markov_network_scene(net: MarkovNetwork, options: Options) -> Scene:
 
 def _add_factors(scene: Scene, factors: Sequence[Any], options: Options) -> None:
     """Make the scene a factor graph. A factor that leads out of it is kept if it joins two."""
+    scene.base = replace(scene, nodes=dict(scene.nodes))
     scene.arcs = []
     for at, factor in enumerate(factors):
         names = factor.variables
