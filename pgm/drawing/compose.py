@@ -13,7 +13,7 @@ from pgm.drawing.grid import grid_outlines, ring_outlines, shape_of
 from pgm.drawing.options import Options
 from pgm.drawing.orders import add_labels, asked_frames, asked_positions, saved_positions
 from pgm.drawing.pins import pin
-from pgm.drawing.scene import Frame, Scene
+from pgm.drawing.scene import Frame, Scene, no_keys
 from pgm.drawing.search import filled_in
 from pgm.drawing.skeleton import needs_steadying, steadied
 from pgm.drawing.sketch import Sketch
@@ -23,6 +23,7 @@ from pgm.drawing.tikz import to_tikz
 from pgm.errors import ModelError
 
 _WIDEST_PAGE = 100_000
+_OF_THE_MODEL = ("given", "do", "policy", "highlight", "around", "labels", "groups", "plates")
 
 
 def compose(scene: Scene, sketch: Sketch, options: Options) -> Diagram:
@@ -51,6 +52,9 @@ def compose(scene: Scene, sketch: Sketch, options: Options) -> Diagram:
         outlines = _on_grid(scene, options, options.rankdir or "TB")
 
     diagram = to_diagram(scene, options, pin(scene, options, outlines) if outlines else None)
+    # A diagram can be pickled, so it keeps nothing of the model or the evidence.
+    scene = replace(scene, find=no_keys, base=scene.base and replace(scene.base, find=no_keys))
+    options = replace(options, **dict.fromkeys(_OF_THE_MODEL))
     diagram._as_drawn = diagram.source
     diagram._tikz = partial(to_tikz, scene, options)
     if not outlines and needs_steadying(scene, options):
@@ -67,7 +71,7 @@ def _tell_frames(scene: Scene) -> None:
 
 
 def _title(frame: Frame) -> str:
-    return " ".join("".join(map(str, line)) for line in frame.title)
+    return " ".join(getattr(piece, "tex", piece) for line in frame.title for piece in line)
 
 
 def _fixed_outlines(scene: Scene, sketch: Sketch, options: Options) -> Outlines | None:

@@ -65,8 +65,8 @@ def _add_frames(
         frame = frames[at]
         cluster = Diagram(name=f"cluster_{at}")
         style = painted(theme.PLATE if frame.is_plate else theme.GROUP, palette)
-        if any(cross(frame, other) for other in frames):
-            style["fillcolor"] = palette["veil"]
+        if frame.is_plate or any(cross(frame, other) for other in frames):
+            style |= {"bgcolor": "transparent", "fillcolor": "transparent"}
         cluster.attr(label=title_label(frame.title), **style | pins.frames.get(at, {}))
         for inner in [inner for inner in loose if holds(frame, frames[inner])]:
             cluster.subgraph(loose.pop(inner))
@@ -99,6 +99,9 @@ def _node_attributes(node: Node, options: Options) -> theme.Attributes:
             attributes |= style
     if "hidden" in node.marks:
         attributes["style"] = "rounded,filled,dashed" if node.body else "filled,dashed"
+    if node.link:
+        attributes["href"] = f"#{node.link}"
+        attributes["tooltip"] = " "
     palette = options.palette
     if own := options.node_attr.get("fontcolor"):
         # Text in the user's colour is for the user's fill, and may not show on the theme's.

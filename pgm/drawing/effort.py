@@ -65,7 +65,7 @@ def free_layout(scene: Scene, direction: str | None, quick: bool) -> Attributes:
     bends = per_layer * sum(abs(layers[arc.head] - layers[arc.tail]) for arc in scene.arcs)
     check_size(quick, **sizes, bends=bends)
     # A wide fan of arcs needs room to spread, and so do arcs that must get round many tables.
-    least = 0.65 if sum(bool(node.body) for node in scene.nodes.values()) > 10 else 0.45
+    least = 0.65 if sum(bool(node.body) for node in scene.nodes.values()) > 10 else 0.5
     fan = max(Counter(arc.tail for arc in scene.arcs).values(), default=0)
     attributes = {
         "rankdir": rankdir,

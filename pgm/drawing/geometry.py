@@ -13,7 +13,7 @@ from pgm.drawing.scene import Scene
 
 
 class Geometry(NamedTuple):
-    """The width + height·i of the page, outlines by DOT identifier, and each arc's line and label."""
+    """The page's top right corner, outlines by DOT identifier, and each arc's line and label."""
 
     size: complex
     outlines: Mapping[str, Outline]

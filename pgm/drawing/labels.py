@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pgm.drawing import theme
 from pgm.drawing.lines import Label, label_width, verbatim
 from pgm.drawing.maths import Formula, Span
-from pgm.drawing.scene import Arc, Bars, Node, Table
+from pgm.drawing.scene import Arc, Bar, Bars, Node, Table
 from pgm.drawing.text import literal, text_width
 from pgm.drawing.theme import Palette
 
@@ -161,13 +161,18 @@ def _grid(rows: Iterable[Iterable[str]], padding: int = 0) -> str:
 def _bars(body: Bars, colours: Sequence[str]) -> str:
     rows = (
         [
-            f'<TD ALIGN="RIGHT">{_font(bar.label)}</TD>',
-            f"<TD>{_bar(bar.share, colours)}</TD>",
-            f'<TD ALIGN="RIGHT">{_font(bar.text)}</TD>',
+            f'<TD ALIGN="RIGHT"{_link(bar)}>{_font(bar.label)}</TD>',
+            f"<TD{_link(bar)}>{_bar(bar.share, colours)}</TD>",
+            f'<TD ALIGN="RIGHT"{_link(bar)}>{_font(bar.text)}</TD>',
         ]
         for bar in body.bars
     )
     return _grid(rows, padding=2)
+
+
+def _link(bar: Bar) -> str:
+    # Only what is painted can be clicked, however faintly.
+    return f' HREF="#{bar.link}" TOOLTIP=" " BGCOLOR="#80808002"' if bar.link else ""
 
 
 def _bar(share: float, colours: Sequence[str]) -> str:

@@ -14,6 +14,7 @@ Label: TypeAlias = tuple[Line, ...]
 
 _LONG = 13
 """The width, in ems, past which a line is wrapped."""
+_LONG_WORD = 15
 _USUAL = 10
 # As in Pandoc, so that "$5 to $10" is text: no space inside either dollar, and no digit after.
 _MATHS = re.compile(r"(?<!\\)\$(?!\s)((?:\\.|[^$\\])+)(?<! )\$(?!\d)")
@@ -62,7 +63,7 @@ def _wrapped(pieces: Sequence[str | Formula]) -> Label:
     words: list[str | Formula] = []
     for piece in pieces:
         for word in _AFTER_SPACE.split(piece) if isinstance(piece, str) else [piece]:
-            is_long = isinstance(word, str) and _ems(word) > _LONG
+            is_long = isinstance(word, str) and _ems(word) > _LONG_WORD
             words += _IN_A_WORD.split(str(word)) if is_long else [word]
     room = max(_USUAL, math.sqrt(3 * total), *map(_ems, words))
     lines = _filled(words, room)
@@ -86,7 +87,8 @@ def _filled(words: Sequence[str | Formula], room: float) -> list[list[str | Form
 def _joined(words: Sequence[str | Formula]) -> Line:
     line: list[str | Formula] = []
     for kind, run in groupby(words, type):
-        line += ["".join(map(str, run))] if kind is str else run
+        pieces = list(run)
+        line += ["".join(map(str, pieces))] if kind is str else pieces
     if isinstance(line[-1], str):
         line[-1] = line[-1].rstrip(" ")
     return tuple(line)

@@ -71,8 +71,8 @@ class Formula(NamedTuple):
 def formula(tex: str) -> Formula:
     r"""Return `tex`, which has no dollars around it, or raise `ModelError`.
 
-    >>> [(span.text, span.level) for span in formula(r"\sigma^2_{t-1}").spans]
-    [('σ', 0), ('2', 1), ('t−1', -1)]
+    >>> [(span.text, span.level) for span in formula(r"\sigma^2_{ij}").spans]
+    [('σ', 0), ('2', 1), ('ij', -1)]
     """
     tokens = deque(_TOKEN.findall(tex + "}"))
     try:

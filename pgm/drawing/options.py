@@ -21,7 +21,7 @@ _MAPPINGS = dict.fromkeys(_ATTRIBUTES, "{'fontsize': 14}") | {
     "positions": "{'Rain': (0, 1)}",
     "labels": "{'Rain': '$R$'}",
     "groups": "{'Causes': ['Rain', 'Sprinkler']}",
-    "plates": "{'$N$': ['X', 'Y']}",
+    "plates": "{'N': ['X', 'Y']}",
 }
 _MOST_DIGITS = 15
 _FONT_SIZE = re.compile(r"[1-9]\d{0,2}(\.\d*)?")

@@ -18,7 +18,9 @@ from pgm.errors import ModelError, PGMError
 def add_labels(scene: Scene, sketch: Sketch, options: Options) -> None:
     """Write labels in place of names, in nodes and in the headers of their children's tables."""
     wanted = [(_keys(scene, name), verbatim(text)) for name, text in sketch.labels.items()]
-    asked = (options.labels or {}).items()
+    titles = {*(options.groups or ()), *(options.plates or ())}
+    labels = (options.labels or {}).items()
+    asked = [(name, text) for name, text in labels if name not in titles or _keys(scene, name)]
     # A label for one step of a variable overrides the label for all its steps.
     for name, text in sorted(asked, key=lambda pair: -len(scene.find(pair[0]))):
         keys = scene.find(name)
@@ -51,7 +53,7 @@ def asked_frames(scene: Scene, options: Options) -> list[Frame]:
             if not keys:
                 raise ModelError(f"{title!r} in {option}= has no members.")
             if members := [key for key in scene.nodes if key in keys]:
-                frames.append(Frame(_title(title, option), members, option == "plates"))
+                frames.append(Frame(_title(title, option, options), members, option == "plates"))
     return frames
 
 
@@ -97,7 +99,9 @@ def _label(text: object, what: str) -> Label:
     return with_maths(str(text))
 
 
-def _title(title: object, option: str) -> Label:
+def _title(title: object, option: str, options: Options) -> Label:
     if isinstance(title, bool) or not isinstance(title, str | Real):
         raise ModelError(f"{option}= has titles as its keys, and {title!r} is not text.")
+    if title in (labels := options.labels or {}):
+        return _label(labels[title], f"The label of {title}")
     return verbatim(str(title))

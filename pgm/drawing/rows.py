@@ -40,9 +40,9 @@ def arrange_steps(scene: Scene) -> None:
         step = _MUCH_LATER + int(parts["offset"] or 0)
         moments[key] = Moment(parts["variable"], step, parts["step"].replace("-", "−"))
     repeats = len({moment.variable for moment in moments.values()}) < len(moments)
-    if not (repeats and len(moments) >= len(scene.nodes) / 3):
-        if lettered or not moments or len(moments) < len(scene.nodes):
-            return
+    all_numbered = bool(moments) and not lettered and len(moments) == len(scene.nodes)
+    if not (all_numbered or (repeats and len(moments) >= len(scene.nodes) / 3)):
+        return
     # What is outside time comes before it.
     steps = {key: moments[key].step if key in moments else -1 for key in scene.nodes}
     onward = all(steps[arc.tail] <= steps[arc.head] or arc.bidirected for arc in scene.arcs)

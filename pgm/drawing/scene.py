@@ -27,6 +27,9 @@ class Bar:
     label: str
     share: float
     text: str
+    state: Any = None
+    link: str = ""
+    """What a click on the bar reports, in the widget."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Node:
     note: str = ""
     label: Label | None = None
     """What is written in place of the name."""
+    link: str = ""
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,11 @@ class Frame:
     is_plate: bool = False
 
 
+def no_keys(name: object) -> Sequence[Hashable]:
+    """Find nothing: for a scene whose nodes a user has no names for."""
+    return ()
+
+
 @dataclass
 class Scene:
     """Nodes by key and the arcs between them, with the direction that suits them best.
@@ -105,7 +114,7 @@ class Scene:
     row_gap: float = 36
     base: "Scene | None" = None
     """Another view of the same model, with other arcs, whose layout this one follows."""
-    find: Callable[[Any], Sequence[Hashable]] = lambda name: ()
+    find: Callable[[Any], Sequence[Hashable]] = field(default=no_keys)
     """Return the keys that a user's name stands for, shown or not, or raise `PGMError`."""
 
     def change(self, key: Hashable, **fields: Any) -> None:
@@ -125,7 +134,7 @@ class Scene:
             body = getattr(node.body, "fullest", None) or node.body
             note = node.note if node.role in ("state", "action", "heading") else ""
             marks = tuple(mark for mark in node.marks if mark in ("final", "gain", "loss"))
-            nodes[key] = replace(node, marks=marks, note=note, body=body)
+            nodes[key] = replace(node, marks=marks, note=note, body=body, link="")
         arcs = [
             replace(arc, stroke="plain", label="" if arc.stroke in _REMARKS else arc.label)
             for arc in self.arcs

@@ -98,6 +98,7 @@ def filled_in(
     drawn = is_placed[layout.tails] & is_placed[layout.heads]
     drift = (layout.centres[layout.heads[drawn]] - layout.centres[layout.tails[drawn]]).sum() or -1j
     flow = drift / abs(drift)
+    is_directed = all(arc.arrow for arc in arcs)
     rings = np.arange(-7, 8)
     offsets = 36 * (rings[:, None] + 1j * rings).ravel()
     while not is_placed.all():
@@ -109,7 +110,7 @@ def filled_in(
         beyond = layout.centres[is_placed].real.max() + layout.a.max() + layout.a[node] + 4 * _GAP
         spots = np.append(near.mean() + offsets, complex(beyond, near.mean().imag))
         runs = np.hstack([spots[:, None] - parents, children - spots[:, None]])
-        backward = ((runs / flow).real < 1).sum(axis=1)
+        backward = ((runs / flow).real < 1).sum(axis=1) if is_directed else 0
         off_centre = 1e-4 * abs(spots - near.mean())
         best = np.argmin(layout.costs(node, spots) + backward / 2 + off_centre)
         layout.centres[node] = spots[best]

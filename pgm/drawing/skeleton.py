@@ -69,12 +69,13 @@ def steadied(scene: Scene, options: Options, patience: float) -> str | None:
         return {key: _shape(view, key, skeleton, names, options) for key in view.nodes}
 
     steady = scene.steady()
-    bare = replace(steady, nodes={key: replace(n, body=None) for key, n in steady.nodes.items()})
-    centres = filled_in(
-        shapes(bare), {key: centres[key] for key in centres if key in bare.nodes}, scene.arcs
-    )
+    if not scene.nodes.keys() <= centres.keys():
+        # Nodes that the skeleton lacks, such as factors, go between those that it has.
+        small = {key: replace(node, body=None) for key, node in steady.nodes.items()}
+        known = {key: 2 * centres[key] for key in scene.nodes if key in centres}
+        centres = filled_in(shapes(replace(steady, nodes=small)), known, scene.arcs)
     stretch = (1.0, 1.0)
-    layered = None if scene.base or scene.nodes.keys() != skeleton.nodes.keys() else flow
+    layered = None if scene.base else flow
     if steady.nodes != skeleton.nodes:
         stretch = least_stretch(
             steady, placed(shapes(steady), centres, stretch), ROOMY, stretch, layered
@@ -88,7 +89,7 @@ def steadied(scene: Scene, options: Options, patience: float) -> str | None:
     hints = {
         at: Curve(*(stretched(point, stretch) for point in lines[ends].points))
         for at, ends in enumerate(_ends(scene))
-        if ends in lines
+        if ends in lines and scene.nodes.keys() <= names.keys()
     }
     return to_diagram(scene, options, pin(scene, options, outlines, hints)).source
 

@@ -29,7 +29,7 @@ _SHAPES = {
     "plaintext": "rectangle, draw=none, fill=none, minimum size=0pt",
 }
 _STYLES = {
-    "variable": "draw=pgmoutline, fill=pgmpaper, text=pgmink, align=center, minimum size=8mm",
+    "vertex": "draw=pgmoutline, fill=pgmpaper, text=pgmink, align=center, minimum size=8mm",
     "chance": "ellipse, inner sep=2pt",
     "state": "ellipse, inner sep=2pt",
     "card": "rectangle, rounded corners, inner sep=4pt",
@@ -40,7 +40,8 @@ _STYLES = {
     "group": "draw=pgmfaint, fill=pgmslate, fill opacity=0.05, rounded corners, inner sep=7pt",
     "plate": "draw=pgmslate, inner sep=7pt",
     "frame title": "align=center, inner sep=3pt, font=\\small, text=pgmslate",
-    "caption": "align=center, text=pgmslate",
+    "title": "above=2mm, align=center, font=\\large\\bfseries, text=pgmink",
+    "caption": "below=2mm, align=center, text=pgmslate",
 }
 _MACROS = {
     "pgmnote": r"\def\pgmnote#1{{\footnotesize\color{pgmslate}#1}}",
@@ -60,7 +61,7 @@ def to_tikz(scene: Scene, options: Options, source: str, patience: float) -> str
     if max(page.real, page.imag) > _WIDEST_CM:
         raise FormatError("This picture is larger than TeX can set. Draw a part with around=.")
     picture = _Picture(scene, geometry)
-    lines = [*picture.nodes(), *picture.arcs(), *picture.frames(), *_captions(scene, options)]
+    lines = [*picture.nodes(), *picture.arcs(), *picture.frames(), *picture.captions(options)]
     lines = [*picture.style_lines(options), "]", *lines]
     if options.theme == "dark":
         lines.insert(0, "show background rectangle, background rectangle/.style={fill=pgmpaper},")
@@ -132,7 +133,7 @@ class _Picture:
     def nodes(self) -> Iterator[str]:
         """Yield a line for each node."""
         for key, node in self.scene.nodes.items():
-            styles = [self.style("variable"), self.style(node.role, theme.ROLES[node.role])]
+            styles = [self.style("vertex"), self.style(node.role, theme.ROLES[node.role])]
             if node.body and node.role in theme.CARDS:
                 styles.append(self.style("card"))
             styles += [self.style(m, style) for m, style in theme.MARKS.items() if m in node.marks]
@@ -180,14 +181,24 @@ class _Picture:
             side = "south east" if frame.is_plate else "north"
             anchor = "north east" if frame.is_plate else "south"
             kind = self.style("plate" if frame.is_plate else "group")
-            yield f"\\node[fit={''.join(f'({part})' for part in parts)}, inner sep={rim}pt] (inside {at}) {{}};"
+            fit = "".join(f"({part})" for part in parts)
+            inside = f"inside {at}"
+            yield f"\\node[fit={fit}, inner sep={rim}pt] ({inside}) {{}};"
             yield (
                 f"\\node[{self.style('frame title')}, anchor={anchor}] (title {at}) "
-                f"at (inside {at}.{side}) {{{tex_label(frame.title)}}};"
+                f"at ({inside}.{side}) {{{tex_label(frame.title)}}};"
             )
-            fitted = f"\\node[{kind}, fit=(inside {at})(title {at}.center)] (frame {at}) {{}};"
-            yield f"\\scoped[on background layer] {fitted.replace('.center', '')}"
+            fitted = f"\\node[{kind}, fit=({inside})(title {at})] (frame {at}) {{}};"
+            yield f"\\scoped[on background layer] {fitted}"
             done.append(at)
+
+    def captions(self, options: Options) -> Iterator[str]:
+        """Yield the title and the caption."""
+        title, captions = page_text(self.scene, options)
+        texts = {"title": title.splitlines(), "caption": caption_lines(captions)}
+        for (kind, lines), side in zip(texts.items(), ("north", "south"), strict=True):
+            if text := r" \\ ".join(map(escaped, lines)):
+                yield f"\\node[{self.style(kind)}] at (current bounding box.{side}) {{{text}}};"
 
 
 def _names(nodes: Mapping[Hashable, Node]) -> dict[Hashable, str]:
@@ -195,7 +206,7 @@ def _names(nodes: Mapping[Hashable, Node]) -> dict[Hashable, str]:
     names: dict[str, Hashable] = {}
     for at, (key, node) in enumerate(nodes.items()):
         name = "_".join(_SAFE_NAME.findall(f"{node.name} {node.subscript}"))
-        names[name if name and name not in names else f"{name}-{at}".lstrip("-") + "n"] = key
+        names[name if name and name not in names else f"{name or 'node'}-{at}"] = key
     return {key: name for name, key in names.items()}
 
 
@@ -225,7 +236,8 @@ def _text(node: Node) -> str:
     if node.subscript:
         name += f"$_{{{node.subscript.replace('−', '-')}}}$"
     if is_bold(node):
-        name = r" \\ ".join(f"\\textbf{{\\boldmath {line}}}" for line in name.split(r" \\ "))
+        bold = "\\boldmath " * ("$" in name)
+        name = r" \\ ".join(f"\\textbf{{{bold}{line}}}" for line in name.split(r" \\ "))
     parts = [name]
     if isinstance(node.body, Bars):
         colour = "pgmslate" if is_certain(node) else "pgmaccent"
@@ -233,7 +245,7 @@ def _text(node: Node) -> str:
             f"{escaped(bar.label)} & \\pgmbar{{{colour}}}{{{bar.share:.3f}}} & {escaped(bar.text)}"
             for bar in node.body.bars
         ]
-        parts.append(_tabular("r@{ }l@{ }r", r" \\ ".join(f"{{}}{row}" for row in rows)))
+        parts.append(_tabular("r@{ }l@{ }r", r" \\ ".join(rows)))
     elif node.body:
         parts.append(_table(node.body))
     parts += [f"\\pgmnote{{{escaped(line)}}}" for line in small_print(node)]
@@ -243,7 +255,7 @@ def _text(node: Node) -> str:
 def _table(body: Table) -> str:
     rows = []
     for at, row in enumerate(body.rows):
-        tint = "\\color{pgmdim}" if at in body.faded else "{}" * row[0].startswith("*")
+        tint = "\\color{pgmdim}" if at in body.faded else ""
         rows.append(" & ".join(tint + escaped(cell) for cell in row))
     text = r" \\ ".join(rows)
     if body.header:
@@ -256,14 +268,3 @@ def _table(body: Table) -> str:
 
 def _tabular(columns: str, rows: str) -> str:
     return f"{{\\small\\begin{{tabular}}{{@{{}}{columns}@{{}}}}{rows}\\end{{tabular}}}}"
-
-
-def _captions(scene: Scene, options: Options) -> Iterator[str]:
-    title, captions = page_text(scene, options)
-    style = "align=center, outer sep=6pt"
-    if title:
-        text = r" \\ ".join(map(escaped, title.splitlines()))
-        yield f"\\node[{style}, above, font=\\large\\bfseries, text=pgmink] at (current bounding box.north) {{{text}}};"
-    if lines := caption_lines(captions):
-        text = r" \\ ".join(map(escaped, lines))
-        yield f"\\node[{style}, below, text=pgmslate] at (current bounding box.south) {{{text}}};"

@@ -22,7 +22,7 @@ def bars(states: Sequence[Any], shares: Floats, options: Options) -> Bars:
         room = min(options.max_states, int(np.count_nonzero(shares)))
     kept, rest = np.split(ranked, [room])
     omitted = f"… {count(len(rest), 'more state')}: {percent(shares[rest].sum(), options.digits)}"
-    shown = [bar(str(states[at]), shares[at], options) for at in sorted(kept.tolist())]
+    shown = [bar(states[at], shares[at], options) for at in sorted(kept.tolist())]
     longest = heapq.nlargest(options.max_states or len(shares), map(str, states), key=len)
     widest = max(percent(share, options.digits) for share in (1, 1 - 1e-13))
     most = f"… {count(len(shares), 'more state')}: {widest}" if len(longest) < len(shares) else ""
@@ -30,9 +30,9 @@ def bars(states: Sequence[Any], shares: Floats, options: Options) -> Bars:
     return Bars(shown, omitted if len(rest) else "", fullest)
 
 
-def bar(label: str, share: float, options: Options) -> Bar:
+def bar(state: Any, share: float, options: Options) -> Bar:
     """Return a bar with its percentage."""
-    return Bar(label, float(share), percent(share, options.digits))
+    return Bar(str(state), float(share), percent(share, options.digits), state)
 
 
 def table(

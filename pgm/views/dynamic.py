@@ -51,9 +51,7 @@ def dynamic_scene(model: DynamicNetwork, options: Options, shaded: Collection[Na
     views: tuple[View, ...] = (*VIEWS, "policy") if roles_of(model.nodes) else VIEWS
     options.check_view(*views, "filtered")
     if _is_by_step(options.given):
-        rows = rows_of(model, options)
-        steps = options.steps or len(rows) or None
-        options = replace(options, steps=steps, given=_by_unrolled_name(model, rows))
+        options = in_unrolled_terms(model, options)
     if options.show == "filtered":
         return _filtered(model, options)
     scene = timeline_scene(model, options)
@@ -61,6 +59,15 @@ def dynamic_scene(model: DynamicNetwork, options: Options, shaded: Collection[Na
         sensors = set(map(str, shaded))
         scene.mark([key for key, node in scene.nodes.items() if node.name in sensors], "observed")
     return scene
+
+
+def in_unrolled_terms(model: DynamicNetwork, options: Options) -> Options:
+    """Return `options` with the number of steps, and evidence like {"Rain[2]": True}."""
+    if _is_by_step(options.given):
+        rows = rows_of(model, options)
+        steps = options.steps or len(rows) or None
+        options = replace(options, steps=steps, given=_by_unrolled_name(model, rows))
+    return replace(options, steps=_steps_drawn(model, options))
 
 
 def timeline_scene(model: Timeline, options: Options) -> Scene:

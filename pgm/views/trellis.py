@@ -23,8 +23,8 @@ class Chain(DynamicNetwork, Protocol):
     @property
     def domain(self) -> States: ...
     def _first_order(self) -> tuple[States, Any]: ...
-    def smooth(self, evidence: Any, /) -> Any: ...
-    def most_likely(self, evidence: Any, /) -> Any: ...
+    def smooth(self, evidence: Any, variables: Any, /) -> Any: ...
+    def most_likely(self, evidence: Any, variables: Any, /) -> Any: ...
 
 
 def trellis(model: Chain, options: Options) -> Scene:
@@ -38,8 +38,9 @@ def trellis(model: Chain, options: Options) -> Scene:
     check_size(options.quick, nodes=2 * steps)
     evidence += [{}] * (steps - len(evidence))
     states = model.domain
-    best = states.encode(model.most_likely(evidence).states).tolist()
-    beliefs = model.smooth(evidence).to_numpy()
+    hidden = model.variables[0]
+    best = states.encode(model.most_likely(evidence, hidden).states).tolist()
+    beliefs = model.smooth(evidence, hidden).to_numpy()
     highlighted = pick_states(states, options.highlight)
     rows = _likeliest(beliefs, {*best, *highlighted}, options.max_states)
     moves = _moves(model, rows)

@@ -1,0 +1,1 @@
+"""The notebook widget: what clicks mean, and the page that reports them."""
