@@ -11,7 +11,7 @@ import numpy as np
 
 from pgm.drawing.curves import Curve, Outline
 
-_PULL = 0.3915
+PULL = 0.3915
 """How far TikZ sets a control point from its end, as a share of the distance between the ends."""
 _ALONG = np.linspace(0, 1, 25)
 _CLOSE_ENOUGH = 5
@@ -56,5 +56,5 @@ def _points(tail: Outline, head: Outline, leaves: float, arrives: float) -> np.n
     back = cmath.rect(1, np.radians(arrives))
     start = tail.rim(out)
     end = head.rim(back)
-    reach = _PULL * abs(end - start)
+    reach = PULL * abs(end - start)
     return np.asarray(Curve(start, start + reach * out, end + reach * back, end).at(_ALONG))

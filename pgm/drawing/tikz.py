@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pgm.drawing import theme
-from pgm.drawing.bends import bend
+from pgm.drawing.bends import PULL, bend
 from pgm.drawing.curves import Outline
 from pgm.drawing.dot import identifiers, page_text
 from pgm.drawing.frames import cross, holds, inner_first
@@ -23,6 +23,8 @@ from pgm.errors import FormatError
 _CM = 2.54 / 72 * 0.9
 """Centimetres for each of Graphviz's points. TeX's letters are narrower than DejaVu's."""
 _WIDEST_CM = 500
+_LONGEST_BEND_CM = 15
+"""Past this, TikZ may overflow in working out a bend for itself."""
 _SHAPES = {
     "box": "rectangle, inner sep=4pt",
     "diamond": "diamond, aspect=2, inner sep=1pt",
@@ -33,7 +35,7 @@ _STYLES = {
     "chance": "ellipse, inner sep=2pt",
     "state": "ellipse, inner sep=2pt",
     "card": "rectangle, rounded corners, inner sep=4pt",
-    "arc": "draw=pgmline, ->",
+    "arc": "draw=pgmline, ->, every loop/.style={distance=8mm}",
     "undirected": "-",
     "bidirected": "<->, dashed",
     "arc label": "auto, align=center, inner sep=2pt, font=\\footnotesize, text=pgmslate",
@@ -154,6 +156,9 @@ class _Picture:
             nodes = Outline.stacked(self.outlines.values())
             others = nodes.only((nodes.centre != tail.centre) & (nodes.centre != head.centre))
             way = bend(line, tail, head, others)
+            reach = abs(head.centre - tail.centre) * _CM
+            if way and reach > _LONGEST_BEND_CM:
+                way += f", distance={PULL * reach:.1f}cm"
             path = f"to[{way}]" if way else "--"
             if arc.label and spot is not None:
                 ts = np.linspace(0.15, 0.85, 15)
@@ -170,7 +175,7 @@ class _Picture:
             yield f"\\draw[{', '.join(styles)}] ({self.names[arc.tail]}) {path} ({target});"
 
     def frames(self) -> Iterator[str]:
-        """Yield the frames, each fitted to its members and title, behind the nodes."""
+        """Yield the frames, each fitted to its members and title."""
         frames = self.scene.frames
         done: list[int] = []
         for at in inner_first(frames):
@@ -178,18 +183,18 @@ class _Picture:
             parts = [self.names[key] for key in frame.members]
             parts += [f"frame {inner}" for inner in done if holds(frame, frames[inner])]
             rim = 7 * sum(cross(frame, frames[other]) for other in done)
+            rim += 14 * any(arc.label and arc.tail in frame.members for arc in self.scene.arcs)
             side = "south east" if frame.is_plate else "north"
             anchor = "north east" if frame.is_plate else "south"
             kind = self.style("plate" if frame.is_plate else "group")
             fit = "".join(f"({part})" for part in parts)
             inside = f"inside {at}"
-            yield f"\\node[fit={fit}, inner sep={rim}pt] ({inside}) {{}};"
+            yield f"\\node[fit={fit}, inner xsep=0pt, inner ysep={rim}pt] ({inside}) {{}};"
             yield (
                 f"\\node[{self.style('frame title')}, anchor={anchor}] (title {at}) "
                 f"at ({inside}.{side}) {{{tex_label(frame.title)}}};"
             )
-            fitted = f"\\node[{kind}, fit=({inside})(title {at})] (frame {at}) {{}};"
-            yield f"\\scoped[on background layer] {fitted}"
+            yield f"\\node[{kind}, fit=({inside})(title {at})] (frame {at}) {{}};"
             done.append(at)
 
     def captions(self, options: Options) -> Iterator[str]:
