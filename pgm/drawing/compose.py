@@ -23,7 +23,17 @@ from pgm.drawing.tikz import to_tikz
 from pgm.errors import ModelError
 
 _WIDEST_PAGE = 100_000
-_OF_THE_MODEL = ("given", "do", "policy", "highlight", "around", "labels", "groups", "plates")
+_OF_THE_MODEL = (
+    "given",
+    "do",
+    "policy",
+    "highlight",
+    "around",
+    "radius",
+    "labels",
+    "groups",
+    "plates",
+)
 
 
 def compose(scene: Scene, sketch: Sketch, options: Options) -> Diagram:

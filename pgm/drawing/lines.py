@@ -17,7 +17,7 @@ _LONG = 13
 _LONG_WORD = 15
 _USUAL = 10
 # As in Pandoc, so that "$5 to $10" is text: no space inside either dollar, and no digit after.
-_MATHS = re.compile(r"(?<!\\)\$(?!\s)((?:\\.|[^$\\])+)(?<! )\$(?!\d)")
+_MATHS = re.compile(r"(?<!\\)\$(?! )((?:\\.|[^$\\])+)(?<! )\$(?!\d)")
 _AFTER_SPACE = re.compile(r"(?<= )(?=\S)")
 _IN_A_WORD = re.compile(r"(?<=[_/-])(?=[^\W_])|(?<=[a-z])(?=[A-Z])|(?<=[\u3040-\u9fff])(?=\w)")
 

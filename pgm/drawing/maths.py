@@ -6,9 +6,10 @@ Only what is listed here is taken, so a formula can also be passed on to TeX as 
 import re
 import unicodedata
 from collections import deque
+from difflib import get_close_matches
 from typing import NamedTuple
 
-from pgm.errors import ModelError, nearest
+from pgm.errors import ModelError
 
 
 def _table(pairs: str) -> dict[str, str]:
@@ -136,7 +137,7 @@ def _atom(token: str, tokens: deque[str], depth: int) -> list[Span]:
     if not token.isprintable():
         raise ValueError(f'it holds {token!r}; write the label as a raw string, r"…"')
     if token.startswith("\\"):
-        guess = nearest(token, _KNOWN, cutoff=0.8)
+        [guess] = get_close_matches(token, _KNOWN, n=1, cutoff=0.8) or [None]
         raise ValueError(f"{token} is not known" + (f" (did you mean {guess}?)" if guess else ""))
     if token in "%&#":
         raise ValueError(f"{token} is written \\{token}")

@@ -163,7 +163,7 @@ def _bow(span: complex, bend: float) -> Curve:
 def _arches(span: complex, side: int) -> Iterator[Curve]:
     """Yield bows that are plainly curved, those to one `side` first."""
     for bend, sign in product(_BENDS, (side, -side)):
-        yield _bow(span, sign * (bend + 14 + abs(span) / 7))
+        yield _bow(span, sign * (bend + 22 + abs(span) / 8))
 
 
 def _detours(span: complex, side: int, obstacles: Outline) -> Iterator[Curve]:

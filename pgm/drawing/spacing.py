@@ -15,7 +15,7 @@ Outlines: TypeAlias = dict[Hashable, Outline]
 Stretch: TypeAlias = tuple[float, float]
 """The factors along x and along y."""
 
-ROOMY = (20, 32)
+ROOMY = (20, 40)
 TIGHT = (2, 12)
 """Gaps, in points: between any two nodes, and between two that an arc joins."""
 _TRIES = 16

@@ -50,6 +50,8 @@ _MACROS = {
     "pgmbar": r"\def\pgmbar#1#2{\makebox[18mm][l]{\rlap{\color{pgmtrack}\rule{18mm}{1.6ex}}"
     r"\color{#1}\rule{#2\dimexpr18mm\relax}{1.6ex}}}",
 }
+_PACKAGES = r"\usepackage{amsmath, amssymb, tikz}"
+_LIBRARIES = r"\usetikzlibrary{backgrounds, fit, shapes.geometric}"
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_]*")
 
 
@@ -76,9 +78,9 @@ def to_tikz(scene: Scene, options: Options, source: str, patience: float) -> str
     )
     return (
         f"{_preamble(page, body)}"
-        "\\usetikzlibrary{arrows.meta, backgrounds, fit, shapes.geometric}%\n"
+        f"{_LIBRARIES}%\n"
         f"{(colours + macros).replace(chr(10), '%' + chr(10))}"
-        f"\\begin{{tikzpicture}}[\n  >=Stealth,\n{body}\\end{{tikzpicture}}%\n\\pgmend\n"
+        f"\\begin{{tikzpicture}}[\n  >=stealth,\n{body}\\end{{tikzpicture}}%\n\\pgmend\n"
     )
 
 
@@ -86,7 +88,7 @@ def _preamble(page: complex, body: str) -> str:
     """Return the lines that make a document of the picture, unless it is in one already."""
     lines = [
         "\\documentclass{article}",
-        "\\usepackage{amsmath, amssymb, tikz}",
+        _PACKAGES,
         f"\\usepackage[papersize={{{page.real:.0f}cm,{page.imag:.0f}cm}}, margin=5mm]{{geometry}}",
     ]
     if foreign := foreign_letters(body):
@@ -101,7 +103,8 @@ def _preamble(page: complex, body: str) -> str:
         lines.append("\\fi")
     lines.append("\\def\\pgmend{\\end{document}}\\begin{document}\\pagestyle{empty}\\centering")
     return (
-        "% Compile this file, or \\input it after \\usepackage{amsmath, amssymb, tikz}.\n"
+        "% Compile this file, or \\input it in a document whose preamble has these two lines:\n"
+        f"% {_PACKAGES}\n% {_LIBRARIES}\n"
         "\\ifdefined\\tikzpicture\\let\\pgmend\\relax\\else\n"
         + "".join(f"  {line}\n" for line in lines)
         + "\\fi\n"
@@ -233,7 +236,7 @@ def _translated(attributes: Mapping[str, Any], palette: theme.Palette) -> Iterat
     if "peripheries" in attributes:
         yield "double=pgmpaper, double distance=1.5pt, outer sep=1.5pt"
     if "arrowhead" in attributes:
-        yield "-Bar, shorten >=3pt"
+        yield "-|, shorten >=3pt"
 
 
 def _text(node: Node) -> str:

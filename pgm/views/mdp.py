@@ -100,7 +100,7 @@ def _states_and_choices(
     exits = scene.nodes.keys() - {state for state, _ in choices}
     scene.mark(exits, "final")
     for state, rewards in going[going["next_state"].isin(exits)].groupby("next_state")["reward"]:
-        if rewards.nunique() == 1 and (reward := rewards.iloc[0]):
+        if len(exits) > 1 and rewards.nunique() == 1 and (reward := rewards.iloc[0]):
             sign = "+" if reward > 0 else "−"
             scene.change(state, note=f"r = {sign}{number(abs(reward), digits=options.digits)}")
             scene.mark([state], "gain" if reward > 0 else "loss")

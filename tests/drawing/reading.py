@@ -16,6 +16,7 @@ class Shape:
     title: str
     texts: list[str]
     outline: ElementTree.Element
+    group: ElementTree.Element
 
     @property
     def points(self):
@@ -41,6 +42,10 @@ class Shape:
     def centre(self):
         left, top, right, bottom = self.box
         return complex(left + right, top + bottom) / 2
+
+    def holds(self, other):
+        left, top, right, bottom = self.box
+        return left < other.centre.real < right and top < other.centre.imag < bottom
 
     @property
     def dashed(self):
@@ -76,6 +81,7 @@ class Picture:
                 next(
                     (part for part in group if part.tag not in (SVG + "title", SVG + "text")), None
                 ),
+                group,
             )
             for group in page.findall(f"{SVG}g[@class='{kind}']")
         ]
@@ -83,6 +89,13 @@ class Picture:
     def arc(self, tail, head):
         [found] = [arc for arc in self.arcs if arc.title == f"{tail}->{head}"]
         return found
+
+    def framed(self):
+        """Return the names of the nodes inside each frame, by its title."""
+        return {
+            frame.texts[0]: {node.texts[0] for node in self.nodes.values() if frame.holds(node)}
+            for frame in self.frames.values()
+        }
 
     def where(self, quality):
         """Return the titles of the nodes that are `heavy` or `shaded`."""

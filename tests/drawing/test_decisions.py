@@ -3,7 +3,7 @@
 import pytest
 
 import pgm
-from pgm.gallery import grid_world, oil_wildcatter, umbrella_decision
+from pgm.gallery import fire_alarm_decision, grid_world, oil_wildcatter, umbrella_decision
 from tests.drawing.reading import AWKWARD, SVG, Picture
 
 
@@ -35,6 +35,22 @@ def test_the_solved_view_has_the_policy_and_its_worth(plan):
     rule = ["Forecast", "do", "sunny", "leave", "cloudy", "leave", "rainy", "take"]
     assert picture.nodes["Umbrella"].texts[1:] == rule
     assert picture.caption == "expected utility 77 under the optimal policy"
+
+
+def test_a_policy_gives_no_advice_for_what_cannot_be_seen():
+    *cells, remark = Picture(fire_alarm_decision().draw(show="policy")).nodes["Call"].texts[5:]
+    rule = {tuple(cells[at : at + 3]): cells[at + 3] for at in range(0, len(cells), 4)}
+    assert {case: action for case, action in rule.items() if action != "–"} == {
+        ("True", "True", "True"): "True",
+        ("True", "True", "False"): "False",
+        ("False", "False", "False"): "False",
+    }
+    assert (len(rule), remark) == (8, "– never arises under this policy")
+
+
+def test_a_long_policy_shows_the_rows_that_arise():
+    texts = Picture(fire_alarm_decision().draw(show="policy", max_rows=4)).nodes["Call"].texts
+    assert texts[-5:] == ["False"] * 4 + ["… 5 rows that cannot arise"]
 
 
 def test_each_utility_shows_its_own_share():

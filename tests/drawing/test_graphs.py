@@ -22,6 +22,8 @@ def test_an_open_path_is_lit_with_what_opens_its_collider(dag):
     picture = Picture(dag.check("Burglary ⊥ Earthquake | JohnCalls").draw())
     assert picture.where("heavy") == {"Burglary", "Alarm", "Earthquake"}
     assert {a.title for a in picture.arcs if a.heavy} == {"Burglary->Alarm", "Earthquake->Alarm"}
+    looks = {name: picture.nodes[name].outline.attrib for name in ("Burglary", "Alarm")}
+    assert float(looks["Burglary"]["stroke-width"]) > 1.5 * float(looks["Alarm"]["stroke-width"])
     opener = picture.arc("Alarm", "JohnCalls")
     assert opener.dashed
     assert [text.strip() for text in opener.texts] == ["opens"]

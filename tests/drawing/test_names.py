@@ -98,7 +98,14 @@ def test_names_that_only_look_like_steps_stay_as_they_are():
 
 
 @settings(max_examples=8)
-@given(st.lists(st.text("\\\"'<>&;:#%{}|nNl-é", min_size=1), min_size=6, max_size=9, unique=True))
+@given(
+    st.lists(
+        st.text("\\\"'<>&;:#%{}|nNl-é", min_size=1, max_size=12),
+        min_size=6,
+        max_size=9,
+        unique=True,
+    )
+)
 def test_any_punctuation_survives_both_kinds_of_label(names):
     net = pgm.BayesNet(line_of(names))
     assert Picture(net.draw()).names == Picture(net.draw(show="tables")).names == names

@@ -32,8 +32,14 @@ SUBJECTS = {
     "net": (gallery.burglary, ["structure", "tables", "beliefs"]),
     "field": (field, ["structure", "tables", "beliefs"]),
     "decisions": (gallery.umbrella_decision, ["structure", "tables", "beliefs", "policy"]),
-    "hmm": (gallery.umbrella_world, ["structure", "tables", "beliefs", "states", "trellis"]),
-    "chain": (gallery.weather, ["structure", "tables", "beliefs", "stationary", "template"]),
+    "hmm": (
+        gallery.umbrella_world,
+        ["structure", "tables", "beliefs", "filtered", "states", "trellis"],
+    ),
+    "chain": (
+        gallery.weather,
+        ["structure", "tables", "beliefs", "stationary", "template", "trellis"],
+    ),
     "mdp": (climb, ["structure", "tables", "beliefs", "policy", "template"]),
 }
 CASES = [(subject, view) for subject, (_, views) in SUBJECTS.items() for view in views]
@@ -42,7 +48,7 @@ CASES = [(subject, view) for subject, (_, views) in SUBJECTS.items() for view in
 @pytest.mark.parametrize(("subject", "show"), CASES)
 def test_nonsense_is_refused_in_every_option_of_every_view(subject, show):
     model = SUBJECTS[subject][0]()
-    base = {"show": show, "given": [True] if show == "trellis" else None}
+    base = {"show": show, "given": [None] if show == "trellis" else None}
     assert model.draw(**base).source
     for option in {each.name for each in fields(Options)} - {"title", "caption"}:
         with pytest.raises(pgm.PGMError):
@@ -52,9 +58,15 @@ def test_nonsense_is_refused_in_every_option_of_every_view(subject, show):
 @pytest.mark.parametrize(("subject", "show"), CASES)
 def test_a_valid_option_changes_the_picture_or_is_refused(subject, show):
     model = SUBJECTS[subject][0]()
-    base = {"show": show, "given": [True] if show == "trellis" else None}
+    base = {"show": show, "given": [None] if show == "trellis" else None}
     usual = model.draw(**base).source
-    for option in [{"steps": 5}, {"radius": 2}, {"direction": "up"}, {"policy": "up"}]:
+    for option in [
+        {"steps": 5},
+        {"radius": 2},
+        {"direction": "up"},
+        {"policy": "up"},
+        {"theme": "dark"},
+    ]:
         try:
             assert model.draw(**base, **option).source != usual, option
         except pgm.ModelError:

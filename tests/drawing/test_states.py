@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 import pgm
+from pgm import gallery
 from tests.drawing.reading import Picture
 
 COLUMNS = ["state", "action", "next_state", "probability", "reward", "terminated"]
@@ -51,31 +52,22 @@ def test_stationary_weights_are_bars(weather):
 def test_classes_are_framed(options):
     moves = {"a": {"b": 0.5, "c": 0.5}, "b": {"a": 1}, "c": {"d": 1}, "d": {"c": 1}}
     picture = Picture(pgm.MarkovChain(moves).draw(**options))
-
-    def inside(frame):
-        left, top, right, bottom = frame.box
-        centres = {name: node.centre for name, node in picture.nodes.items()}
-        return {n for n, c in centres.items() if left < c.real < right and top < c.imag < bottom}
-
-    assert {frame.texts[0]: inside(frame) for frame in picture.frames.values()} == {
+    assert picture.framed() == {
         "transient class": {"a", "b"},
         "closed class, period 2": {"c", "d"},
     }
 
 
-@pytest.mark.parametrize(("absorbing", "on_map"), [([(0, 0), (0, 1)], True), ([(0, 0)], False)])
-def test_a_map_is_kept_unless_a_frame_would_take_in_a_stranger(absorbing, on_map):
+@pytest.mark.parametrize(("absorbing", "is_framed"), [([(0, 0), (0, 1)], True), ([(0, 0)], False)])
+def test_a_class_on_a_map_is_framed_unless_that_takes_in_a_stranger(absorbing, is_framed):
     squares = [(x, y) for x in range(3) for y in range(2)]
     near = np.array([[abs(x - u) + abs(y - v) == 1 for u, v in squares] for x, y in squares])
     moves = near / near.sum(axis=1, keepdims=True)
     moves[: len(absorbing)] = np.eye(6)[: len(absorbing)]
-    diagram = pgm.MarkovChain(moves, states=squares).draw()
-    assert ("nop2" in diagram.source) == on_map
-    picture = Picture(diagram)
-    [(left, top, right, bottom)] = [frame.box for frame in picture.frames.values()]
-    for square in squares:
-        centre = picture.nodes[str(square)].centre
-        assert (left < centre.real < right and top < centre.imag < bottom) != (square in absorbing)
+    picture = Picture(pgm.MarkovChain(moves, states=squares).draw())
+    transient = set(map(str, squares[len(absorbing) :]))
+    assert picture.framed() == ({"transient class": transient} if is_framed else {})
+    assert picture.caption.startswith("transient class: (0, 1), (1, 0)") != is_framed
 
 
 def test_a_higher_order_chain_moves_between_histories():
@@ -185,3 +177,11 @@ def test_numbered_squares_make_a_map_and_many_endings_are_written_in_them():
     assert (at["6"] - at["0"]).imag > 0 == (at["6"] - at["0"]).real
     assert "END" not in at
     assert picture.nodes["4"].texts[-1] == "ends: 0.25"
+
+
+@pytest.mark.parametrize("show", ["structure", "policy"])
+def test_exits_say_what_they_pay(show):
+    nodes = Picture(gallery.grid_world().draw(show=show)).nodes
+    good, bad = nodes["(4, 3)"], nodes["(4, 2)"]
+    assert (good.texts[-1], bad.texts[-1]) == ("r = +1", "r = −1")
+    assert good.outline.get("fill") != bad.outline.get("fill")

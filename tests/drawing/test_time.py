@@ -118,3 +118,42 @@ def test_a_trellis_needs_evidence(hmm):
 def test_an_hmms_hidden_chain_is_a_state_diagram(hmm):
     picture = Picture(hmm.draw(show="states"))
     assert [text.strip() for text in picture.arc("True", "False").texts] == ["0.3"]
+
+
+@pytest.mark.parametrize(
+    "given", [[True, True, False], {f"Umbrella[{t}]": t < 2 for t in range(3)}]
+)
+def test_filtered_beliefs_use_only_the_evidence_so_far(hmm, given):
+    nodes = Picture(hmm.draw(show="filtered", given=given)).nodes
+    assert [nodes[f"Rain[{t}]"].texts[3] for t in range(3)] == ["81.8%", "88.3%", "19.1%"]
+
+
+def test_filtered_beliefs_take_static_numeric_and_uncertain_evidence():
+    model = pgm.DynamicBayesNet(
+        [],
+        [CPT("Rain", STAY, "Wet"), pgm.Gaussian("Flow", {True: 1, False: 0}, 1, "Rain")],
+        static=[CPT("Wet", 0.5)],
+    )
+    given = {"Flow[0]": 2.0, "Rain[1]": pgm.Likelihood({True: 1, False: 9})}
+    nodes = Picture(model.draw(show="filtered", given=given, steps=2)).nodes
+    net = model.unroll(2)
+    assert nodes["Rain[0]"].texts[3] == f"{net.query('Rain[0]', {'Flow[0]': 2.0})[True]:.1%}"
+    assert nodes["Wet"].texts[2] == f"{net.query('Wet', given)[True]:.1%}"
+    assert nodes["Flow[0]"].texts[-1] == "= 2"
+
+
+def test_a_plain_chain_has_a_trellis():
+    picture = Picture(gallery.weather().draw(show="trellis", given=["sun", None, "rain"], steps=4))
+    lit = sorted((n for n in picture.nodes.values() if n.heavy), key=lambda n: n.centre.real)
+    assert [node.texts for node in lit] == [
+        ["sun", "100.0%"],
+        ["sun", "56.2%"],
+        ["rain", "100.0%"],
+        ["rain", "70.0%"],
+    ]
+
+
+def test_the_trellis_of_a_second_order_chain_has_its_states():
+    chain = pgm.MarkovChain({(a, b): {a: 1} for a in "xy" for b in "xy"}, order=2)
+    picture = Picture(chain.draw(show="trellis", given=["x", "y"], steps=4))
+    assert [node.texts[0] for node in picture.nodes.values() if node.heavy] == [*"xyxy"]
