@@ -1,24 +1,30 @@
 """Variable elimination step by step, with every factor named and labelled."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 from math import prod
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
 
-from pgm.data.factor import Factor
-from pgm.data.states import States
+from pgm.data.factor import Factor, labelled
+from pgm.data.forms import Evidence
 from pgm.drawing.text import joined
+from pgm.errors import ModelError, listing
 from pgm.factors.table import TableFactor
-from pgm.graph.variables import Name
+from pgm.graph.variables import Name, Names
+from pgm.inference.case import Case
+from pgm.inference.plan import plan
 from pgm.inference.variable_elimination import buckets
+from pgm.kernels.elimination.flat_graph import flatten
 from pgm.memory import require
+from pgm.networks.queries import Queries, discrete
 from pgm.networks.results import distribution
+from pgm.traversal import breadth_first
 from pgm.views.working import Working
 
-_LOG_RANGE = 690
 _MOST_SHOWN = 40
 
 
@@ -26,19 +32,16 @@ _MOST_SHOWN = 40
 class TraceStep(Working):
     """`variable` is summed out of the product of `factors`, which gives `result`.
 
-    `equation` says so in symbols. A factor too small or large for floats is scaled to a greatest
-    entry of 1, and `log_scale` is the logarithm of what `result` was divided by.
+    `equation` says so in symbols.
     """
 
     variable: Name
     factors: tuple[Factor, ...]
     result: Factor
     equation: str
-    log_scale: float = 0.0
 
     def _parts(self) -> Iterator[str | pd.DataFrame]:
-        scale = f", shown divided by exp({self.log_scale:.6g})" if self.log_scale else ""
-        yield f"Sum out {self.variable}: {self.equation}{scale}"
+        yield f"Sum out {self.variable}: {self.equation}"
         yield _as_table(self.result)
 
 
@@ -85,36 +88,127 @@ class Trace(Working, Sequence[TraceStep]):
         yield self.posterior.to_frame()
 
 
-def trace_of(
+class Traceable(Queries):
+    """A model whose queries can show their working."""
+
+    def trace(
+        self,
+        variables: Names,
+        given: Evidence | None = None,
+        order: Names | None = None,
+        do: Evidence | None = None,
+    ) -> Trace:
+        """Answer a query by variable elimination, and keep every step.
+
+        Parameters
+        ----------
+        variables, given, do
+            As in `query`.
+        order
+            The variables to sum out, in order: all that are neither asked about nor observed.
+            Those with no such descendant may be left out. By default, a good order.
+
+        Returns
+        -------
+        Trace
+            The steps, each with its `variable`, the `factors` multiplied and the `result`.
+
+        Examples
+        --------
+        >>> from pgm import gallery
+        >>> steps = gallery.burglary().trace("Alarm", order=["Earthquake", "Burglary"])
+        >>> steps[1].equation
+        'f2(Alarm) = Σ_Burglary P(Burglary) × f1(Burglary, Alarm)'
+        """
+        model = self.engine_model
+        targets = self._asked(variables)
+        case = self._case(given, do)
+        seen = self._read_case(given).states | self._read_case(do).states
+        fixed = {variable: state for variable, state in seen.items() if variable not in targets}
+        asked = discrete(self.names, self.observables, [] if order is None else _in_order(order))
+        factors = self._named_factors(case, fixed, [*targets, *asked])
+        present = {variable for _, factor in factors for variable in factor.scope}
+        if order is None:
+            scopes = [factor.scope for _, factor in factors]
+            planned = plan(flatten(model.sizes, scopes), targets).order
+            asked = [variable for variable in planned if variable in present]
+        self._check_order(asked, present - set(targets))
+        ignored = [self.names.names[v] for v in self._domains if v not in present | fixed.keys()]
+        if (found := _traced(factors, asked, targets, self.observables, ignored)) is None:
+            raise self._impossible(given, do)
+        return found
+
+    def _named_factors(
+        self, case: Case, fixed: Mapping[int, int], needed: Sequence[int]
+    ) -> list[tuple[str, TableFactor]]:
+        """Return the tables that are `needed`, cut down to the `fixed` states, and likelihoods."""
+        model = self.engine_model
+        names = self.names.names
+
+        def spelt(scope: Sequence[int]) -> str:
+            states = {v: f"={self._domains[v][fixed[v]]}" for v in scope if v in fixed}
+            return ", ".join(f"{names[v]}{states.get(v, '')}" for v in scope)
+
+        weights = np.split(case.weights, self._slots[1:-1])
+        weighed = [variable for variable, logs in enumerate(weights) if logs.any()]
+        cut = set(case.cut.tolist())
+        factors = []
+        if model.directed:
+            parents = [() if v in cut else scope for v, scope in enumerate(model.scopes)]
+            for v in sorted(breadth_first(parents, [*needed, *weighed, *fixed])):
+                if v in self._domains and v not in cut:
+                    *above, _ = model.scopes[v]
+                    name = f"P({spelt([v])}{' | ' * bool(above)}{spelt(above)})"
+                    factors.append((name, model.factor(v)))
+        else:
+            for at, scope in enumerate(model.scopes):
+                factors.append((f"φ{at + 1}({spelt(scope)})", model.factor(at)))
+        for v in sorted({*weighed, *cut}):
+            scope = model.evidence_scope(v)
+            # A state that is fixed needs no likelihood, unless another was set in its place.
+            if v not in fixed or weights[v][fixed[v]]:
+                likelihood = TableFactor.from_logs(scope, weights[v].reshape(model.shape(scope)))
+                factors.append((f"evidence on {names[v]}", likelihood))
+        return [(name, factor.condition(fixed)) for name, factor in factors]
+
+    def _check_order(self, order: Sequence[int], hidden: set[int]) -> None:
+        names = self.names.names
+        if extra := [names[variable] for variable in order if variable not in hidden]:
+            raise ModelError(
+                f"What is asked about or observed is not summed out. Take {listing(extra)} out "
+                "of order=."
+            )
+        if missing := [names[variable] for variable in sorted(hidden - set(order))]:
+            raise ModelError(f"order= must also have {listing(missing)}.")
+
+
+def _in_order(order: Names) -> Names:
+    if isinstance(order, AbstractSet):
+        raise ModelError("order= is a list. A set has no order.")
+    return order
+
+
+def _traced(
     factors: Sequence[tuple[str, TableFactor]],
     order: Sequence[int],
     targets: Sequence[int],
-    domains: Mapping[int, States],
+    domains: Sequence[Any],
     ignored: Sequence[Name],
 ) -> Trace | None:
     """Eliminate from the named `factors` in `order`. Return None if their product is zero."""
-    _require_room([factor for _, factor in factors], order, domains)
+    tables = [factor for _, factor in factors]
+    _require_room(tables, order, domains)
     names = {id(factor): name for name, factor in factors}
-
-    def labelled(factor: TableFactor, scope: Sequence[int]) -> tuple[Factor, float]:
-        logs = factor.logs(scope)
-        top = float(logs.max())
-        log_scale = top if _LOG_RANGE < abs(top) < np.inf else 0.0
-        values = np.exp(logs - log_scale) if log_scale else factor.array(scope).copy()
-        return Factor.from_array([domains[v] for v in scope], values), log_scale
-
-    shown = {id(factor): labelled(factor, factor.scope)[0] for _, factor in factors}
+    shown = {id(factor): labelled(factor, domains) for factor in tables}
     steps: list[TraceStep] = []
-    *eliminations, root = buckets([factor for _, factor in factors], order)
-    for number, bucket in enumerate(eliminations, start=1):
-        result, log_scale = labelled(bucket.result, sorted(bucket.result.scope))
-        assert bucket.variable is not None
-        variable = domains[bucket.variable].name
-        name = f"f{number}({', '.join(map(str, result.variables))})"
+    *eliminations, root = buckets(tables, order)
+    for variable, bucket in zip(order, eliminations, strict=True):
+        result = labelled(bucket.result, domains)
+        name = f"f{len(steps) + 1}({', '.join(map(str, result.variables))})"
         terms = " × ".join(names[id(factor)] for factor in bucket.factors)
         inputs = tuple(shown[id(factor)] for factor in bucket.factors)
-        equation = f"{name} = Σ_{variable} {terms}"
-        steps.append(TraceStep(variable, inputs, result, equation, log_scale))
+        summed = domains[variable].name
+        steps.append(TraceStep(summed, inputs, result, f"{name} = Σ_{summed} {terms}"))
         names[id(bucket.result)] = name
         shown[id(bucket.result)] = result
     if root.result.log_total() == -np.inf:
@@ -131,7 +225,7 @@ def trace_of(
 
 
 def _require_room(
-    factors: Sequence[TableFactor], order: Sequence[int], domains: Mapping[int, States]
+    factors: Sequence[TableFactor], order: Sequence[int], domains: Sequence[Any]
 ) -> None:
     """Refuse an order whose tables would not all fit in memory."""
     scopes = [set(factor.scope) for factor in factors]

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Bars, Scene
-from pgm.drawing.text import joined
-from pgm.errors import ImpossibleEvidenceError, ModelError
+from pgm.errors import ModelError
 from pgm.views.focus import pick
 from pgm.views.protocols import Name
 
@@ -66,12 +65,7 @@ class BeliefExplorer:
 
     def shown(self) -> Shown:
         """Return the beliefs, with a link on each bar."""
-        try:
-            scene = self.model._scene(replace(self.options, given=self.given, do=self.do or None))
-        except ImpossibleEvidenceError as error:
-            asked = [f"{name} = {state}" for name, state in self.given.items()]
-            asked += [f"do({name} = {state})" for name, state in self.do.items()]
-            raise ImpossibleEvidenceError(f"Impossible: {joined(asked)}. {error}") from None
+        scene = self.model._scene(replace(self.options, given=self.given, do=self.do or None))
         targets = {}
         for at, (key, node) in enumerate(scene.nodes.items()):
             if isinstance(node.body, Bars):
@@ -95,7 +89,7 @@ class GraphExplorer:
     @property
     def verdict(self) -> Any:
         """Whether the ends are independent given the rest; None until there are two."""
-        return self.model.check(*self.ends, self.given) if len(self.ends) == 2 else None
+        return self.model._verdict(*self.ends, self.given) if len(self.ends) == 2 else None
 
     def clicked(self, target: Target, mode: str) -> Self:
         """Add the variable to the ends or the conditions, or take it out of those it is in."""
