@@ -131,7 +131,8 @@ class Traceable(Queries):
         if order is None:
             scopes = [factor.scope for _, factor in factors]
             planned = plan(flatten(model.sizes, scopes), targets).order
-            asked = [variable for variable in planned if variable in present]
+            # A plan passes over variables that have only one state.
+            asked = sorted(present - {*planned, *targets}) + [v for v in planned if v in present]
         self._check_order(asked, present - set(targets))
         ignored = [self.names.names[v] for v in self._domains if v not in present | fixed.keys()]
         if (found := _traced(factors, asked, targets, self.observables, ignored)) is None:
@@ -242,7 +243,7 @@ def _as_table(factor: Factor) -> pd.DataFrame:
     if len(factor.variables) < 2:
         values = factor.to_series().to_frame("value")
         return values if factor.variables else values.rename(index={0: ""})
-    *rest, last = factor.variables
+    last = factor.variables[-1]
     cases = factor.sum_out(last).to_series().index
     columns = pd.Index(factor.states(last), name=last, tupleize_cols=False)
     return pd.DataFrame(factor.values.reshape(len(cases), -1), cases, columns)
