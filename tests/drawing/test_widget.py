@@ -55,7 +55,7 @@ def test_impossible_evidence_is_explained_and_changes_nothing():
     [
         (gallery.umbrella_world, {"given": [True, None]}, ("Umbrella[1]", True), "88.3%"),
         (gallery.umbrella_world, {"show": "filtered"}, ("Umbrella[0]", True), "81.8%"),
-        (gallery.weather, {"steps": 2}, ("Weather[1]", "rain"), "given Weather[1] = rain"),
+        (gallery.weather, {"steps": 2}, ("Weather[1]", "rain"), "#e1e4ea"),
         (gallery.umbrella_decision, {"theme": "dark"}, ("Forecast", "rainy"), "72.0%"),
         (
             lambda: pgm.MarkovNetwork([pgm.Factor([[3, 1], [1, 3]], dict.fromkeys("AB", (0, 1)))]),
@@ -77,9 +77,9 @@ def test_on_a_graph_clicks_choose_the_ends_and_then_the_conditions():
     widget.click("Burglary")
     assert widget.verdict is None
     widget.click("Earthquake")
-    assert widget.message.startswith("Independent")
+    assert "Independent:" in widget.message
     widget.click("JohnCalls")
-    assert widget.message.startswith("Not independent")
+    assert "Not independent:" in widget.message
     assert (widget.verdict.claim, widget.given) == (
         "Burglary ⊥ Earthquake | JohnCalls",
         ("JohnCalls",),

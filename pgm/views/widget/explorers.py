@@ -72,7 +72,8 @@ class BeliefExplorer:
                 bars = [replace(bar, link=f"{at}-{n}") for n, bar in enumerate(node.body.bars)]
                 targets |= {bar.link: Target(key, bar.state) for bar in bars}
                 scene.change(key, body=replace(node.body, bars=bars))
-        return Shown(scene, targets, "Click a state, and click it again to take it back.")
+        hint = "Click a state, and click it again to take it back."
+        return Shown(scene, targets, "\n".join(scene.captions) or hint)
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class GraphExplorer:
             message = "Click the two variables to ask about."
         else:
             scene = verdict._scene(self.options)
-            message = str(verdict)
+            message = f"{verdict.claim}?\n{verdict}"
         targets = {str(at): Target(key) for at, key in enumerate(scene.nodes)}
         for link, target in targets.items():
             scene.change(target.variable, link=link)

@@ -71,6 +71,8 @@ class Widget(anywidget.AnyWidget):
 
     def _show(self, explorer: BeliefExplorer | GraphExplorer) -> None:
         scene, targets, message = explorer.shown()
+        # The message says what the captions would, and their width would move the picture.
+        scene.captions = []
         svg = compose(scene, explorer.model._sketch, explorer.options).pipe("svg", encoding="utf-8")
         self._explorer = explorer
         self._targets = targets
