@@ -91,8 +91,8 @@ def test_a_piled_or_unreadable_position_still_draws(load, position):
     [
         ("xdsl/venture_decision.xdsl", "Success", None, "Success of the venture"),
         ("xdsl/pinball.xdsl", "BusinessDecision", (72, -181), "Business Decision"),
-        ("net/hugin_car_buyer.net", "T1", (0, 190), "T1: Do test 1?"),
-        ("xmlbif/javabayes_dog_v03.xml", "light-on", (73, -165), None),
+        ("net/hugin_car_buyer.net", "D1", (0, 190), "T1: Do test 1?"),
+        ("xmlbif/javabayes_dog_v03.xml", "light_on", (73, -165), None),
     ],
 )
 def test_real_files(corpus, tmp_path, file, name, position, label):

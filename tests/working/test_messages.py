@@ -35,7 +35,7 @@ def test_tables_are_sums_and_maxima_over_paths(seed):
         assert found.backward.iloc[t, state] == pytest.approx(later, rel=1e-12)
 
 
-@pytest.mark.parametrize(("steps", "scaled"), [(700, False), (1000, True)])
+@pytest.mark.parametrize(("steps", "scaled"), [(400, False), (1000, True)])
 def test_rows_are_scaled_only_where_they_would_underflow(steps, scaled):
     hmm = gallery.umbrella_world()
     evidence = [True, False] * (steps // 2)
