@@ -10,6 +10,7 @@ from typing import Any
 
 from pgm.data.states import States
 from pgm.data.table import Table
+from pgm.drawing.sketch import Sketch
 from pgm.errors import FormatError
 from pgm.factors.table import TableFactor
 from pgm.networks.stream import Stream
@@ -19,7 +20,7 @@ from pgm.templates.end import End
 VERSION = 2
 """Raise this, and convert in `restore`, when the arguments or the fields of a class change."""
 
-_PARTS = (End, States, Stream, Table, TableFactor, TableRows, Training)
+_PARTS = (End, Sketch, States, Stream, Table, TableFactor, TableRows, Training)
 _CLASSES: dict[str, type] = {}
 
 

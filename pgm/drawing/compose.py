@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
+from typing import Any
 
 from pgm.drawing.diagram import Diagram
 from pgm.drawing.dot import to_diagram
@@ -64,7 +65,8 @@ def compose(scene: Scene, sketch: Sketch, options: Options) -> Diagram:
     diagram = to_diagram(scene, options, pin(scene, options, outlines) if outlines else None)
     # A diagram can be pickled, so it keeps nothing of the model or the evidence.
     scene = replace(scene, find=no_keys, base=scene.base and replace(scene.base, find=no_keys))
-    options = replace(options, **dict.fromkeys(_OF_THE_MODEL))
+    unset: dict[str, Any] = dict.fromkeys(_OF_THE_MODEL)
+    options = replace(options, **unset)
     diagram._as_drawn = diagram.source
     diagram._tikz = partial(to_tikz, scene, options)
     if not outlines and needs_steadying(scene, options):

@@ -137,7 +137,7 @@ def _atom(token: str, tokens: deque[str], depth: int) -> list[Span]:
     if not token.isprintable():
         raise ValueError(f'it holds {token!r}; write the label as a raw string, r"…"')
     if token.startswith("\\"):
-        [guess] = get_close_matches(token, _KNOWN, n=1, cutoff=0.8) or [None]
+        [guess] = get_close_matches(token, _KNOWN, n=1, cutoff=0.8) or [""]
         raise ValueError(f"{token} is not known" + (f" (did you mean {guess}?)" if guess else ""))
     if token in "%&#":
         raise ValueError(f"{token} is written \\{token}")

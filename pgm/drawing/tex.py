@@ -50,7 +50,7 @@ def foreign_letters(tex: str) -> list[str]:
     """Return the characters of `tex` that pdflatex has no font for by default."""
 
     def is_latin(letter: str) -> bool:
-        base, *accents = unicodedata.normalize("NFD", letter)
+        base, *accents = list(unicodedata.normalize("NFD", letter))
         return letter < "\u0180" and base.isascii() and set(accents) <= set(_ACCENTS)
 
     return sorted(letter for letter in set(tex) - set(_OTHER_LETTERS) if not is_latin(letter))

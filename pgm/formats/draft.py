@@ -8,9 +8,11 @@ import numpy as np
 
 from pgm.arrays import Flags, Floats
 from pgm.data.states import States
+from pgm.drawing.sketch import Sketch
 from pgm.errors import FormatError, PGMError, repair
 from pgm.formats import limits
 from pgm.formats.distributions import as_distributions, check_unreachable, from_counts
+from pgm.formats.sketches import read_sketch
 from pgm.formats.source import at_line, check_decoded, within
 from pgm.formats.tables import Family
 from pgm.networks.bayes_net import BayesNet
@@ -43,6 +45,9 @@ class Draft:
         self.domains: dict[str, States | None] = {}
         """The states of everything that can be named as a parent; None for a utility."""
         self.definitions: dict[str, Definition] = {}
+        self.positions: dict[str, str] = {}
+        self.labels: dict[str, str] = {}
+        """The text of each variable's position and display name, where the file has them."""
         self._declared: dict[str, tuple[Kind, int]] = {}
         self._zero_rows: list[tuple[Family, Flags]] = []
 
@@ -63,6 +68,11 @@ class Draft:
         """Give a variable its parents and table."""
         if (first := self.definitions.setdefault(name, definition)) is not definition:
             raise at_line(definition.line, f"{name} already has a table, at line {first.line}.")
+
+    def sketch(self, y_is_up: bool) -> Sketch:
+        """Return the positions and display names, once the network has been built."""
+        parents = {name: self.definitions[name].parents for name in self._declared}
+        return read_sketch(parents, self.positions, self.labels, y_is_up)
 
     def network(self, memory: bool = True) -> BayesNet | DecisionNetwork:
         """Return the network. Any decisions in it have `memory`."""

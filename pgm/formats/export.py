@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgm.arrays import Floats, is_sparse
+from pgm.drawing.sketch import Sketch
 from pgm.errors import FormatError
 from pgm.formats import limits
 from pgm.formats.draft import Kind
+from pgm.formats.sketches import pixels
 from pgm.graph.dag import DAG
 from pgm.networks.network import Network
 from pgm.networks.timeline import Timeline
@@ -115,13 +117,8 @@ def _shown(name: str) -> str:
     return f"'{name}'" if name.isprintable() else repr(name)
 
 
-def positions(nodes: Sequence[PlainNode]) -> list[tuple[int, int]]:
-    """Return the (column, layer) of each node, so that an editor shows parents above children."""
-    dag = DAG.from_parents({node.name: node.parents for node in nodes})
-    places = [(0, 0)] * len(nodes)
-    filled: Counter[int] = Counter()
-    for at in dag._structure.order:
-        layer = max((places[parent][1] + 1 for parent in dag._structure.parents[at]), default=0)
-        places[at] = filled[layer], layer
-        filled[layer] += 1
-    return places
+def picture_of(model: object, nodes: Sequence[PlainNode], on_screen: bool) -> Sketch:
+    """Return the model's display names by name as text, and a position in pixels for every node."""
+    own: Sketch = getattr(model, "_sketch", Sketch())
+    points = pixels({node.name: node.parents for node in nodes}, own, on_screen)
+    return Sketch(points, {str(name): label for name, label in own.labels.items()})

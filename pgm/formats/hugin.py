@@ -13,8 +13,8 @@ from pgm.formats.export import (
     PlainNode,
     Spelling,
     check_spelling,
+    picture_of,
     plain_nodes,
-    positions,
     static_nodes,
 )
 from pgm.formats.memory import NOTE, drawn_out, restored
@@ -64,7 +64,7 @@ def read(source: Source) -> BayesNet | DecisionNetwork:
     said = reader.attributes
     as_drawn = "aGrUM" in said.get("software", "") or any(key.startswith("HR_") for key in said)
     note = said[NOTE].strip().strip('"') if NOTE in said else None
-    return restored(draft, note, as_drawn, source.memory)
+    return restored(draft, note, as_drawn, source.memory)._sketched(draft.sketch(y_is_up=True))
 
 
 def _uncommented(found: re.Match[str]) -> str:
@@ -142,9 +142,10 @@ class _Reader:
             table = partial(_table, attributes.get("data")) if readable else None
             draft.define(children[0], Definition(line, after.split(), table))
         elif name := heading["name"]:
-            draft.declare(
-                name, _KINDS[heading["kind"]], _states(self._attributes(name), line), line
-            )
+            attributes = self._attributes(name)
+            draft.declare(name, _KINDS[heading["kind"]], _states(attributes, line), line)
+            draft.positions[name] = attributes.get("position", "")
+            draft.labels[name] = attributes.get("label", "").strip()[1:-1].replace('\\"', '"')
         else:
             self._attributes("net")
 
@@ -187,19 +188,23 @@ def _table(data: str | None, family: Family) -> Floats:
 
 def write(model: object) -> str:
     """Return the text of a NET file."""
-    model, note = drawn_out(model)
-    nodes = plain_nodes(static_nodes(model, decisions=True))
+    drawn, note = drawn_out(model)
+    nodes = plain_nodes(static_nodes(drawn, decisions=True))
     check_spelling(nodes, _NAME, _STATE)
     sizes = {node.name: len(node.states) for node in nodes}
-    places = positions(nodes)
-    top = max(layer for _, layer in places)
+    picture = picture_of(model, nodes, on_screen=False)
     lines = ["net", "{", "  node_size = (100 40);"]
     lines += [f'  {NOTE} = "{note}";', "}"] if note else ["}"]
-    for node, (column, layer) in zip(nodes, places, strict=True):
+    for node in nodes:
         lines += [f"{'node' if node.kind == 'chance' else node.kind} {node.name}", "{"]
         if node.states:
             lines.append(f"""  states = ("{'" "'.join(node.states)}");""")
-        lines += [f"  position = ({140 * column} {100 * (top - layer)});", "}"]
+        if label := picture.labels.get(node.name):
+            # The language has no escapes.
+            label = re.sub(r"\\$", r"\\ ", label.replace('"', "'"))
+            lines.append(f'  label = "{label}";')
+        x, y = picture.positions[node.name]
+        lines += [f"  position = ({x:z.0f} {y:z.0f});", "}"]
     for node in nodes:
         given = f" | {' '.join(node.parents)}" if node.parents else ""
         lines += [f"potential ({node.name}{given})", "{"]

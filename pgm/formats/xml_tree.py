@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import NoReturn
 from xml.parsers import expat
 
 from pgm.errors import FormatError, PGMError
@@ -121,14 +121,13 @@ def parse(source: Source, root: str) -> Element:
 
 
 class _Builder:
-    """Makes the tree, in which `<extensions>` is cut short: it is only about the picture."""
+    """Makes the tree."""
 
     def __init__(self, parser: expat.XMLParserType) -> None:
         self._parser = parser
         self._open = [Element("", {}, 0, [])]
         self._pieces: list[str] = []
         self._tags: dict[str, str] = {}
-        self._hidden = 0
 
     def build(self, content: bytes) -> Element:
         most = limits.ELEMENTS
@@ -139,14 +138,11 @@ class _Builder:
         # A long default value would otherwise be copied into every element.
         parser.specified_attributes = True
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity
-        self._listen(self._start, self._end, self._pieces.append)
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
+        parser.CharacterDataHandler = self._pieces.append
         parser.Parse(content, True)
         return self._open[0].children[0]
-
-    def _listen(self, start: Any, end: Any, text: Any) -> None:
-        parser = self._parser
-        parser.StartElementHandler, parser.EndElementHandler = start, end
-        parser.CharacterDataHandler = text
 
     def _start(self, spelt: str, attributes: dict[str, str]) -> None:
         if (tag := self._tags.get(spelt)) is None:
@@ -156,27 +152,13 @@ class _Builder:
         above[-1].children.append(element)
         if len(above) > limits.NESTING:
             raise limits.too_deep()
-        if above[-1].tag == "extensions":
-            self._hidden = 1
-            self._listen(self._start_hidden, self._end_hidden, None)
-        else:
-            above.append(element)
-            self._pieces.clear()
+        above.append(element)
+        self._pieces.clear()
 
     def _end(self, _: str) -> None:
         element = self._open.pop()
         if self._pieces and not element.children:
             element.content = "".join(self._pieces).strip()
-
-    def _start_hidden(self, _: str, __: dict[str, str]) -> None:
-        self._hidden += 1
-        if self._hidden > limits.NESTING:
-            raise limits.too_deep()
-
-    def _end_hidden(self, _: str) -> None:
-        self._hidden -= 1
-        if not self._hidden:
-            self._listen(self._start, self._end, self._pieces.append)
 
     def _entity(self, name: str, *_: object) -> None:
         raise at_line(

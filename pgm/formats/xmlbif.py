@@ -4,7 +4,7 @@ from functools import partial
 
 from pgm.arrays import Floats
 from pgm.formats.draft import Definition, Draft, Kind, TableReader
-from pgm.formats.export import check_spelling, plain_nodes, static_nodes
+from pgm.formats.export import check_spelling, picture_of, plain_nodes, static_nodes
 from pgm.formats.memory import NOTE, drawn_out, restored
 from pgm.formats.numbers import spell_rows
 from pgm.formats.source import Source
@@ -48,7 +48,8 @@ def read(source: Source) -> BayesNet | DecisionNetwork:
     # In a decision network, aGrUM's only mark is a property "fast" on every variable.
     notes += [each.content for v in network.every("variable")[:1] for each in v.every("property")]
     as_drawn = any(note.startswith(("software aGrUM", "fast = ")) for note in notes)
-    return restored(draft, own[0] if own else None, as_drawn, source.memory)
+    model = restored(draft, own[0] if own else None, as_drawn, source.memory)
+    return model._sketched(draft.sketch(y_is_up=False))
 
 
 def _attribute(element: Element, name: str) -> str | None:
@@ -63,6 +64,12 @@ def _declare(draft: Draft, variable: Element) -> None:
         raise variable.fault(f"gives {name} the type {kind!r}. Use nature, decision or utility.")
     states = variable.texts("outcome") + variable.texts("value")
     draft.declare(name, _KINDS[kind.lower()], states, variable.line)
+    for each in variable.every("property"):
+        key, _, value = each.content.partition("=")
+        if key.strip() == "position":
+            draft.positions[name] = value
+        elif key.strip() == "label":
+            draft.labels[name] = value
 
 
 def _table(definition: Element) -> TableReader | None:
@@ -83,9 +90,10 @@ def _old_table(probability: Element, family: Family) -> Floats:
 
 def write(model: object) -> str:
     """Return the text of an XMLBIF 0.3 file."""
-    model, note = drawn_out(model)
-    nodes = plain_nodes(static_nodes(model, decisions=True))
+    drawn, note = drawn_out(model)
+    nodes = plain_nodes(static_nodes(drawn, decisions=True))
     check_spelling(nodes, TRIMMED, TRIMMED)
+    picture = picture_of(model, nodes, on_screen=True)
     lines = [DECLARATION, '<BIF VERSION="0.3">', "<NETWORK>", "<NAME>unknown</NAME>"]
     if note:
         lines.append(f"<PROPERTY>{NOTE} = {note}</PROPERTY>")
@@ -93,6 +101,11 @@ def write(model: object) -> str:
         lines.append(f'<VARIABLE TYPE="{"nature" if node.kind == "chance" else node.kind}">')
         # Other programs expect even a utility to have an outcome.
         lines += _tagged("NAME", [node.name]) + _tagged("OUTCOME", node.states or ["0"])
+        if getattr(model, "positions", None):
+            x, y = picture.positions[node.name]
+            lines += _tagged("PROPERTY", [f"position = ({x:z.17g}, {y:z.17g})"])
+        if label := picture.labels.get(node.name):
+            lines += _tagged("PROPERTY", [f"label = {label}"])
         lines.append("</VARIABLE>")
     for node in nodes:
         lines += ["<DEFINITION>", *_tagged("FOR", [node.name]), *_tagged("GIVEN", node.parents)]

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
 import pandas as pd
 
-from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.graph.claims import Claim, list_claims
@@ -21,6 +20,7 @@ from pgm.graph.verdict import Verdict
 from pgm.memory import require
 from pgm.traversal import Links, breadth_first
 from pgm.views.graph import dag_scene
+from pgm.views.widget.explorable import ExplorableGraph
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -41,7 +41,7 @@ GraphLike: TypeAlias = (
 """A graph, in any form that `DAG` takes."""
 
 
-class DAG(Drawable):
+class DAG(ExplorableGraph):
     """A directed acyclic graph. It never changes, and equals any with the same variables and arcs.
 
     Parameters
@@ -409,6 +409,9 @@ class DAG(Drawable):
         dag = as_dag(other)
         same = set(self.variables) == set(dag.variables)
         return same and self._turns_into(dag) and dag._turns_into(self)
+
+    def _verdict(self, x: Name, y: Name, given: tuple[Name, ...]) -> Verdict:
+        return Verdict(self, Claim((x,), (y,), given))
 
     def _scene(self, options: Options) -> Scene:
         return dag_scene(self, options)

@@ -55,6 +55,7 @@ class Verdict(Drawable):
         graph = dag._structure
         claim = parse_claim(claim, graph.names.positions)
         self._dag = dag
+        self._sketch = getattr(dag, "_sketch", self._sketch)
         self._roles = roles or {}
         self._sets = graph.disjoint(x=claim.x, y=claim.y, given=claim.given)
         self._open = open_path(graph, *self._sets)

@@ -98,7 +98,7 @@ def train(
 
 def trained(model: M, nodes: Sequence[Node], training: Training) -> M:
     """Return a checked model of the same kind as `model`, with these `nodes` and this record."""
-    return cast(M, model._restore(nodes, model.settings, training))
+    return cast(M, model._restore(nodes, model.settings, training, model._sketch))
 
 
 def _given_data(estimator: Estimator, model: Model, source: Source, counted: Tally) -> Estimator:

@@ -19,11 +19,12 @@ from pgm.inference.sampling import Draw, Sampler
 from pgm.kernels.randomness import kernel_seed
 from pgm.networks.network import Network
 from pgm.networks.row_queries import RowQueries
+from pgm.networks.trace import Traceable
 from pgm.nodes.cpt import CPT
 from pgm.views.static import bayes_net_scene
 
 
-class BayesNet(Network, RowQueries):
+class BayesNet(Network, RowQueries, Traceable):
     """A joint distribution, as nodes that each depend on their parents, listed in any order.
 
     Examples

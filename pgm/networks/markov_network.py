@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from pgm.data.factor import Factor
 from pgm.data.forms import Evidence
 from pgm.data.states import States
-from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError, listing
@@ -20,14 +19,16 @@ from pgm.graph.variables import Name, Variables
 from pgm.networks.findings import findings
 from pgm.networks.queries import refusing
 from pgm.networks.row_queries import RowQueries
+from pgm.networks.trace import Traceable
 from pgm.views.protocols import Finding
 from pgm.views.static import markov_network_scene
+from pgm.views.widget.explorable import Explorable
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-class MarkovNetwork(Frozen, Drawable, RowQueries):
+class MarkovNetwork(Frozen, Explorable, RowQueries, Traceable):
     """The distribution proportional to a product of factors.
 
     Parameters

@@ -12,7 +12,7 @@ from pgm.arrays import dense
 from pgm.data.evidence import log_likelihood_of
 from pgm.data.factor import Factor, labelled
 from pgm.data.states import States, is_missing
-from pgm.drawing.drawable import Drawable
+from pgm.drawing.sketch import Sketch
 from pgm.errors import ModelError
 from pgm.factors.table import TableFactor
 from pgm.frozen import Frozen, building
@@ -23,6 +23,7 @@ from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
 from pgm.nodes.training import Training
 from pgm.views.protocols import Finding
+from pgm.views.widget.explorable import Explorable
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -39,7 +40,7 @@ class _Restorable(ABCMeta):
         return cls._restore  # type: ignore[attr-defined, no-any-return]
 
 
-class Network(Frozen, Drawable, metaclass=_Restorable):
+class Network(Frozen, Explorable, metaclass=_Restorable):
     """Nodes, checked against one another when built and never changed.
 
     Subclasses refuse shapes that they cannot serve in `_check`, and list the attributes that
@@ -79,13 +80,24 @@ class Network(Frozen, Drawable, metaclass=_Restorable):
 
     @classmethod
     def _restore(
-        cls, nodes: Sequence[Node], settings: dict[str, Any], training: Training | None = None
+        cls,
+        nodes: Sequence[Node],
+        settings: dict[str, Any],
+        training: Training | None = None,
+        sketch: Sketch | None = None,
     ) -> Self:
         """Return the model of this kind that has these `nodes` and `settings`."""
         model = object.__new__(cls)
         model.__dict__.update({key: settings[key] for key in cls._settings}, training=training)
         model._build(nodes)
-        return model
+        return model._sketched(sketch) if sketch else model
+
+    def _sketched(self, sketch: Sketch) -> Self:
+        """Give a model that is still being built the positions and labels of its variables."""
+        vars(self)["_sketch"] = sketch.renamed({name: name for name in self.variables})
+        if graph := vars(self).get("_dag"):
+            vars(graph)["_sketch"] = self._sketch
+        return self
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -177,7 +189,7 @@ class Network(Frozen, Drawable, metaclass=_Restorable):
             ):
                 node = node.over(old.domain or node.domain)
             changed[place] = node.renamed(old.name, node.parents)
-        return self._restore(changed, self.settings)
+        return self._restore(changed, self.settings, sketch=self._sketch)
 
     @property
     def dag(self) -> DAG:
@@ -205,7 +217,12 @@ class Network(Frozen, Drawable, metaclass=_Restorable):
         return findings(self.names, [node.domain or node for node in self.nodes], given)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._restore, (self.nodes, self.settings, self.training)
+        return self._restore, (
+            self.nodes,
+            self.settings,
+            self.training,
+            *filter(None, [self._sketch]),
+        )
 
     def __eq__(self, other: object) -> bool:
         """Return whether the kind, settings and nodes are the same, in any declared order."""

@@ -11,9 +11,11 @@ from pgm.data.forms import By, Kinds, Partitioned, Sequences
 from pgm.data.states import States
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
-from pgm.errors import ModelError
+from pgm.errors import EvidenceError, ModelError
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
+from pgm.inference.hmm.chain import Chain
+from pgm.inference.hmm.messages import messages
 from pgm.kernels.randomness import Seed
 from pgm.learning.hidden_states import hmm_nodes, lowest_first
 from pgm.learning.sources import surveyed
@@ -24,6 +26,7 @@ from pgm.nodes.cpt import CPT
 from pgm.nodes.cpt_forms import TableLike
 from pgm.nodes.node import Node
 from pgm.templates.chains.base import ChainModel
+from pgm.templates.chains.messages import Messages
 from pgm.templates.chains.tables import Start, initial_nodes, transition_node
 from pgm.views.hmm import hmm_scene
 
@@ -155,6 +158,34 @@ class HMM(ChainModel):
         """The table of a categorical sensor, the node of a numeric one, or a list of the nodes."""
         first, *others = self.nodes[1 : len(self.names)]
         return [first, *others] if others else first.table if isinstance(first, CPT) else first
+
+    def messages(self, evidence: Sequences, *, clamp: bool | None = None) -> Messages:
+        """Return the tables of the forward, backward and Viterbi algorithms.
+
+        Parameters
+        ----------
+        evidence, clamp
+            One sequence, as `smooth` takes it.
+
+        Returns
+        -------
+        Messages
+            With `forward`, `backward` and `viterbi`, as steps by states. They are probabilities,
+            unless some would underflow: then each row is scaled to sum to 1.
+
+        Examples
+        --------
+        >>> from pgm import gallery
+        >>> gallery.umbrella_world().messages([True, True]).forward[True].round(4).tolist()
+        [0.45, 0.3105]
+        """
+        data = self._read(evidence, None, clamp)
+        data.require_single()
+        if not data.count:
+            raise EvidenceError("Messages need at least one step of evidence.")
+        assert isinstance(self._method, Chain)
+        with self._inferring(data) as sequence:
+            return Messages(messages(self._method, sequence), data.index, self.domain.index)
 
     def _scene(self, options: Options) -> Scene:
         return hmm_scene(self, options)

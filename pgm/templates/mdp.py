@@ -42,6 +42,7 @@ from pgm.templates.mdps.arrays import from_arrays
 from pgm.templates.mdps.network import from_network, to_network, unrolled
 from pgm.templates.mdps.outcomes import Dynamics, Outcomes
 from pgm.templates.mdps.policy import Policy, read_policy
+from pgm.templates.mdps.rounds import from_policy, sweep_until, sweeps_only, wants_history
 from pgm.templates.mdps.solution import MDPSolution, labelled_values
 from pgm.templates.mdps.table import from_table
 from pgm.views.mdp import mdp_scene
@@ -231,7 +232,12 @@ class MDP(Frozen, Drawable):
         return self._solve(lambda process, _: backward_induction(process, steps), tol)
 
     def value_iteration(
-        self, tol: float | None = None, max_iter: int = 1_000_000
+        self,
+        tol: float | None = None,
+        max_iter: int = 1_000_000,
+        *,
+        sweeps: int | None = None,
+        history: bool = False,
     ) -> MDPSolution[pd.Series]:
         """Back up every value, from zero, until all are within `tol` of the truth.
 
@@ -243,6 +249,10 @@ class MDP(Frozen, Drawable):
             As for `solve`.
         max_iter
             The most backups to make before raising `ConvergenceError`.
+        sweeps
+            Stop after exactly so many backups. The policy is then the best by those values.
+        history
+            Keep the values and the policy after each backup, in the result's `history`.
 
         Returns
         -------
@@ -255,13 +265,30 @@ class MDP(Frozen, Drawable):
         True
         """
         limit = count_of("max_iter", max_iter, least=1)
+        history = wants_history(history)
+        if sweeps is not None:
+            if tol is not None:
+                raise ModelError("Value iteration stops at tol= or after sweeps=. Give one.")
+            return sweeps_only(self._dynamics, count_of("sweeps", sweeps), history)
+        if history:
+            return sweep_until(self._dynamics, self._fastest(FEW_STATES), tol, limit)
         if self.discount < 1:
             return self._solve(partial(value_iteration, max_iter=limit), tol)
         guess = partial(undiscounted_guess, max_iter=limit)
         return self._solve(partial(total_reward, guess=guess), tol)
 
-    def policy_iteration(self) -> MDPSolution[pd.Series]:
+    def policy_iteration(
+        self, policy: Policy = None, *, history: bool = False
+    ) -> MDPSolution[pd.Series]:
         """Evaluate a policy exactly and improve it, until no action is better.
+
+        Parameters
+        ----------
+        policy
+            The policy to start from, as `evaluate` takes it, with one action in each state. With
+            no discount, a state from which it would never end starts from an action that does.
+        history
+            Keep the policy and the values of each round, in the result's `history`.
 
         Returns
         -------
@@ -273,6 +300,8 @@ class MDP(Frozen, Drawable):
         >>> grid_world(discount=0.9).policy_iteration().policy[(1, 1)]
         'up'
         """
+        if wants_history(history) or policy is not None:
+            return from_policy(self._dynamics, policy, history)
         if self.discount < 1:
             return self._solve(policy_iteration)
         return self._solve(partial(total_reward, guess=guess_by_policies))

@@ -91,7 +91,7 @@ def _rule(net: BayesNet, decision: Name, options: Options) -> Table:
     for row in shown.tolist():
         case = zip(levels, np.unravel_index(row, list(map(len, levels))), strict=True)
         rows.append(
-            [*(str(states[at]) for states, at in case), choice(row) if arises[row] else "–"]
+            [*(str(states[int(at)]) for states, at in case), choice(row) if arises[row] else "–"]
         )
     faded = frozenset(np.flatnonzero(~arises[shown]).tolist())
     remarks = ["– never arises under this policy"] if faded else []

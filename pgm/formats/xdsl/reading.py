@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from pgm.drawing.sketch import Sketch
 from pgm.formats import limits
 from pgm.formats.draft import Definition, Draft, Kind
 from pgm.formats.numbers import intervals, read_numbers, shaped
+from pgm.formats.sketches import read_sketch
 from pgm.formats.source import Source, within
 from pgm.formats.xdsl.names import NAMES, read_names
 from pgm.formats.xdsl.tables import table_of
@@ -42,11 +44,28 @@ def read(source: Source) -> BayesNet | DecisionNetwork | DynamicBayesNet:
         table = table_of(node, weights.get(name, 1), agrum)
         _declare(draft, node, name)
         first[name] = Definition(node.line, _parents(node), table)
+    sketch = _sketch(top, names, first)
     if later or any(_place(node) == "plate" for node in nodes):
-        return _Plate(draft, nodes, later, weights).network(first)
+        return _Plate(draft, nodes, later, weights).network(first)._sketched(sketch)
     for name, definition in first.items():
         draft.define(name, definition)
-    return draft.network()
+    return draft.network()._sketched(sketch)
+
+
+def _sketch(top: Element, names: dict[str, str], first: dict[str, Definition]) -> Sketch:
+    """Return what GeNIe shows. Each submodel has a canvas of its own, so only its names count."""
+    positions, labels = {}, {}
+    canvases = [each for each in top.inside("extensions") if each.tag == "genie"]
+    for canvas in canvases:
+        canvases += canvas.every("submodel")
+        for node in canvas.every("node"):
+            spelt = node.attributes.get("id", "")
+            said = {child.tag: child.content for child in node.children}
+            labels[names.get(spelt, spelt)] = said.get("name", "")
+            if canvas.tag == "genie":
+                positions[names.get(spelt, spelt)] = said.get("position", "")
+    parents = {name: definition.parents for name, definition in first.items()}
+    return read_sketch(parents, positions, labels, y_is_up=False)
 
 
 def _rename(node: Element, names: dict[str, str]) -> None:

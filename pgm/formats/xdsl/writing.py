@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm.errors import FormatError
 from pgm.formats import limits
-from pgm.formats.export import PlainNode, check_spelling, plain_nodes, positions, static_nodes
+from pgm.formats.export import PlainNode, check_spelling, picture_of, plain_nodes, static_nodes
 from pgm.formats.numbers import spell_rows
 from pgm.formats.xdsl.names import NAMES, identifiers
 from pgm.formats.xdsl.reading import ORDER
@@ -51,7 +51,7 @@ def write(model: object) -> str:
         for step, node in blocks:
             lines += _element(node, ids, f' order="{step}"')
         lines.append("</dynamic>")
-    return "\n".join([*lines, *_layout(nodes, ids), "</smile>", ""])
+    return "\n".join([*lines, *_layout(model, nodes, ids), "</smile>", ""])
 
 
 def _property(key: str, text: str) -> str:
@@ -70,15 +70,19 @@ def _element(node: PlainNode, ids: dict[str, str], attributes: str) -> list[str]
     return [start, *(f"    {line}" for line in inside), f"  </{tag}>"]
 
 
-def _layout(nodes: Sequence[PlainNode], ids: dict[str, str]) -> list[str]:
+def _layout(model: object, nodes: Sequence[PlainNode], ids: dict[str, str]) -> list[str]:
     lines = ["<extensions>", '<genie version="1.0" name="Network">']
-    for node, (column, layer) in zip(nodes, positions(nodes), strict=True):
-        x, y = 20 + 140 * column, 20 + 100 * layer
+    picture = picture_of(model, nodes, on_screen=True)
+    for node in nodes:
+        x, y = picture.positions[node.name]
+        # The corners are whole pixels, of which the centre is the mean.
+        left, top = max(round(x - 50), 0), max(round(y - 20), 0)
+        label = picture.labels.get(node.name, node.name)
         lines.append(
-            f'  <node id="{ids[node.name]}"><name>{escaped(node.name)}</name>'
+            f'  <node id="{ids[node.name]}"><name>{escaped(label)}</name>'
             '<interior color="e5f6f7" /><outline color="000080" />'
             '<font color="000000" name="Arial" size="8" />'
-            f"<position>{x} {y} {x + 100} {y + 40}</position></node>"
+            f"<position>{left} {top} {round(2 * x) - left} {round(2 * y) - top}</position></node>"
         )
     return [*lines, "</genie>", "</extensions>"]
 

@@ -17,6 +17,7 @@ from pgm.solvers.bellman.backups import first_best
 from pgm.solvers.bellman.policy_iteration import (
     EndlessError,
     PolicyValue,
+    Watcher,
     ending,
     evaluate,
     improve,
@@ -49,8 +50,14 @@ def guess_by_sweeps(process: Process, tol: float) -> tuple[Ints, int]:
     return first_best(process, process.q_values(values)), 0
 
 
-def total_reward(process: Process, tol: float, guess: Guess = guess_by_sweeps) -> Solution:
-    """Return the greatest expected total reward from each state.
+def total_reward(
+    process: Process,
+    tol: float,
+    guess: Guess = guess_by_sweeps,
+    start: Ints | None = None,
+    watch: Watcher | None = None,
+) -> Solution:
+    """Return the greatest expected total reward from each state, from `start` or else a `guess`.
 
     Raises
     ------
@@ -66,8 +73,16 @@ def total_reward(process: Process, tol: float, guess: Guess = guess_by_sweeps) -
     resting = free[rests]
     wider, kept = _with_rests(process, resting)
     proper = _proper_policy(wider)
-    policy, spent = guess(wider, tol)
-    best, iterations = improve(wider, np.where(ending(wider, policy), policy, proper), tol)
+    policy, spent = guess(wider, tol) if start is None else (kept[start], 0)
+
+    def show(found: Solution) -> None:
+        is_rest = resting & (found.policy == wider.first[:-1])
+        own = np.where(is_rest, rests, np.searchsorted(kept, found.policy))
+        if watch:
+            watch(replace(found, policy=own))
+
+    policy = np.where(ending(wider, policy), policy, proper)
+    best, iterations = improve(wider, policy, tol, watch and show)
 
     idle = resting & best.ties[wider.first[:-1]]
     safe = np.where(idle, rests, np.searchsorted(kept, best.policy))

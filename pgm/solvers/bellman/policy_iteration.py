@@ -1,5 +1,6 @@
 """Howard's policy iteration, carried to the last digit. The other solvers fall back on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -50,14 +51,22 @@ class PolicyValue:
         return Solution(self.values, policy, iterations, bound)
 
 
-def policy_iteration(process: Process, tol: float, start: Ints | None = None) -> Solution:
+Watcher = Callable[[Solution], object]
+"""Is shown each round of a solver."""
+
+
+def policy_iteration(
+    process: Process, tol: float, start: Ints | None = None, watch: Watcher | None = None
+) -> Solution:
     """Solve a discounted process from the policy `start`, or from the greediest."""
     policy = first_best(process, process.rewards) if start is None else start
-    best, iterations = improve(process, policy, tol)
+    best, iterations = improve(process, policy, tol, watch)
     return best.solution(first_best(process, best.ties.astype(float)), iterations)
 
 
-def improve(process: Process, policy: Ints, tol: float) -> tuple[PolicyValue, int]:
+def improve(
+    process: Process, policy: Ints, tol: float, watch: Watcher | None = None
+) -> tuple[PolicyValue, int]:
     """Evaluate `policy` and improve it, until it is optimal. Also return the number of rounds.
 
     A state switches only for a gain that rounding cannot explain, so no policy comes twice. With
@@ -65,8 +74,10 @@ def improve(process: Process, policy: Ints, tol: float) -> tuple[PolicyValue, in
     that pays, so the values are unbounded.
     """
     spare = 1 + _SPARE_WORK // (process.entries + 1000)
-    for iterations in count(1):  # noqa: B007
+    for iterations in count(1):
         now = evaluate(process, policy, tol)
+        if watch:
+            watch(now.solution(policy, iterations))
         better = now.advantages > now.margins
         # Tiny gains may lead to a policy that repeats them for ages, so some are followed up.
         if now.advantages.max() * now.steps.max() < tol / 10:

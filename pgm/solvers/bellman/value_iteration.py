@@ -1,16 +1,32 @@
 """Value iteration: V(s) becomes the greatest Q(s, a), in every state at once, again and again."""
 
+from collections.abc import Iterator
+from itertools import count
+
 import numpy as np
 
 from pgm.arrays import Ints
 from pgm.errors import ConvergenceError
-from pgm.solvers.bellman.backups import Backups
+from pgm.solvers.bellman.backups import Backups, first_best
 from pgm.solvers.bellman.bounds import Bounds
 from pgm.solvers.bellman.modified_policy_iteration import finish
 from pgm.solvers.bellman.process import Process, Solution
 from pgm.solvers.chains.classes import reaches
 
 _MOST_FOR_A_GUESS = 20_000
+
+
+def backups_from_zero(process: Process) -> Iterator[Solution]:
+    """Yield the values after no backup, one, two and so on, with the best actions by them."""
+    values = np.zeros(process.size)
+    for done in count():
+        q_values = process.q_values(values)
+        following = np.maximum.reduceat(q_values, process.first[:-1])
+        rounding = 2 * (process.noise + process.defect) * np.abs([values, following]).max()
+        change = np.abs(following - values).max() + rounding
+        bound = change / (1 - process.discount) if process.discount < 1 else np.inf
+        yield Solution(values, first_best(process, q_values, 2 * rounding), done, float(bound))
+        values = following
 
 
 def value_iteration(process: Process, tol: float, max_iter: int) -> Solution:

@@ -24,7 +24,7 @@ def within(tol: float | None, solver: Solver, dynamics: Dynamics, process: Proce
         raise ModelError(f"tol must be a positive number, such as 1e-8, not {tol!r}.")
     try:
         with np.errstate(over="raise", invalid="raise"):
-            found = solver(process, _default_tolerance(process) if tol is None else float(tol))
+            found = solver(process, default_tolerance(process) if tol is None else float(tol))
     except FloatingPointError:
         raise _too_large() from None
     except EndlessError as endless:
@@ -46,7 +46,7 @@ def within(tol: float | None, solver: Solver, dynamics: Dynamics, process: Proce
     return found
 
 
-def _default_tolerance(process: Process) -> float:
+def default_tolerance(process: Process) -> float:
     """Return a tolerance that shrinks with the rewards, since otherwise tiny ones would all tie."""
     greediest = np.maximum.reduceat(process.rewards, process.first[:-1])
     scale = np.abs(greediest).max() or np.abs(process.rewards).max() or 1.0

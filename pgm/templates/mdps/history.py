@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.solvers.bellman.process import Solution
-from pgm.templates.mdps.dynamics import Dynamics, labels_at
+from pgm.templates.mdps.outcomes import Dynamics, labels_at
 from pgm.views.working import Working
 
 
@@ -35,7 +35,9 @@ class History(Working, Sequence[Round]):
         states = dynamics.states.index
         pairs = np.concatenate([each.policy for each in rounds])
         actions = labels_at(dynamics.actions, dynamics.pair_actions[pairs]).to_numpy()
-        self.values = pd.DataFrame(np.array([each.values for each in rounds]), index, states)
+        self.values: pd.DataFrame = pd.DataFrame(
+            np.array([each.values for each in rounds]), index, states
+        )
         self.policy = pd.DataFrame(actions.reshape(len(rounds), -1), index, states, actions.dtype)
 
     def __len__(self) -> int:

@@ -1,4 +1,4 @@
-"""Value iteration and policy iteration as a course runs them: from a given start, round by round."""
+"""Value iteration and policy iteration from a given start, or with every round kept."""
 
 from collections import deque
 from dataclasses import replace
@@ -16,7 +16,7 @@ from pgm.solvers.bellman.policy_iteration import policy_iteration
 from pgm.solvers.bellman.process import Solution
 from pgm.solvers.bellman.value_iteration import backups_from_zero
 from pgm.templates.mdps.accuracy import Solver, default_tolerance, within
-from pgm.templates.mdps.dynamics import Dynamics
+from pgm.templates.mdps.outcomes import Dynamics
 from pgm.templates.mdps.policy import Policy, read_policy
 from pgm.templates.mdps.solution import MDPSolution
 

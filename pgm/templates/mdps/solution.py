@@ -1,5 +1,6 @@
 """What solving an MDP gives."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
@@ -8,7 +9,9 @@ import pandas as pd
 
 from pgm.arrays import Floats
 from pgm.data.table import joint_index
+from pgm.drawing.text import count
 from pgm.solvers.bellman.process import Solution
+from pgm.templates.mdps.history import History
 from pgm.templates.mdps.outcomes import Dynamics, labels_at
 
 ByState = TypeVar("ByState", pd.Series, pd.DataFrame)
@@ -27,9 +30,18 @@ class MDPSolution(Generic[ByState]):
     ('up', 0.7453)
     """
 
-    def __init__(self, dynamics: Dynamics, solution: Solution) -> None:
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        solution: Solution,
+        rounds: Sequence[Solution] = (),
+        is_optimal: bool = True,
+    ) -> None:
         self._dynamics = dynamics
         self._solution = solution
+        self._is_optimal = is_optimal
+        self.history = History(dynamics, rounds) if rounds else None
+        """Each round of the solver, if it was called with `history=True`."""
         self.iterations = solution.iterations
         """The backups of all states, or policies evaluated, that it took."""
         self.error_bound = solution.bound
@@ -75,6 +87,8 @@ class MDPSolution(Generic[ByState]):
             columns = {name: by_step.iloc[0] for name, by_step in columns.items()}
             when = f" at step 0 of {len(self._solution.values)}"
         heading = f"Optimal values{when}, to within {self.error_bound:.1e}"
+        if not self._is_optimal:
+            heading = f"Values after {count(self.iterations, 'sweep')}"
         return f"{heading}\n{pd.DataFrame(columns).to_string(max_rows=30)}"
 
 

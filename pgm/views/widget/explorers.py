@@ -66,7 +66,7 @@ class BeliefExplorer:
     def shown(self) -> Shown:
         """Return the beliefs, with a link on each bar."""
         scene = self.model._scene(replace(self.options, given=self.given, do=self.do or None))
-        targets = {}
+        targets: dict[str, Target] = {}
         for at, (key, node) in enumerate(scene.nodes.items()):
             if isinstance(node.body, Bars):
                 bars = [replace(bar, link=f"{at}-{n}") for n, bar in enumerate(node.body.bars)]
