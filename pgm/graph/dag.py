@@ -450,8 +450,6 @@ class DAG(ExplorableGraph):
         links = zip(spelt, graph.parents, graph.children, strict=True)
         yield from (name for name, parents, children in links if not (parents or children))
 
-    parent_positions = property(lambda self: self._structure.parents)
-
 
 def as_dag(graph: GraphLike) -> DAG:
     """Return the `DAG` of a model, or of anything else that `DAG` takes."""

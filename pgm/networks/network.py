@@ -71,7 +71,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
         self.nodes = tuple(
             [
                 bind(node, [nodes[parent] for parent in parents])
-                for node, parents in zip(nodes, self._dag.parent_positions, strict=True)
+                for node, parents in zip(nodes, self._dag._structure.parents, strict=True)
             ]
         )
 
