@@ -77,7 +77,7 @@ class Crossings:
         return flags.T.copy().view(np.uint64), totals
 
 
-@kernel(compile_seconds=1.0)
+@kernel(compile_seconds=2.0)
 def _cross(
     cells: Codes, common: int, words: Array, totals: Codes, owners: Ints, table: Codes
 ) -> None:

@@ -13,7 +13,7 @@ _THIN = 5
 """A cell that expects fewer rows than this is thin."""
 
 
-@kernel(compile_seconds=1.2)
+@kernel(compile_seconds=2.2)
 def measure(table: Floats) -> tuple[float, float, float, float, int, float, float]:
     """Return the statistics of a table of counts whose first axis is the strata.
 
