@@ -14,6 +14,9 @@ from pgm.drawing.sketch import Sketch
 from pgm.errors import FormatError
 from pgm.factors.table import TableFactor
 from pgm.networks.stream import Stream
+from pgm.nodes.experience import Experience
+from pgm.nodes.root_moments import RootMoments
+from pgm.nodes.statistics import Counts, Moments, Sums
 from pgm.nodes.training import TableRows, Training
 from pgm.templates.end import End
 
@@ -21,12 +24,13 @@ VERSION = 2
 """Raise this, and convert in `restore`, when the arguments or the fields of a class change."""
 
 _PARTS = (End, Sketch, States, Stream, Table, TableFactor, TableRows, Training)
+_EXPERIENCE = (Counts, Experience, Moments, RootMoments, Sums)
 _CLASSES: dict[str, type] = {}
 
 
 def register(public: Iterable[object]) -> None:
     """Pickle by name the classes among `public`, and their parts. Subclasses pickle as usual."""
-    for each in (*public, *_PARTS):
+    for each in (*public, *_PARTS, *_EXPERIENCE):
         if isinstance(each, type) and not issubclass(each, Exception):
             _CLASSES[each.__name__] = each
             copyreg.pickle(each, _reduce)

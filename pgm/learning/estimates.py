@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -10,6 +11,8 @@ from pgm.arrays import Flags
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.nodes.chance import ChanceNode, Prior
+from pgm.nodes.experience import Experience
+from pgm.nodes.statistics import Counts, Sums
 from pgm.nodes.training import TableRows, with_nodes
 
 Model: TypeAlias = BayesNet | DynamicBayesNet
@@ -63,6 +66,16 @@ class Estimator:
     """By place in `nodes`. A node that is not listed is held fixed."""
     held: Mapping[int, Flags] = field(default_factory=dict)
     """Rows of the other nodes that are held fixed."""
+    strengths: Mapping[int, float] = field(default_factory=dict)
+    """The number of earlier cases that each row of a node's own table stands for."""
+    earlier: Mapping[int, Experience] = field(default_factory=dict)
+    """The cases that count along with those of every tally."""
+
+    @cached_property
+    def earlier_statistics(self) -> dict[int, Any]:
+        """The statistics in `earlier`, for the nodes that are fitted."""
+        found = {at: each.statistics for at, each in self.earlier.items() if at in self.priors}
+        return {at: each for at, each in found.items() if each is not None}
 
     def update(self, model: M, tally: Tally) -> M:
         """Return the model that best explains `tally`. A row with no counts stays as it is."""
@@ -72,6 +85,9 @@ class Estimator:
             nodes[place] = old._fitted(statistics, prior)
             if place in self.held:
                 nodes[place] = nodes[place]._with_rows_of(old, self.held[place])
+            if place in self.earlier_statistics and isinstance(statistics, Counts | Sums):
+                is_idle = tally.statistics[place].weights == 0
+                nodes[place] = nodes[place]._with_rows_of(old, is_idle)
         return with_nodes(model, nodes)
 
     def within_floors(self, model: M, tally: Tally) -> M:
@@ -83,16 +99,20 @@ class Estimator:
         return model if unchanged else with_nodes(model, nodes)
 
     def log_prior(self, model: Model) -> float:
-        """Return the log-likelihood of the pseudocounts, which EM raises along with the data's."""
+        """Return the log-likelihood of the pseudocounts and earlier cases, which EM raises too."""
         nodes = nodes_of(model)
         amounts = ((place, prior.pseudocount) for place, prior in self.priors.items())
-        return sum(nodes[place]._log_prior(amount) for place, amount in amounts if amount)
+        total = sum(nodes[place]._log_prior(amount) for place, amount in amounts if amount)
+        earlier = self.earlier_statistics.items()
+        return total + sum(nodes[place]._log_likelihood(each) for place, each in earlier)
 
     def unseen(self, model: Model, tally: Tally) -> dict[int, Flags]:
         """Return the rows of the fitted tables for which `tally` has nothing."""
         nodes = nodes_of(model)
         rows = {place: np.ones(nodes[place]._row_count, np.bool_) for place in self.priors}
-        return rows | {place: found.weights == 0 for place, found, _ in self._fitting(tally)}
+        return rows | {
+            at: found.weights == 0 for at, found in tally.statistics.items() if at in rows
+        }
 
     def floored(self, model: Model, tally: Tally) -> dict[int, Flags]:
         """Return the rows of `model`, which was fitted to `tally`, that rest on a floor."""
@@ -110,6 +130,8 @@ class Estimator:
     def _fitting(self, tally: Tally) -> list[tuple[int, Any, Prior[Any]]]:
         """Return the place, statistics and prior of each node that `tally` changes."""
         found = tally.statistics
+        earlier = self.earlier_statistics
+        found = added(found, {at: earlier[at] for at in earlier.keys() & found.keys()})
         return [(at, found[at], prior) for at, prior in self.priors.items() if at in found]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any, overload
 
 from pgm.data.forms import By, Features, Kinds, Partitioned, Sequences
@@ -35,6 +36,7 @@ def fit(
     *,
     kinds: Kinds | None = ...,
     weights: Weights | None = ...,
+    prior: float | Mapping[Any, float] = ...,
     restarts: int | None = ...,
     seed: Seed = ...,
 ) -> M: ...
@@ -50,6 +52,7 @@ def fit(
     *,
     kinds: Kinds | None = ...,
     weights: Weights | None = ...,
+    prior: float | Mapping[Any, float] = ...,
     restarts: int | None = ...,
     seed: Seed = ...,
 ) -> BayesNet | Any: ...
@@ -64,6 +67,7 @@ def fit(
     *,
     kinds: Kinds | None = None,
     weights: Weights | None = None,
+    prior: float | Mapping[Any, float] = 0,
     restarts: int | None = None,
     seed: Seed = 0,
 ) -> Model:
@@ -93,6 +97,9 @@ def fit(
         column's values say which it is.
     weights
         The number of cases that each row or sequence stands for, or the column that holds it.
+    prior
+        The number of earlier cases that each row of the model's own tables counts as, or
+        `{node: number}`.
     restarts, seed
         How many starts EM tries, keeping the best. A model's own tables are the first.
 
@@ -116,7 +123,7 @@ def fit(
     if isinstance(model, BayesNet | DynamicBayesNet):
         if kinds is not None:
             raise ModelError("kinds= is for a DAG. The nodes of a model keep their kinds.")
-        estimator = estimator_of(model, pseudocount, fixed)
+        estimator = estimator_of(model, pseudocount, fixed, prior)
         return train(model, source_of(model, data, by, weights), estimator, effort)
     if isinstance(data, DAG | Network):
         raise ModelError("Give the model first and the data second: fit(model, data).")
@@ -131,5 +138,10 @@ def fit(
         )
     if fixed is not None and (not isinstance(fixed, Iterable) or list(fixed)):
         raise ModelError("A DAG has no tables to hold fixed. Give fit a model that has them.")
+    if not isinstance(prior, Real) or prior:
+        raise ModelError(
+            "A DAG has no tables to serve as a prior. Give fit a model that has them, or use "
+            "pseudocount= for a uniform prior."
+        )
     blank, source = model_of_graph(as_dag(model), data, by, kinds, weights)
     return train(blank, source, estimator_of(blank, pseudocount), effort, blank=True)

@@ -116,7 +116,11 @@ def lowest_first(model: M) -> M:
             tables = {key: values[order] for key, values in tables.items()}
         if place in (0, len(nodes) - 1):
             tables = {key: values.take(order, axis=1) for key, values in tables.items()}
-        nodes[place] = node._with_values(**tables)
+        assert node._experience is not None
+        experience = node._experience.reordered(
+            order if node.parents else None, order if place in (0, len(nodes) - 1) else None
+        )
+        nodes[place] = node._with_values(**tables)._changed(_experience=experience)
     states = nodes[0].states
     moved = dict(zip([states[at] for at in order], states, strict=True))
     unseen, floored = (

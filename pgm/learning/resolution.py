@@ -20,17 +20,40 @@ class Resolution:
 
     source: Source
     variable: int
+    earlier: tuple[Floats, ...] = ()
+    """What `kept` gave for the data before this."""
 
     def __call__(self, gaps: Floats) -> Floats:
         return self._bound if (self._bound <= gaps).all() else self._exact
 
+    def kept(self, is_pressing: bool) -> tuple[Floats, ...]:
+        """Return, for each entry, the values against which later data is to be measured.
+
+        They are the two closest, unless a floor `is_pressing` and there are few in all.
+        """
+        known = self._all if is_pressing or "_all" in vars(self) else self._first
+        entries = [values[~np.isnan(values)] for values in map(np.unique, known.entries)]
+        return tuple([v if is_pressing and len(v) <= _FIRST_ROWS else _closest(v) for v in entries])
+
     @cached_property
     def _bound(self) -> Floats:
-        return self.source.total(_distinct, (self.variable, _FIRST_ROWS)).least_gaps()
+        return self._first.least_gaps()
 
     @cached_property
     def _exact(self) -> Floats:
-        return self.source.total(_distinct, (self.variable, None)).least_gaps()
+        return self._all.least_gaps()
+
+    @cached_property
+    def _first(self) -> "_Values":
+        return self._values(_FIRST_ROWS)
+
+    @cached_property
+    def _all(self) -> "_Values":
+        return self._values(None)
+
+    def _values(self, rows: int | None) -> "_Values":
+        found = self.source.total(_distinct, (self.variable, rows))
+        return found + _Values(list(self.earlier)) if self.earlier else found
 
 
 @dataclass(frozen=True)
@@ -43,11 +66,19 @@ class _Values:
         return _Values(list(map(np.union1d, self.entries, other.entries)))
 
     def least_gaps(self) -> Floats:
-        least = []
-        for values in map(np.sort, self.entries):
-            gaps = np.diff(values)
-            least.append(gaps.min(where=gaps > ROUNDING * abs(values[1:]), initial=np.inf))
-        return np.array(least)
+        return np.array([_gaps(np.sort(values)).min(initial=np.inf) for values in self.entries])
+
+
+def _gaps(values: Floats) -> Floats:
+    """Return the gaps between sorted `values`, with infinity for any that is only rounding."""
+    gaps = np.diff(values)
+    return np.where(gaps > ROUNDING * abs(values[1:]), gaps, np.inf)
+
+
+def _closest(values: Floats) -> Floats:
+    """Return the two of the sorted `values` with the least gap, or all if they are fewer."""
+    start = _gaps(values).argmin() if len(values) > 2 else 0
+    return values[start : start + 2].copy()
 
 
 def _distinct(cases: Cases, asked: tuple[int, int | None]) -> _Values:

@@ -12,7 +12,7 @@ from pgm.data.table import grid_codes
 from pgm.kernels.randomness import Seed, generator
 from pgm.learning.cases import Source
 from pgm.learning.clusters import k_means, standardised
-from pgm.learning.estimates import Estimator, M, Model, Tally, nodes_of
+from pgm.learning.estimates import Estimator, M, Model, Tally, added, nodes_of
 from pgm.learning.families import Family, families
 from pgm.networks.roles import Link
 from pgm.nodes.chance import Prior
@@ -29,13 +29,16 @@ _LLOYD_ROUNDS = 10
 
 
 def pooled(model: M, counted: Tally, estimator: Estimator) -> M:
-    """Return a model with no parameters yet, with each numeric node fitted to all its values."""
+    """Return `model` with each numeric node that had no parameters fitted to all its values."""
     nodes = nodes_of(model)
-    for place, statistics in counted.statistics.items():
-        if nodes[place].domain is None:
+    for place, statistics in added(counted.statistics, estimator.earlier_statistics).items():
+        if place in estimator.priors and estimator.earlier[place].is_pooled:
             whole = statistics.pooled(statistics.weights.sum())
             prior = Prior(estimator.priors[place].pseudocount, whole)
-            nodes[place] = nodes[place]._fitted(whole, prior)
+            old = nodes[place]
+            nodes[place] = old._fitted(whole, prior)
+            if (earlier := estimator.earlier_statistics.get(place)) is not None:
+                nodes[place] = nodes[place]._with_rows_of(old, earlier.weights > 0)
     return with_nodes(model, nodes)
 
 

@@ -21,7 +21,7 @@ from pgm.errors import (
 )
 from pgm.graph.variables import as_name, is_name
 from pgm.kernels.randomness import Seed, generator
-from pgm.learning import starts
+from pgm.learning import experiences, starts
 from pgm.learning.cases import Source
 from pgm.learning.counting import count_families, count_states, informed_rows
 from pgm.learning.em import EM
@@ -56,8 +56,8 @@ class Effort:
             count_of("restarts", self.restarts)
 
 
-def estimator_of(model: Model, pseudocount: Any, fixed: Any = ()) -> Estimator:
-    """Return the estimator for the `pseudocount` and `fixed` that `fit` takes."""
+def estimator_of(model: Model, pseudocount: Any, fixed: Any = (), prior: Any = 0) -> Estimator:
+    """Return the estimator for the `pseudocount`, `fixed` and `prior` that `fit` takes."""
     for node in model.nodes:
         if not isinstance(node, ChanceNode):
             raise ModelError(
@@ -65,19 +65,28 @@ def estimator_of(model: Model, pseudocount: Any, fixed: Any = ()) -> Estimator:
                 "network in which decisions are CPTs and there are no utilities."
             )
     places = {node.name: place for place, node in enumerate(model.nodes)}
-    if isinstance(pseudocount, Mapping | pd.Series):
-        amounts = dict.fromkeys(places.values(), 0.0) | {
-            places[model.node(as_name(name)).name]: _amount(f"The pseudocount of {name}", amount)
-            for name, amount in pseudocount.items()
-        }
-    else:
-        amounts = dict.fromkeys(places.values(), _amount("pseudocount", pseudocount))
+    amounts = _by_place(model, "pseudocount", pseudocount)
+    strengths = _by_place(model, "prior", prior)
     if isinstance(fixed, Mapping):
         raise ModelError("fixed= lists the names of nodes, as in fixed=['Rain'], with no values.")
     for name in fixed if isinstance(fixed, Iterable) and not is_name(fixed) else [fixed]:
         if name is not None:
             amounts.pop(places[model.node(name).name], None)
-    return Estimator({place: Prior(amount) for place, amount in amounts.items()})
+    return Estimator(
+        {place: Prior(amount) for place, amount in amounts.items()},
+        strengths={place: strengths[place] for place in amounts if strengths[place]},
+    )
+
+
+def _by_place(model: Model, what: str, given: Any) -> dict[int, float]:
+    """Return an amount for each node, from one for all or from `{node: amount}`."""
+    places = range(len(model.nodes))
+    if not isinstance(given, Mapping | pd.Series):
+        return dict.fromkeys(places, _amount(what, given))
+    return dict.fromkeys(places, 0.0) | {
+        model._place(as_name(name)): _amount(f"The {what} of {name}", amount)
+        for name, amount in given.items()
+    }
 
 
 def train(
@@ -87,8 +96,8 @@ def train(
     counted = source.total(count_families, model)
     if not counted.rows:
         raise EvidenceError("The data has no rows, so there is nothing to fit.")
-    if blank:
-        model = starts.pooled(model, counted, estimator)
+    estimator = experiences.with_earlier(estimator, model, counted, blank)
+    model = starts.pooled(model, counted, estimator)
     estimator = _given_data(estimator, model, source, counted)
     # With holes, `tol=0` asks for the updates of EM themselves, even where counting would do.
     if counted.exact and (effort.tol != 0 or counted.complete):
@@ -104,11 +113,17 @@ def trained(model: M, nodes: Sequence[Node], training: Training) -> M:
 def _given_data(estimator: Estimator, model: Model, source: Source, counted: Tally) -> Estimator:
     """Return `estimator` with priors that know the data, from which any floors come."""
     priors = dict(estimator.priors)
+    statistics = added(counted.statistics, estimator.earlier_statistics)
     for family in families(model):
         if family.place in priors and model.nodes[family.place].domain is None:
-            known = counted.statistics.get(family.place)
-            resolution = Resolution(source, family.variable)
-            priors[family.place] = Prior(priors[family.place].pseudocount, known, resolution)
+            earlier = estimator.earlier[family.place]
+            prior = replace(priors[family.place], counted=statistics.get(family.place))
+            # A prior gives each row a spread, whatever the data's last digit.
+            if not earlier.has_prior:
+                prior = replace(
+                    prior, resolution=Resolution(source, family.variable, earlier.values)
+                )
+            priors[family.place] = prior
     return replace(estimator, priors=priors)
 
 
@@ -123,9 +138,11 @@ def _by_counts(model: M, counted: Tally, estimator: Estimator) -> M:
                 f"The data has probability zero under the fixed table of {nodes[place].name}. "
                 "Check it against the zeros there, or let that table be fitted too."
             )
-    unseen = labelled_rows(model, estimator.unseen(model, counted))
-    floored = labelled_rows(model, estimator.floored(model, counted))
-    return trained(model, nodes, Training((total,), True, unseen, floored))
+    unseen = experiences.never_seen(estimator, estimator.unseen(model, counted))
+    floored = estimator.floored(model, counted)
+    nodes = experiences.recorded(nodes, estimator, counted.statistics, None, floored)
+    training = Training((total,), True, labelled_rows(model, unseen), labelled_rows(model, floored))
+    return trained(model, nodes, training)
 
 
 def _by_em(
@@ -148,9 +165,14 @@ def _by_em(
     nodes, own = nodes_of(run.model), nodes_of(model)
     for place, rows in unseen.items():
         nodes[place] = nodes[place]._with_rows_of(own[place], rows)
-    floored = labelled_rows(model, estimator.floored(run.model, run.tally))
+    floored = estimator.floored(run.model, run.tally)
+    expected = experiences.without_rows(run.tally.statistics, idle)
+    nodes = experiences.recorded(nodes, estimator, expected, counted.statistics, floored)
+    unseen = experiences.never_seen(estimator, unseen)
     history = tuple(run.log_likelihoods)
-    training = Training(history, run.converged, labelled_rows(model, unseen), floored)
+    training = Training(
+        history, run.converged, labelled_rows(model, unseen), labelled_rows(model, floored)
+    )
     return trained(model, nodes, training)
 
 
@@ -158,6 +180,9 @@ def _starts(
     model: M, source: Source, counted: Tally, estimator: Estimator, effort: Effort, blank: bool
 ) -> Iterable[M]:
     """Return the models that EM starts from."""
+    if estimator.earlier_statistics and not estimator.strengths:
+        # The new cases may hold what the earlier ones never did.
+        model = estimator.update(model, counted)
     if not blank and effort.tol == 0 and effort.restarts is None:
         return [model]
     frequencies = source.total(count_states, model)

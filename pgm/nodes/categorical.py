@@ -10,6 +10,8 @@ from pgm.factors.observations import Rows
 from pgm.kernels.counting import count
 from pgm.memory import require
 from pgm.nodes.chance import ChanceNode, Prior
+from pgm.nodes.experience import Experience
+from pgm.nodes.posteriors import concentrations, dirichlet
 from pgm.nodes.statistics import Counts, log_dirichlet, log_product, proportions
 
 _FAINTEST = 1e-50
@@ -22,6 +24,22 @@ class Categorical(ChanceNode[Counts]):
     @property
     def _chances(self) -> Any:
         return self.tables["probability"].values
+
+    @property
+    def _n_parameters(self) -> int:
+        rows, states = self._chances.shape
+        return int(rows * (states - 1))
+
+    def _as_cases(self, weight: float, counted: Counts | None) -> Counts:
+        return Counts(weight * self._chances)
+
+    def _drawn(self, experience: Experience, rng: np.random.Generator) -> Self:
+        return self._with_values(probability=self._drawn_tables(experience, 1, rng)[0])
+
+    def _drawn_tables(self, experience: Experience, count: int, rng: np.random.Generator) -> Floats:
+        """Return `count` tables from the posterior."""
+        counts = dense(experience.statistics.cells)
+        return dirichlet(concentrations(counts, experience), count, rng)
 
     def _count(
         self, values: Codes, cases: Rows, rows: Codes, weights: Floats | None = None

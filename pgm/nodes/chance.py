@@ -1,14 +1,17 @@
 """What a node with a distribution must answer, to be learned from data."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from pgm.arrays import Codes, Flags, Floats, is_sparse
+from pgm.data.states import States
+from pgm.errors import ModelError
 from pgm.factors.observations import Rows
+from pgm.nodes.experience import Experience
 from pgm.nodes.node import Node
 from pgm.nodes.statistics import Statistics
 
@@ -34,6 +37,45 @@ class ChanceNode(Node, ABC, Generic[S]):
 
     Its `values` are a column of data: positions of states, numbers, or a matrix of vectors.
     """
+
+    _experience: Experience | None = None
+    """What the parameters were fitted to. It is forgotten when they change."""
+
+    def _changed(self, **fields: Any) -> Self:
+        if self._experience is not None and "_experience" not in fields:
+            tables = fields.get("tables", self.tables)
+            if [id(t.values) for t in tables.values()] != [
+                id(t.values) for t in self.tables.values()
+            ]:
+                fields["_experience"] = None
+        return super()._changed(**fields)
+
+    def bound(self, domains: Sequence[States]) -> Self:
+        node = super().bound(domains)
+        if self._experience is None or node._experience is not None:
+            return node
+        numbered = replace(next(iter(self.tables.values())), values=np.arange(self._row_count))
+        rows = numbered.aligned(self.name, domains).values
+        # A row that now serves several has counts for none of them.
+        if len(rows) != self._row_count:
+            return node
+        return node._changed(_experience=self._experience.reordered(rows))
+
+    @property
+    def _n_parameters(self) -> int:
+        """The number of parameters that can vary independently, once bound."""
+        raise ModelError(f"{self.name} does not say how many parameters it has.")
+
+    def _as_cases(self, weight: float, counted: S | None) -> S:
+        """Return the statistics of `weight` cases in each row, to which the node is the best fit.
+
+        Any numeric parents vary as in the cases that were `counted`.
+        """
+        raise ModelError(f"The parameters of {self.name} cannot serve as a prior.")
+
+    def _drawn(self, experience: Experience, rng: np.random.Generator) -> Self:
+        """Return the node with parameters drawn from their posterior."""
+        raise ModelError(f"{self.name} has no posterior to draw from. List it in fixed=.")
 
     @property
     def _row_count(self) -> int:

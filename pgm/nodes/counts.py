@@ -18,7 +18,9 @@ from pgm.kernels.counting import count
 from pgm.kernels.learning.count_rows import CountRows, Matrix, canonical, log_factorials
 from pgm.nodes.chance import Prior
 from pgm.nodes.cpt import CPT
+from pgm.nodes.experience import Experience
 from pgm.nodes.numeric import NumericNode, Parameter, in_row
+from pgm.nodes.posteriors import concentrations, dirichlet, seen_shares
 from pgm.nodes.statistics import Sums, log_dirichlet, log_product, proportions, ratio
 
 
@@ -72,6 +74,14 @@ class _Counts(NumericNode[Sums]):
         orderings = self._log_orderings(counts) * (1 if weights is None else weights)
         totals = counts.grouped_sums(rows, self._row_count, weights)
         return Sums(totals, seen.clip(0), float(orderings[rows != MISSING].sum()))
+
+    @property
+    def _n_parameters(self) -> int:
+        return int(self._means.size)
+
+    def _as_cases(self, weight: float, counted: Sums | None) -> Sums:
+        means = self._means.reshape(self._row_count, -1)
+        return Sums(weight * means, np.full((self._row_count, 1), weight))
 
     def _expect(self, values: Matrix, cases: Rows, shares: Floats) -> Sums:
         counts = CountRows(values, cases, self._is_binary)
@@ -127,6 +137,12 @@ class Poisson(_Counts):
     def _fitted(self, statistics: Sums, prior: Prior[Sums]) -> Self:
         rates = ratio(statistics.totals[:, 0], statistics.weights, self._means)
         return self._with_values(rate=rates)
+
+    def _drawn(self, experience: Experience, rng: np.random.Generator) -> Self:
+        arrivals = experience.statistics.totals[:, 0] * seen_shares(experience)
+        # Jeffreys' prior adds half an arrival.
+        drawn = rng.gamma(arrivals + (0 if experience.has_prior else 0.5))
+        return self._with_values(rate=drawn / experience.seen_weights)
 
     def _log_likelihood(self, statistics: Sums) -> float:
         arrivals = log_product(statistics.totals[:, 0], self._means)
@@ -217,6 +233,14 @@ class Multinomial(_Vector):
     def _means(self) -> Floats:
         return self.trials * self._chances
 
+    @property
+    def _n_parameters(self) -> int:
+        return self._row_count * (len(self.components) - 1)
+
+    def _drawn(self, experience: Experience, rng: np.random.Generator) -> Self:
+        shapes = concentrations(experience.statistics.totals, experience)
+        return self._with_values(probabilities=dirichlet(shapes, 1, rng)[0])
+
     def _check_holes(self, values: Any, column: Any) -> None:
         if is_sparse(values):
             entries = values.tocoo()
@@ -306,6 +330,12 @@ class Bernoulli(_Vector):
         extra = prior.pseudocount * (statistics.cases > 0)
         chances = ratio(statistics.totals + extra, statistics.cases + 2 * extra, self._chances)
         return self._with_values(probabilities=chances.clip(0, 1))
+
+    def _drawn(self, experience: Experience, rng: np.random.Generator) -> Self:
+        present = experience.statistics.totals
+        absent = (experience.statistics.cases - present).clip(0)
+        shapes = concentrations(np.stack([present, absent], axis=-1), experience)
+        return self._with_values(probabilities=dirichlet(shapes, 1, rng)[0, ..., 0].copy())
 
     def _log_likelihood(self, statistics: Sums) -> float:
         absent = log_product(statistics.cases - statistics.totals, 1 - self._chances)
