@@ -11,6 +11,7 @@ from pgm.errors import (
     FormatError,
     ImpossibleEvidenceError,
     ModelError,
+    NotIdentifiedError,
     PGMError,
     TooLargeError,
 )
@@ -20,6 +21,7 @@ from pgm.formats.models import load, save
 from pgm.formats.uai import read_evidence
 from pgm.graph.dag import DAG
 from pgm.graph.verdict import Verdict
+from pgm.learning.effects import effect
 from pgm.learning.fitting import fit
 from pgm.learning.structure.checking import check_data
 from pgm.learning.structure.learn import learn_structure
@@ -65,12 +67,14 @@ __all__ = [
     "ModelError",
     "Multinomial",
     "NaiveBayes",
+    "NotIdentifiedError",
     "PGMError",
     "Poisson",
     "TooLargeError",
     "Utility",
     "Verdict",
     "check_data",
+    "effect",
     "fit",
     "gallery",
     "learn_structure",

@@ -22,6 +22,10 @@ class ImpossibleEvidenceError(EvidenceError):
     """The evidence has probability zero, so nothing follows from it."""
 
 
+class NotIdentifiedError(PGMError, ValueError):
+    """A number was asked of an effect or a counterfactual that what is known does not settle."""
+
+
 class FormatError(PGMError, ValueError):
     """A file cannot be read, or a format cannot hold a model."""
 

@@ -13,13 +13,17 @@ from pgm.cli.report import Report
 from pgm.errors import PGMError
 
 BAD_INPUT = 2
-"""The exit status for every error, so that 1 always means a false claim."""
+"""The exit status for every error, so that 1 always means that the answer is no."""
 _OPTIONS = [*DATA_OPTIONS, *FIT_OPTIONS, "encoding", "around", "steps", "given", "do", "unknown"]
 _REWORDED = {
     r"Save model\.unroll\(steps\)": "Add --steps N",
     r"Give a text of arrows to pgm\.DAG; save it as": "Save a graph as",
     r"For observations, use pgm\.read_data": "Observations go to pgm fit, or after --data",
     r"\b(give|pass) memory=False": r"\1 --memory no",
+    r"ask model\.accept_tables\(\)": "add --accept-tables",
+    r"Name the (exposure|outcome) in the call, or mark it with DAG\(.*?\)": r"Name it with --\1",
+    r"pass data\.dropna\(\) or skip_missing=True": "pass --skip-missing",
+    r"list it in hidden=": "mark it [latent], in dagitty's syntax",
     r"\bdrop it\b": "leave it out with --ignore",
     r"""(?<= )kinds=\{('[^']*'): ["'](\w+)["']\}""": r"--kinds \1=\2",
     r"(?<= )by=\[\]": "--by ''",
@@ -41,7 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             report: Report = options.run(options)
         for warning in caught:
             _complain("warning", str(warning.message))
-        print(report.as_json() if options.json else report.text, flush=True)
+        if options.json or report.text:
+            print(report.as_json() if options.json else report.text, flush=True)
     except BrokenPipeError:
         # The reader has seen enough, as with `| head`. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

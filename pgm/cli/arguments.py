@@ -6,12 +6,12 @@ from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, NoReturn
 
-from pgm.cli import commands, warm_up
+from pgm.cli import causal, commands, warm_up
 from pgm.cli.report import Report
 from pgm.errors import PGMError, repair
 
 _MODEL = "a .bif, .xml, .net, .xdsl, .uai or .json file, which may be gzipped"
-_GRAPH = f'{_MODEL}; or arrows such as "A -> B <- C", or a text file of them'
+_GRAPH = f'{_MODEL}; a .dagitty file; or arrows such as "A -> B <- C", or a .dag file of them'
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
@@ -25,12 +25,12 @@ def parse(argv: list[str]) -> argparse.Namespace:
     top = _Parser(
         prog="pgm",
         description="Query, check, draw, solve, fit and convert probabilistic graphical models.",
-        epilog="Each command has its own --help. The exit status is 0 for success, 1 if a checked "
-        "claim is false, and 2 for bad input.",
+        epilog="Each command has its own --help. The exit status is 0 for success, 1 if a check "
+        "fails or an effect has no set or formula, and 2 for bad input.",
     )
     top.add_argument("--version", action="version", version=f"pgm {_version()}")
     group = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in _info, _query, _check, _draw, _solve, _fit, _convert, _compile:
+    for add in _info, _query, _check, _adjust, _identify, _draw, _solve, _fit, _convert, _compile:
         add(group)
     if argv and not argv[0].startswith("-"):
         if argv[0] not in group.choices:
@@ -119,6 +119,7 @@ def _query(group: Any) -> None:
     add = parser.add_argument
     add("variables", metavar="VARIABLE", nargs="*", help="what to ask about; by default everything")
     _add_evidence(parser)
+    add("--accept-tables", action="store_true", help="answer --do even where it is not identified")
     add("--evid", metavar="FILE", help="more observations, in a UAI evidence file")
     _add_steps(parser)
     mode = parser.add_mutually_exclusive_group().add_argument
@@ -133,10 +134,10 @@ def _query(group: Any) -> None:
 def _check(group: Any) -> None:
     parser = _command(
         group,
-        commands.run_check,
+        causal.run_check,
         _GRAPH,
         '"Rain -> Wet <- Hose" "Rain _|_ Hose" "not Rain _|_ Hose | Wet"',
-        "asia.bif --file assumptions.txt",
+        "study.dagitty --file assumptions.txt --data study.csv --quiet --adjust Age Sex",
     )
     add = parser.add_argument
     add("claims", metavar="CLAIM", nargs="*", help='a claim such as "A _|_ B, C | D"')
@@ -150,6 +151,56 @@ def _check(group: Any) -> None:
         default=[],
         help="a file with a claim on each line, and # before comments; - is standard input",
     )
+    _add_adjusted(parser, "check that adjusting for these gives the effect")
+    add("--data", metavar="FILE", help="test the graph's independences on a CSV file")
+    add("--alpha", type=float, help="the most chance of rejecting a true graph; by default 0.05")
+    add("--skip-missing", action="store_const", const=True, help="test on the rows that can be")
+    add("--weights", metavar="COLUMN", help="the column of counts or weights")
+    add("--kinds", metavar="COLUMN=KIND", help="what columns hold, where in doubt", **_SEVERAL)
+    add("-q", "--quiet", action="store_true", help="print only what fails")
+    _add_data_options(parser)
+
+
+def _add_effect(parser: argparse.ArgumentParser) -> None:
+    add = partial(parser.add_argument, metavar="NAME", **_SEVERAL)
+    add("--treatment", "--exposure", help="by default, the graph's exposure")
+    add("--outcome", help="by default, the graph's")
+    parser.add_argument("--effect", choices=["total", "direct"], help="by default, total")
+
+
+def _add_adjusted(parser: argparse.ArgumentParser, what: str) -> None:
+    what += "; with no names, for those that the graph marks as adjusted, if any"
+    parser.add_argument("--adjust", metavar="NAME", nargs="*", action="extend", help=what)
+    _add_effect(parser)
+
+
+def _adjust(group: Any) -> None:
+    parser = _command(
+        group,
+        causal.run_adjust,
+        _GRAPH,
+        "study.dagitty",
+        '"X <- Z -> Y <- X" X Y --prefer smallest',
+    )
+    add = parser.add_argument
+    add("ends", metavar="NAME", nargs="*", help="the treatment, and then the outcome")
+    _add_effect(parser)
+    add("--include", metavar="NAME", help="what every set must hold", **_SEVERAL)
+    add("--exclude", metavar="NAME", help="what no set may hold", **_SEVERAL)
+    add("--prefer", choices=["minimal", "smallest", "efficient"], help="print just this one set")
+    add("--limit", type=int, default=100, metavar="N", help="the most sets to list; by default 100")
+
+
+def _identify(group: Any) -> None:
+    parser = _command(
+        group, causal.run_identify, _GRAPH, "study.dagitty", '"X -> M -> Y; X <-> Y" Y --do X'
+    )
+    parser.add_argument("outcomes", metavar="OUTCOME", nargs="*", help="by default, the graph's")
+    add = partial(parser.add_argument, metavar="NAME", **_SEVERAL)
+    add("--outcome", help="the same, by name")
+    add("--do", "--treatment", "--exposure", help="what is set; by default, the graph's exposure")
+    add("-g", "--given", help="what is observed after the intervention")
+    parser.add_argument("--latex", action="store_true", help="print the formula as LaTeX")
 
 
 def _draw(group: Any) -> None:
@@ -165,6 +216,7 @@ def _draw(group: Any) -> None:
     add("--show", help="structure (the default), tables, beliefs, policy, stationary, …")
     _add_evidence(parser)
     add("--claim", help="draw the verdict on this claim of independence")
+    _add_adjusted(parser, "draw the verdict on adjusting for these")
     add("--around", metavar="NAME", nargs="+", help="draw only these and their neighbours")
     add("--radius", type=int, metavar="N", help="how many arcs away a neighbour may be")
     add("--highlight", metavar="NAME", nargs="+", help="pick these out")

@@ -2,17 +2,16 @@
 
 import re
 from argparse import Namespace
-from textwrap import indent
 from typing import Any
 
 import pandas as pd
 
+from pgm.cli.causal import adjustment_verdict, directed
 from pgm.cli.inputs import (
     DATA_OPTIONS,
     FIT_OPTIONS,
     chosen,
     kind_of,
-    read_claims,
     read_evidence,
     read_kinds,
     read_model,
@@ -26,8 +25,9 @@ from pgm.errors import EvidenceError, ModelError, PGMError, listing
 from pgm.formats import uai
 from pgm.formats.models import format_of, save
 from pgm.formats.native.nodes import write_node
-from pgm.formats.source import extension, located, within
+from pgm.formats.source import extension, within
 from pgm.graph.dag import DAG
+from pgm.graph.description import ROLES
 from pgm.learning.fitting import fit
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.decision_network import DecisionNetwork
@@ -35,6 +35,8 @@ from pgm.networks.markov_network import MarkovNetwork
 from pgm.networks.timeline import Timeline
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP
+
+_MARKS = ("hidden", "bidirected", *ROLES)
 
 
 def run_info(options: Namespace) -> Report:
@@ -52,10 +54,14 @@ def run_info(options: Namespace) -> Report:
     columns = list(variables[0]) if variables else []
     rows = [[_cell(variable[column]) for column in columns] for variable in variables]
     heading = f"{facts['kind']}: {count(len(variables), 'variable')}, {count(links, link)}"
-    return Report(
-        f"{heading}\n{aligned([columns, *rows])}",
-        facts | {f"{link}s": links, "variables": variables},
-    )
+    marks = {key: held for key in _MARKS if (held := getattr(model, key, None))}
+    lines = [heading, aligned([columns, *rows])]
+    lines += [f"{key}: {', '.join(map(_marked, held))}" for key, held in marks.items()]
+    return Report("\n".join(lines), facts | {f"{link}s": links, "variables": variables} | marks)
+
+
+def _marked(entry: Any) -> str:
+    return " <-> ".join(map(str, entry)) if isinstance(entry, tuple) else str(entry)
 
 
 def _variable(model: Any, name: Any) -> dict[str, Any]:
@@ -75,6 +81,8 @@ def _cell(value: Any) -> str:
 def run_query(options: Namespace) -> Report:
     """Print the probabilities of variables, given evidence."""
     model = read_model(options)
+    if options.accept_tables and hasattr(model, "accept_tables"):
+        model = model.accept_tables()
     variables, steps = options.variables, options.steps
     if options.data:
         return _query_rows(unrolled(model, steps), options)
@@ -124,30 +132,6 @@ def _query_rows(model: Any, options: Namespace) -> Report:
     return Report(aligned(rows), {"variable": variable, "rows": beliefs})
 
 
-def run_check(options: Namespace) -> Report:
-    """Check claims of independence, and exit with status 1 if any is false."""
-    model, texts, facts = _directed(read_model(options)), [], []
-    for claim, place in read_claims(options):
-        try:
-            verdict = model.check(claim)
-        except PGMError as error:
-            raise located(place, error) if place else error from None
-        reason = str(verdict)
-        texts += [f"{'ok' if verdict else 'FALSE':<7}{claim}", indent(reason, " " * 7)]
-        facts.append(
-            {"claim": claim, "holds": verdict.holds, "path": verdict.path, "reason": reason}
-        )
-    false = sum(not each["holds"] for each in facts)
-    texts.append(f"{len(facts) - false} of {len(facts)} hold.")
-    return Report("\n".join(texts), {"holds": not false, "claims": facts}, status=int(false > 0))
-
-
-def _directed(model: Any) -> Any:
-    if isinstance(model, MarkovNetwork):
-        raise ModelError("Claims are checked on a directed graph, and this is a MarkovNetwork.")
-    return model
-
-
 def run_draw(options: Namespace) -> Report:
     """Draw a model, or the verdict on a claim."""
     subject, output = read_model(options), read_output(options)
@@ -155,8 +139,12 @@ def run_draw(options: Namespace) -> Report:
     for kind, words in chosen(options, "given", "do").items():
         only_names = kind == "given" and not any("=" in word for word in words)
         settings[kind] = words if only_names else read_evidence(words, subject)
+    if options.claim and options.adjust is not None:
+        raise PGMError("Draw one verdict: that of --claim, or that of --adjust.")
     if options.claim:
-        subject = _directed(unrolled(subject, options.steps)).check(options.claim)
+        subject = directed(unrolled(subject, options.steps)).check(options.claim)
+    elif options.adjust is not None:
+        subject = adjustment_verdict(subject, options)
     else:
         settings |= chosen(options, "steps")
     diagram = subject.draw(output, **settings)

@@ -17,8 +17,8 @@ from pgm.graph.claims import claim_lines
 from pgm.graph.dag import DAG
 from pgm.networks.timeline import Timeline
 
-_GRAPH_FILES = ("", ".txt", ".dag")
-_GRAPH_MARKS = ("->", "<-", "→", "←", ";", "\n")
+_GRAPH_FILES = ("", ".txt")
+_GRAPH_MARKS = ("->", "<-", "→", "←", ";", "\n", "][", "↔")
 _MEMORY = {"yes": True, "no": False, None: None}
 DATA_OPTIONS = ("missing", "text", "columns", "separator", "decimal", "skip", "empty_rows")
 FIT_OPTIONS = ("pseudocount", "fixed", "by", "weights", "kinds", "max_iter", "tol")
@@ -136,8 +136,6 @@ def read_claims(options: Namespace) -> list[tuple[str, str]]:
             if not lines:
                 raise PGMError("The file holds no claim.")
         claims += [(line, f"{path}: line {number}") for number, line in lines.items()]
-    if not claims:
-        raise PGMError('Give a claim such as "A _|_ B | C", or a file of them with --file.')
     return claims
 
 

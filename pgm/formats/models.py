@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from pgm.errors import FormatError, PGMError, repair
 from pgm.files import FilePath, path_text, write_atomically
-from pgm.formats import bif, hugin, limits, native, uai, xdsl, xmlbif
+from pgm.formats import bif, graph_text, hugin, limits, native, uai, xdsl, xmlbif
 from pgm.formats.source import Source, check_size, extension, located, read_bytes, within
 from pgm.graph.dag import DAG
 from pgm.networks.bayes_net import BayesNet
@@ -49,10 +49,12 @@ FORMATS = {
     ".net": Format("NET", hugin.read, hugin.write),
     ".xdsl": Format("XDSL", xdsl.read, xdsl.write),
     ".uai": Format("UAI", uai.read, uai.write),
+    ".dagitty": Format("dagitty", graph_text.read_as_dagitty, graph_text.write),
+    ".dag": Format("dagitty", graph_text.read, graph_text.write),
     ".json": Format("JSON", native.read, native.write),
 }
 _ELSEWHERE = dict.fromkeys([".csv", ".tsv"], "For observations, use pgm.read_data.")
-_ELSEWHERE |= dict.fromkeys([".dag", ".txt"], "Give a text of arrows to pgm.DAG; save it as .json.")
+_ELSEWHERE[".txt"] = "Give a text of arrows to pgm.DAG; save it as .dag."
 
 
 def load(path: FilePath, encoding: str | None = None, *, memory: bool | None = None) -> Model:
@@ -64,7 +66,7 @@ def load(path: FilePath, encoding: str | None = None, *, memory: bool | None = N
     Parameters
     ----------
     path
-        A `.bif`, `.xml`, `.net`, `.xdsl`, `.uai` or `.json` file, or its `.gz`.
+        A `.bif`, `.xml`, `.net`, `.xdsl`, `.uai`, `.dagitty`, `.dag` or `.json` file, or its `.gz`.
     encoding
         The encoding, if it is not UTF-8 or what an XML file declares.
     memory

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
+from typing import Self
 
 from pgm.errors import ModelError
 from pgm.graph.text import QUOTED, spell_all, unquote
@@ -28,29 +28,41 @@ _SET = r"n(?:,n)*|\{n(?:,n)*\}|\(n(?:,n)*\)"
 _CLAIM = re.compile(rf"(\()?(?P<x>{_SET})⊥(?P<y>{_SET})(?:\|(?P<given>{_SET}|\{{\}}|∅|))?(?(1)\))")
 
 
-@dataclass(frozen=True, repr=False)
-class Claim:
-    """The claim that `x` is independent of `y` given `given`; if `negated`, that it is not."""
+class Claim(str):
+    """The text that claims `x` is independent of `y` given `given`; if `negated`, that it is not.
+
+    >>> claim = Claim(("A",), ("B", "C"))
+    >>> claim, claim.y
+    ('A ⊥ B, C', ('B', 'C'))
+    """
 
     x: tuple[Name, ...]
     y: tuple[Name, ...]
-    given: tuple[Name, ...] = ()
-    negated: bool = False
+    given: tuple[Name, ...]
+    negated: bool
+
+    def __new__(
+        cls,
+        x: tuple[Name, ...],
+        y: tuple[Name, ...],
+        given: tuple[Name, ...] = (),
+        negated: bool = False,
+    ) -> Self:
+        text = f"{'not ' * negated}{spell_all(x)} ⊥ {spell_all(y)}"
+        claim = super().__new__(cls, f"{text} | {spell_all(given)}" if given else text)
+        vars(claim).update(x=x, y=y, given=given, negated=negated)
+        return claim
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Claim, (self.x, self.y, self.given, self.negated)
 
     @property
     def names(self) -> tuple[Name, ...]:
         """Every name that the claim mentions."""
         return self.x + self.y + self.given
 
-    def __str__(self) -> str:
-        text = f"{'not ' * self.negated}{spell_all(self.x)} ⊥ {spell_all(self.y)}"
-        return f"{text} | {spell_all(self.given)}" if self.given else text
 
-    def __repr__(self) -> str:
-        return f"<Claim {self}>"
-
-
-def parse_claim(text: str | Claim, known: Container[object] = ()) -> Claim:
+def parse_claim(text: str, known: Container[object] = ()) -> Claim:
     """Return the claim that `text` makes. Its names are text, for a graph to match.
 
     The `known` names tell a leading `not` from a variable such as `not ready`.

@@ -2,23 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, overload
 
 import pandas as pd
 
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
+from pgm.graph.bnlearn import write_bnlearn
+from pgm.graph.causal import CausalGraph
 from pgm.graph.claims import Claim, list_claims
-from pgm.graph.reading import read_parents, read_structure
+from pgm.graph.dagitty import dagitty_statements
+from pgm.graph.description import ROLES, Description
+from pgm.graph.equivalence import EquivalenceClass, equivalent
+from pgm.graph.implications import local_claims, markov_blanket, pairwise_claims
+from pgm.graph.reading import pair_of, parents_in, read_description, read_sketch, read_structure
 from pgm.graph.separation import open_path
-from pgm.graph.separators import minimal_adjustment, minimal_separator
+from pgm.graph.separators import Separators
 from pgm.graph.structure import Structure
 from pgm.graph.text import quote, respellings, spell
-from pgm.graph.variables import Name, Names
+from pgm.graph.variables import Name, Names, listed
 from pgm.graph.verdict import Verdict
 from pgm.memory import require
-from pgm.traversal import Links, breadth_first
 from pgm.views.graph import dag_scene
 from pgm.views.widget.explorable import ExplorableGraph
 
@@ -36,20 +41,32 @@ class Directed(Protocol):
 
 
 GraphLike: TypeAlias = (
-    "str | Iterable[Sequence[Name]] | pd.DataFrame | nx.DiGraph[Any] | DAG | Directed"
+    "str | Iterable[Sequence[Name]] | pd.DataFrame | nx.DiGraph[Any] | DAG | Directed | Description"
 )
 """A graph, in any form that `DAG` takes."""
 
 
-class DAG(ExplorableGraph):
-    """A directed acyclic graph. It never changes, and equals any with the same variables and arcs.
+class DAG(CausalGraph, ExplorableGraph):
+    """A directed acyclic graph, which may have hidden variables and bidirected arcs.
+
+    It never changes, and equals any other with the same variables and arcs, and the same hidden.
 
     Parameters
     ----------
     graph
-        Text, (parent, child) pairs, a table of those, a `networkx.DiGraph` or a directed model.
+        Text (ours, dagitty's or bnlearn's), (parent, child) pairs, a table of those, a
+        `networkx.DiGraph`, another `DAG` or a directed model.
     variables
         Variables to declare first, which need have no arcs.
+    hidden
+        Variables that are never observed, beside any that `graph` marks so.
+    bidirected
+        Pairs that have a hidden common cause, beside any in `graph`.
+    exposures, outcomes, adjusted, selected
+        The variables that have each part in a study, in place of those that `graph` marks.
+    positions, labels
+        Where to draw variables, as (x, y) with y upward, and what to call them there, in place of
+        what `graph` has.
 
     Examples
     --------
@@ -59,10 +76,34 @@ class DAG(ExplorableGraph):
       Alarm is a collider, opened by its observed descendant JohnCalls.
     """
 
-    _structure: Structure
-
-    def __init__(self, graph: GraphLike = (), variables: Names = ()) -> None:
-        vars(self)["_structure"] = read_structure(read_parents(graph, variables))
+    def __init__(
+        self,
+        graph: GraphLike = (),
+        variables: Names = (),
+        *,
+        hidden: Names = (),
+        bidirected: Iterable[Sequence[Name]] = (),
+        exposures: Names | None = None,
+        outcomes: Names | None = None,
+        adjusted: Names | None = None,
+        selected: Names | None = None,
+        positions: Mapping[Any, Sequence[float]] | None = None,
+        labels: Mapping[Any, str] | None = None,
+    ) -> None:
+        written = read_description(graph)
+        written.bidirected += map(pair_of, bidirected)
+        names, parents = read_structure(parents_in(written, variables))
+        unseen = names.select(written.marks.get("hidden", [])) + names.select(
+            listed(hidden, "hidden")
+        )
+        structure = Structure(names, parents, map(names.select, written.bidirected), unseen)
+        roles = {}
+        for role, given in zip(ROLES, (exposures, outcomes, adjusted, selected), strict=True):
+            marked = written.marks.get(role, []) if given is None else listed(given, role)
+            roles[role] = tuple(sorted(set(names.select(marked))))
+        places = written.positions if positions is None else positions
+        sketch = read_sketch(names, places, written.labels if labels is None else labels)
+        vars(self).update(_structure=structure, _roles=roles, _sketch=sketch)
 
     @classmethod
     def from_parents(cls, parents: Mapping[Any, Names]) -> Self:
@@ -82,7 +123,7 @@ class DAG(ExplorableGraph):
         >>> DAG.from_parents({"Rain": [], "Wet": ["Rain"]})
         DAG('Rain -> Wet')
         """
-        return cls._of(read_structure(parents))
+        return cls._of(Structure(*read_structure(parents)))
 
     @classmethod
     def _of(cls, structure: Structure) -> Self:
@@ -94,7 +135,14 @@ class DAG(ExplorableGraph):
         raise AttributeError("A DAG never changes. Build another, as in DAG([*dag.edges, arc]).")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_parents, (self._parents_by_name(),)
+        written = self._description()
+        drawn = {"positions": written.positions, "labels": written.labels}
+        marks = {"bidirected": written.bidirected, **written.marks, **drawn}
+        state = {key: held for key, held in marks.items() if held}
+        return type(self).from_parents, (self._parents_by_name(),), state or None
+
+    def __setstate__(self, marks: dict[str, Any]) -> None:
+        DAG.__init__(self, self, **marks)
 
     def __eq__(self, other: object) -> bool:
         return self._value == other._value if isinstance(other, DAG) else NotImplemented
@@ -104,6 +152,8 @@ class DAG(ExplorableGraph):
 
     def __str__(self) -> str:
         """Return the graph as text that `DAG` reads."""
+        if self._is_marked():
+            return f"dag {{ {'; '.join(dagitty_statements(self._description()))} }}"
         return "; ".join(self._statements())
 
     def __repr__(self) -> str:
@@ -113,111 +163,9 @@ class DAG(ExplorableGraph):
             return f"<DAG of {sizes}: {'; '.join(statements[:5])}; …>"
         if all(isinstance(name, str) for name in self.variables):
             return f"DAG({str(self)!r})"
-        return f"DAG.from_parents({self._parents_by_name()})"
-
-    @property
-    def variables(self) -> tuple[Name, ...]:
-        """The names of the variables, in declared order."""
-        return self._structure.names.names
-
-    @property
-    def edges(self) -> list[tuple[Name, Name]]:
-        """The arcs, as (parent, child)."""
-        families = self._parents_by_name().items()
-        return [(parent, child) for child, parents in families for parent in parents]
-
-    @cached_property
-    def graph(self) -> "nx.DiGraph[Name]":
-        """The same graph as a frozen `networkx.DiGraph`."""
-        import networkx as nx
-
-        graph: nx.DiGraph[Name] = nx.DiGraph()
-        graph.add_nodes_from(self.variables)
-        graph.add_edges_from(self.edges)
-        nx.freeze(graph)
-        return graph
-
-    def parents(self, variable: Name) -> tuple[Name, ...]:
-        """Find the variables with an arc into one.
-
-        Parameters
-        ----------
-        variable
-            A variable of the graph.
-
-        Returns
-        -------
-        tuple of names
-            Its parents, in the order in which they were given.
-
-        Examples
-        --------
-        >>> DAG("A -> C <- B").parents("C")
-        ('A', 'B')
-        """
-        graph = self._structure
-        return graph.named(graph.parents[graph.names.position(variable)])
-
-    def children(self, variable: Name) -> tuple[Name, ...]:
-        """Find the variables with an arc from one.
-
-        Parameters
-        ----------
-        variable
-            A variable of the graph.
-
-        Returns
-        -------
-        tuple of names
-            Its children, in declared order.
-
-        Examples
-        --------
-        >>> DAG("A <- C -> B").children("C")
-        ('A', 'B')
-        """
-        graph = self._structure
-        return graph.named(graph.children[graph.names.position(variable)])
-
-    def ancestors(self, variable: Name) -> tuple[Name, ...]:
-        """Find the variables from which a directed path leads to one.
-
-        Parameters
-        ----------
-        variable
-            A variable of the graph.
-
-        Returns
-        -------
-        tuple of names
-            Its ancestors, in declared order and without itself.
-
-        Examples
-        --------
-        >>> DAG("A -> B -> C").ancestors("C")
-        ('A', 'B')
-        """
-        return self._reached(self._structure.parents, variable)
-
-    def descendants(self, variable: Name) -> tuple[Name, ...]:
-        """Find the variables to which a directed path leads from one.
-
-        Parameters
-        ----------
-        variable
-            A variable of the graph.
-
-        Returns
-        -------
-        tuple of names
-            Its descendants, in declared order and without itself.
-
-        Examples
-        --------
-        >>> DAG("A -> B -> C").descendants("A")
-        ('B', 'C')
-        """
-        return self._reached(self._structure.children, variable)
+        _, _, marks = self.__reduce__()
+        text = f"DAG.from_parents({self._parents_by_name()})"
+        return f"DAG({text}, **{marks})" if marks else text
 
     def markov_blanket(self, variable: Names) -> tuple[Name, ...]:
         """Find the variables given which one is independent of all the rest.
@@ -230,7 +178,8 @@ class DAG(ExplorableGraph):
         Returns
         -------
         tuple of names
-            The parents, children and children's other parents.
+            The parents, children and children's other parents. What is hidden among them gives way
+            to the observed variables beyond it.
 
         Examples
         --------
@@ -238,10 +187,7 @@ class DAG(ExplorableGraph):
         ('B', 'C')
         """
         graph = self._structure
-        nodes = set(graph.names.select(variable))
-        families = nodes.union(*(graph.children[node] for node in nodes))
-        members = families.union(*(graph.parents[child] for child in families))
-        return graph.named(sorted(members - nodes))
+        return graph.named(markov_blanket(graph, set(graph.names.select(variable))))
 
     def d_separated(self, x: Names, y: Names, given: Names | None = ()) -> bool:
         """Decide whether the graph makes two sets of variables independent.
@@ -310,30 +256,37 @@ class DAG(ExplorableGraph):
             rows.append((str(claim), verdict.holds, str(verdict)))
         return pd.DataFrame(rows, columns=["claim", "holds", "reason"]).astype({"holds": bool})
 
-    def independencies(self) -> list[str]:
-        """List claims from which every other independence in the graph follows.
+    @overload
+    def independencies(self, pairwise: Literal[False] = False) -> list[Claim]: ...
+    @overload
+    def independencies(self, pairwise: Literal[True]) -> Iterator[Claim]: ...
+    def independencies(self, pairwise: bool = False) -> list[Claim] | Iterator[Claim]:
+        """List independences among the observed variables, which data could refute.
+
+        Parameters
+        ----------
+        pairwise
+            Give, lazily, a claim for each minimal separator of each pair, as dagitty does.
 
         Returns
         -------
-        list of str
-            That each variable is independent of its non-descendants, given its parents.
+        list or iterator of Claim
+            Text, with `x`, `y` and `given`. By default, that each variable is independent of its
+            non-descendants given its parents, or given others where it has a hidden cause.
 
         Examples
         --------
         >>> DAG("A -> C <- B; C -> D").independencies()
         ['A ⊥ B', 'D ⊥ A, B | C']
         """
-        graph = self._structure
+        if pairwise:
+            return pairwise_claims(self._structure)
         count = len(self.variables)
         advice = "Ask about the variables that matter, with check or markov_blanket."
-        require(10.0 * count**2, f"Listing the independences of {count:,} variables", advice)
-        claims: dict[object, str] = {}
-        for node, parents in enumerate(graph.parents):
-            related = {*parents, *breadth_first(graph.children, [node])}
-            x = graph.named([node])
-            if y := graph.named(other for other in range(count) if other not in related):
-                claim = str(Claim(x, y, graph.named(parents)))
-                claims.setdefault((frozenset([x, y]), frozenset(parents)), claim)
+        require(20.0 * count**2, f"Listing the independences of {count:,} variables", advice)
+        claims: dict[object, Claim] = {}
+        for claim in local_claims(self._structure):
+            claims.setdefault((frozenset([claim.x, claim.y]), frozenset(claim.given)), claim)
         return list(claims.values())
 
     def separator(self, x: Names, y: Names, hidden: Names | None = ()) -> tuple[Name, ...] | None:
@@ -344,7 +297,7 @@ class DAG(ExplorableGraph):
         x, y
             A variable, or several.
         hidden
-            Variables that cannot be observed.
+            Variables that cannot be observed, beside the graph's own.
 
         Returns
         -------
@@ -358,35 +311,8 @@ class DAG(ExplorableGraph):
         """
         graph = self._structure
         xs, ys, barred = graph.disjoint(x=x, y=y, hidden=hidden)
-        found = minimal_separator(graph.parents, graph.children, xs, ys, set(barred))
-        return None if found is None else graph.named(found)
-
-    def adjustment_set(
-        self, treatment: Names, outcome: Names, hidden: Names | None = ()
-    ) -> tuple[Name, ...] | None:
-        """Find a minimal Z with P(outcome | do(treatment)) = Σ P(outcome | treatment, Z) P(Z).
-
-        Parameters
-        ----------
-        treatment, outcome
-            A variable, or several.
-        hidden
-            Variables that cannot be observed.
-
-        Returns
-        -------
-        tuple of names, or None
-            Empty if nothing confounds the two, and None if no set works.
-
-        Examples
-        --------
-        >>> DAG("Age -> Drug -> Recovery <- Age").adjustment_set("Drug", "Recovery")
-        ('Age',)
-        """
-        graph = self._structure
-        sets = graph.disjoint(treatment=treatment, outcome=outcome, hidden=hidden)
-        found = minimal_adjustment(graph.parents, graph.children, *sets)
-        return None if found is None else graph.named(found)
+        found = Separators(graph, xs, ys, graph.observed & ~graph.flags(barred)).minimal()
+        return None if found is None else graph.named(sorted(found))
 
     def equivalent(self, other: GraphLike) -> bool:
         """Decide whether another graph implies the same independences.
@@ -399,16 +325,63 @@ class DAG(ExplorableGraph):
         Returns
         -------
         bool
-            Whether both have the same variables, adjacent pairs and colliders of unjoined parents.
+            Whether both have the same observed variables, and separate them alike.
 
         Examples
         --------
         >>> DAG("A -> B -> C").equivalent("A <- B -> C")
         True
         """
-        dag = as_dag(other)
-        same = set(self.variables) == set(dag.variables)
-        return same and self._turns_into(dag) and dag._turns_into(self)
+        return equivalent(self, as_dag(other))
+
+    def equivalence_class(self) -> EquivalenceClass:
+        """Find the arcs whose direction the independences settle, and those that could turn round.
+
+        Returns
+        -------
+        EquivalenceClass
+            With `directed` and `undirected` pairs, hidden variables included. It draws.
+
+        Examples
+        --------
+        >>> DAG("A -> B -> C <- D").equivalence_class().undirected
+        [('A', 'B')]
+        """
+        return EquivalenceClass(self)
+
+    def to_dagitty(self) -> str:
+        """Write the graph, with its marks and positions, for dagitty's editor or R package.
+
+        Returns
+        -------
+        str
+            The text, which `DAG` also reads.
+
+        Examples
+        --------
+        >>> print(DAG("A -> B", hidden="A").to_dagitty())
+        dag {
+        A [latent]
+        B
+        A -> B
+        }
+        """
+        return "\n".join(["dag {", *dagitty_statements(self._description()), "}"])
+
+    def to_bnlearn(self) -> str:
+        """Write a graph that has nothing hidden as a model string of bnlearn's.
+
+        Returns
+        -------
+        str
+            The text, which `DAG` also reads.
+
+        Examples
+        --------
+        >>> DAG("A -> C <- B").to_bnlearn()
+        '[A][C|A:B][B]'
+        """
+        return write_bnlearn(self._description())
 
     def _verdict(self, x: Name, y: Name, given: tuple[Name, ...]) -> Verdict:
         return Verdict(self, Claim((x,), (y,), given))
@@ -416,30 +389,18 @@ class DAG(ExplorableGraph):
     def _scene(self, options: Options) -> Scene:
         return dag_scene(self, options)
 
-    def _reached(self, links: Links, variable: Name) -> tuple[Name, ...]:
-        node = self._structure.names.position(variable)
-        return self._structure.named(sorted(breadth_first(links, links[node])))
-
     @cached_property
-    def _value(self) -> tuple[frozenset[Name], frozenset[tuple[Name, Name]]]:
-        return frozenset(self.variables), frozenset(self.edges)
+    def _value(self) -> tuple[frozenset[object], ...]:
+        parts = (self.variables, self.edges, self.hidden, map(frozenset, self.bidirected))
+        return tuple(map(frozenset, parts))
 
-    def _turns_into(self, other: "DAG") -> bool:
-        """Return whether each arc that `other` lacks is reversed there, and in no collider here."""
-        _, mine = self._value
-        _, theirs = other._value
-        return all(
-            (child, parent) in theirs
-            and all(
-                each == parent or (each, parent) in mine or (parent, each) in mine
-                for each in self.parents(child)
-            )
-            for parent, child in mine - theirs
-        )
+    def _is_marked(self) -> bool:
+        return bool(self._structure.hidden or self._sketch or any(self._roles.values()))
 
-    def _parents_by_name(self) -> dict[Name, tuple[Name, ...]]:
-        graph = self._structure
-        return dict(zip(self.variables, map(graph.named, graph.parents), strict=True))
+    def _description(self) -> Description:
+        marks = {role: list(getattr(self, role)) for role in ("hidden", *ROLES)}
+        drawn = dict(self.positions), dict(self.labels)
+        return Description(list(self.variables), self.edges, self.bidirected, marks, *drawn)
 
     def _statements(self) -> Iterator[str]:
         graph = self._structure
@@ -447,8 +408,10 @@ class DAG(ExplorableGraph):
         spelt = [quote(name) if name in alike else spell(name) for name in self.variables]
         for child, parents in zip(spelt, graph.parents, strict=True):
             yield from (f"{spelt[parent]} -> {child}" for parent in parents)
-        links = zip(spelt, graph.parents, graph.children, strict=True)
-        yield from (name for name, parents, children in links if not (parents or children))
+        yield from (f"{spelt[first]} <-> {spelt[second]}" for first, second in graph.bidirected)
+        joined = set(chain(*graph.bidirected, *graph.parents))
+        roots = (node for node, parents in enumerate(graph.parents) if not parents)
+        yield from (spelt[node] for node in roots if node not in joined)
 
 
 def as_dag(graph: GraphLike) -> DAG:

@@ -1,101 +1,162 @@
 """Paths in words: the part that each node plays on one, and why that leaves it open or blocked."""
 
-from collections.abc import Container, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise, product
 
+from pgm.graph.paths import all_paths
 from pgm.graph.structure import Structure
 from pgm.graph.text import LONGEST_PATH, spell, write_path
 from pgm.graph.variables import Name
-from pgm.traversal import backtrack
+from pgm.traversal import backtrack, breadth_first
 
+PATHS_SHOWN = 5
 _MOST_NAMES = 8
-_COLLIDER = "a collider"
-_ROLES = {("->", "<-"): _COLLIDER, ("<-", "->"): "a fork"}
 
 
 class Path:
-    """A path, seen in the light of what is observed.
+    """A path, seen in the light of what is observed. It prints with its reasons.
 
     Attributes
     ----------
-    path
-        Its variables.
+    nodes, path
+        Its variables, as a tuple and as a list.
+    arrows
+        The arcs between them: "->", "<-" or "<->".
+    causal
+        Whether every arc points ahead.
     blockers
-        Those that block it: observed chains and forks, and colliders that nothing opens.
+        The variables that block it: observed chains and forks, and colliders that nothing opens.
+    open
+        Whether there are none of those.
+
+    Examples
+    --------
+    >>> from pgm import DAG
+    >>> print(*DAG("X <- Z -> Y").paths("X", "Y", given="Z"))
+    X <- Z -> Y is blocked.
+      Z blocks it as a fork: it is observed.
     """
 
-    def __init__(
-        self, graph: Structure, nodes: Sequence[int], given: Container[int], opened: dict[int, int]
-    ) -> None:
-        """`opened` is the breadth-first search from the `given` nodes to their ancestors."""
-        self.path = list(graph.named(nodes))
-        self.blockers: list[Name] = []
-        self._arrows = ["->" if a in graph.parents[b] else "<-" for a, b in pairwise(nodes)]
-        self._roles: dict[Name, str] = {}
+    def __init__(self, given: "Conditions", nodes: Sequence[int], arrows: Sequence[str]) -> None:
+        self.nodes = given.graph.named(nodes)
+        self.path = list(self.nodes)
+        self.arrows = tuple(arrows)
+        self.causal = set(arrows) == {"->"}
         self._openers: dict[Name, list[Name]] = {}
-        for node, name, arrows in zip(
-            nodes[1:], self.path[1:], pairwise(self._arrows), strict=False
-        ):
-            role = self._roles[name] = _ROLES.get(arrows, "the middle of a chain")
-            if role == _COLLIDER and node in opened:
-                self._openers[name] = list(graph.named(backtrack(opened, node)))
-            elif role == _COLLIDER or node in given:
-                self.blockers.append(name)
+        self._passed: dict[Name, str] = {}
+        self._blocked: dict[Name, str] = {}
+        for at, (before, after) in enumerate(pairwise(arrows), 1):
+            if before != "<-" and after != "->":
+                self._meet_collider(given, nodes[at], self.nodes[at])
+            else:
+                role = "a fork" if (before, after) == ("<-", "->") else "the middle of a chain"
+                self._meet_other(given, nodes[at], self.nodes[at], role)
+        self.blockers = list(self._blocked)
+        self.open = not self.blockers
 
     def __repr__(self) -> str:
-        return write_path(self.path, self._arrows)
+        return f"<Path {self._headline()}>"
+
+    def __str__(self) -> str:
+        return "\n".join([f"{self._headline()}.", *self._reasons()])
+
+    def _written(self) -> str:
+        return write_path(self.nodes, self.arrows)
+
+    def _headline(self) -> str:
+        state = "open" if self.open else "blocked"
+        return f"{self._written()} is {'causal and ' if self.causal else ''}{state}"
+
+    def _meet_collider(self, given: "Conditions", node: int, name: Name) -> None:
+        if node not in given.opened:
+            self._blocked[name] = f"a collider: neither it nor a descendant is {given.word()}"
+            return
+        way = backtrack(given.opened, node)
+        descent = self._openers[name] = list(given.graph.named(way))
+        word = given.word(way[-1])
+        why = f"by its {word.split()[0]} descendant {spell(descent[-1])}"
+        if len(descent) == 1:
+            why = f"because it is {word}"
+        elif len(descent) > 2:
+            why += f" ({write_path(descent)})"
+        self._passed[name] = f"a collider, opened {why}"
+
+    def _meet_other(self, given: "Conditions", node: int, name: Name, role: str) -> None:
+        if node in given.nodes:
+            self._blocked[name] = f"{role}: it is {given.word(node)}"
+        elif node in given.graph.hidden:
+            self._passed[name] = f"{role}, and is hidden"
+        else:
+            self._passed[name] = f"{role}, and is not {given.word()}"
+
+    def _reasons(self) -> list[str]:
+        if self.blockers:
+            shown = self.blockers[:_MOST_NAMES]
+            lines = [f"  {spell(name)} blocks it as {self._blocked[name]}." for name in shown]
+            if untold := len(self.blockers) - len(shown):
+                lines.append(f"  It is blocked at {untold:,} more.")
+            return lines
+        if not self._passed:
+            first, second = map(spell, self.nodes[::-1] if self.arrows == ("<-",) else self.nodes)
+            tie = "shares a hidden cause with" if self.arrows == ("<->",) else "is a parent of"
+            return [f"  {first} {tie} {second}, and nothing can block an arc."]
+        # Colliders are the surprise, so they keep their lines when not every node can have one.
+        told = set(sorted(self._passed, key=lambda name: name not in self._openers)[:LONGEST_PATH])
+        lines = [f"  {spell(name)} is {why}." for name, why in self._passed.items() if name in told]
+        if untold := len(self._passed) - len(told):
+            lines.append(f"  The rest of the path ({untold:,} more) is open likewise.")
+        return lines
 
 
-def why_open(path: Path) -> list[str]:
-    """Return the lines that say why nothing blocks `path`."""
-    if not path._roles:
-        parent, child = map(spell, path.path if path._arrows == ["->"] else reversed(path.path))
-        return [f"  {parent} is a parent of {child}, and nothing can block an arc."]
-    # Colliders are the surprise, so they keep their lines when not every node can have one.
-    told = set(sorted(path._roles, key=lambda node: node not in path._openers)[:LONGEST_PATH])
-    lines = [
-        f"  {spell(node)} is {role}, {_why_passed(path._openers.get(node))}."
-        for node, role in path._roles.items()
-        if node in told
-    ]
-    if untold := len(path._roles) - len(told):
-        lines.append(f"  The rest of the path ({untold:,} more) is open likewise.")
-    return lines
+class Conditions:
+    """The nodes of a graph that are given, which are called by `word` unless `selected`."""
+
+    def __init__(
+        self,
+        graph: Structure,
+        given: Sequence[int],
+        word: str = "observed",
+        selected: Collection[int] = (),
+    ) -> None:
+        self.graph = graph
+        self.nodes = dict.fromkeys([*given, *selected])
+        self._word = word
+        self._selected = selected
+
+    @cached_property
+    def opened(self) -> dict[int, int]:
+        """The search from the given nodes to their ancestors."""
+        return breadth_first(self.graph.parents, self.nodes)
+
+    def word(self, node: int | None = None) -> str:
+        """Return how `node`, or any given node, is described."""
+        return "selected on" if node in self._selected else self._word
+
+    def follow(self, visits: Sequence[int]) -> Path:
+        """Return the open path on which Bayes-ball made these `visits`."""
+        nodes = [visit // 2 for visit in visits]
+        arrows = []
+        for node, visit in zip(nodes, visits[1:], strict=False):
+            is_arc = node in self.graph.parents[visit // 2] and node not in self.nodes
+            arrows.append("<-" if visit % 2 == 0 else "->" if is_arc else "<->")
+        return Path(self, nodes, arrows)
+
+    def paths(self, xs: Sequence[int], ys: Sequence[int]) -> Iterator[Path]:
+        """Yield every path from `xs` to `ys`, shortest first."""
+        for nodes in all_paths(self.graph.neighbours, xs, ys):
+            for arrows in product(*(self._arrows(a, b) for a, b in pairwise(nodes))):
+                yield Path(self, nodes, arrows)
+
+    def _arrows(self, node: int, after: int) -> list[str]:
+        graph = self.graph
+        links = {"->": graph.children, "<-": graph.parents, "<->": graph.siblings}
+        return [arrow for arrow, neighbours in links.items() if after in neighbours[node]]
 
 
-def _why_passed(descent: list[Name] | None) -> str:
-    if descent is None:
-        return "and is not observed"
-    if len(descent) == 1:
-        return "opened because it is observed"
-    way = f" ({write_path(descent)})" if len(descent) > 2 else ""
-    return f"opened by its observed descendant {spell(descent[-1])}{way}"
-
-
-def why_blocked(path: Path) -> list[str]:
-    """Return the lines that say what blocks `path`."""
-    lines = []
-    for node in path.blockers[:_MOST_NAMES]:
-        role = path._roles[node]
-        why = "neither it nor a descendant is observed" if role == _COLLIDER else "it is observed"
-        lines.append(f"  {spell(node)} blocks it as {role}: {why}.")
-    if len(path.blockers) > _MOST_NAMES:
-        lines.append(f"  It is blocked at {len(path.blockers) - _MOST_NAMES:,} more.")
-    return lines
-
-
-def why_separated(between: str, blocked: Sequence[Path], more: bool) -> list[str]:
-    """Return the lines that show the `blocked` paths `between` two sets; there may be `more`."""
-    if not blocked:
-        return [f"there is no path {between}."]
-    if more:
-        lines = [f"every path {between} is blocked. Here are {len(blocked)} of them."]
-    else:
-        which = {1: "the only path", 2: "both paths"}.get(len(blocked), f"all {len(blocked)} paths")
-        lines = [f"{which} {between} {'is' if len(blocked) == 1 else 'are'} blocked."]
-    for path in blocked:
-        lines += [f"  {line}" for line in (path, *why_blocked(path))]
-    return lines
+def list_blocked(paths: Sequence[Path]) -> list[str]:
+    """Return indented lines that show each of `paths`, and what blocks it."""
+    return [f"  {line}" for path in paths for line in (path._written(), *path._reasons())]
 
 
 def write_set(names: Sequence[Name]) -> str:

@@ -1,12 +1,15 @@
-"""The forms in which a graph can be given, each read as the parents of every variable."""
+"""The forms in which a graph can be given."""
 
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import pandas as pd
 
+from pgm.drawing.sketch import Sketch, point_of
 from pgm.errors import ModelError, repair
-from pgm.graph.structure import Structure
+from pgm.graph.bnlearn import MODEL_STRING, read_bnlearn
+from pgm.graph.dagitty import R_CALL, WRAPPER, read_dagitty
+from pgm.graph.description import Description
 from pgm.graph.text import parse_graph, respellings
 from pgm.graph.variables import Name, Names, Variables, as_name
 
@@ -16,14 +19,43 @@ _TAILS = {"parent", "from", "source", "src", "tail", "cause"}
 _HEADS = {"child", "to", "target", "dst", "head", "effect"}
 
 
-def read_parents(graph: object, variables: Names | None = ()) -> dict[Name, dict[Name, None]]:
+def read_description(graph: Any) -> Description:
+    """Return the graph in any form that `DAG` takes."""
+    if isinstance(graph, Description):
+        return graph
+    if isinstance(graph, str):
+        if WRAPPER.match(graph) or R_CALL.match(graph):
+            return read_dagitty(graph)
+        return read_bnlearn(graph) if MODEL_STRING.fullmatch(graph) else parse_graph(graph)
+    if hasattr(graph, "columns"):
+        return Description(arcs=list(_table_of_arcs(graph)))
+    if hasattr(graph, "d_separated"):
+        written: Description = getattr(graph, "dag", graph)._description()
+        return written
+    if hasattr(graph, "pred"):
+        arcs = [(parent, child) for child in graph for parent in graph.pred[child]]
+        # pgmpy's graphs are networkx's, with `latents`.
+        hidden = [*graph.graph.get("hidden", ()), *getattr(graph, "latents", ())]
+        return Description(
+            list(graph), arcs, list(graph.graph.get("bidirected", ())), {"hidden": hidden}
+        )
+    return Description(arcs=list(_pairs(graph)))
+
+
+def read_parents(graph: object) -> dict[Name, dict[Name, None]]:
+    """Return the parents of each variable, in what may have cycles but only directed arcs."""
+    written = read_description(graph)
+    if written.bidirected:
+        raise ModelError("Only directed arcs can be given here. Write A <-> B as A -> B; B -> A.")
+    return parents_in(written)
+
+
+def parents_in(written: Description, variables: Names | None = ()) -> dict[Name, dict[Name, None]]:
     """Return the parents of each variable, in order of mention and starting with `variables`."""
-    nodes, edges = _nodes_and_edges(graph)
-    declared = [as_name(node) for node in (*_in_order(variables), *nodes)]
+    declared = [as_name(node) for node in (*_in_order(variables), *written.names)]
     parents: dict[Name, dict[Name, None]] = {node: {} for node in declared}
     known = set(declared)
-    for edge in edges:
-        parent, child = _pair(edge)
+    for parent, child in map(pair_of, written.arcs):
         parents.setdefault(parent, {})
         parents.setdefault(child, {})[parent] = None
     for name, earlier in respellings(parents).items():
@@ -35,8 +67,8 @@ def read_parents(graph: object, variables: Names | None = ()) -> dict[Name, dict
     return parents
 
 
-def read_structure(parents: Mapping[Any, Names | None]) -> Structure:
-    """Return the graph in which each key has these parents, which must be defined and distinct."""
+def read_structure(parents: Mapping[Any, Names | None]) -> tuple[Variables, list[tuple[int, ...]]]:
+    """Return the keys, and the positions of their parents, which must be defined and distinct."""
     if not isinstance(parents, Mapping):
         raise ModelError(f"Give the parents as a dict, {{child: parents}}, not {parents!r}.")
     names = Variables(map(as_name, parents))
@@ -55,19 +87,21 @@ def read_structure(parents: Mapping[Any, Names | None]) -> Structure:
                 raise ModelError(f"{child} has the parent {parent!r} twice. List it once.")
             found[position] = None
         table.append(tuple(found))
-    return Structure(names, table)
+    return names, table
 
 
-def _nodes_and_edges(graph: Any) -> tuple[Iterable[object], Iterable[object]]:
-    if isinstance(graph, str):
-        return parse_graph(graph)
-    if hasattr(graph, "columns"):
-        return (), _table_of_arcs(graph)
-    if hasattr(graph, "d_separated"):
-        dag = getattr(graph, "dag", graph)
-        return dag.variables, dag.edges
-    if hasattr(graph, "pred"):
-        return graph.nodes, [(parent, child) for child in graph for parent in graph.pred[child]]
+def read_sketch(names: Variables, positions: object, labels: object) -> Sketch:
+    """Return the place and the label of each variable that has one."""
+    if not isinstance(positions, Mapping):
+        raise ModelError(f"Give positions as {{name: (x, y)}}, not {positions!r}.")
+    if not isinstance(labels, Mapping) or not all(isinstance(v, str) for v in labels.values()):
+        raise ModelError(f"Give labels as {{name: text}}, not {labels!r}.")
+    points = {name: point_of(name, point) for name, point in positions.items()}
+    declared = {name: names.names[names.position(name)] for name in (*positions, *labels)}
+    return Sketch(points, labels).renamed(declared)
+
+
+def _pairs(graph: Any) -> Iterable[object]:
     # The edges of a networkx graph are a set and a mapping, and hold both ways if undirected.
     is_view = isinstance(graph, Mapping) and isinstance(graph, Set)
     if hasattr(graph, "adj") or (is_view and any(edge[1::-1] in graph for edge in graph)):
@@ -79,7 +113,7 @@ def _nodes_and_edges(graph: Any) -> tuple[Iterable[object], Iterable[object]]:
         )
     if hasattr(graph, "tocsr") or not isinstance(graph, Iterable):
         raise ModelError(f"A graph is {_FORMS}, not {graph!r}. {_MATRIX}")
-    return (), _in_order(graph)
+    return _in_order(graph)
 
 
 def _table_of_arcs(table: Any) -> Iterable[object]:
@@ -103,7 +137,8 @@ def _in_order(items: object) -> Iterable[object]:
     return sorted(items, key=repr) if isinstance(items, set | frozenset) else items
 
 
-def _pair(edge: Any) -> tuple[Name, Name]:
+def pair_of(edge: Any) -> tuple[Name, Name]:
+    """Return the two names in `edge`, or raise `ModelError`."""
     ordered = hasattr(edge, "__len__") and not isinstance(edge, str | bytes | Set | Mapping)
     if not ordered or len(edge) != 2:
         raise ModelError(f"{edge!r} is not a (parent, child) pair. A graph is {_FORMS}. {_MATRIX}")

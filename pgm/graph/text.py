@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import product
 
 from pgm.errors import ModelError
+from pgm.graph.dagitty import MARKS
+from pgm.graph.description import Description
 from pgm.graph.variables import Name
 
 QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`"""
@@ -19,7 +20,7 @@ _PLAIN = re.compile(r"(?!not\b)\w+(?:[ .\-]\w+)*'*(?:\[[\w\-]+\])?", re.IGNORECA
 _TOKEN = re.compile(
     rf"""[^\S\r\n]*(?:
         (?P<end>[;\r\n]|\#(?!\S)[^\r\n]*|\Z)
-      | (?P<undirected><-+(?:>|o\s)|↔|--+(?![->])|(?<=\s)(?:-\s|o-[->o]))
+      | (?P<both><-+>|↔) | (?P<undirected><-+o\s|--+(?![->])|(?<=\s)(?:-\s|o-[->o]))
       | (?P<right>-+>|→) | (?P<left><-+|←) | (?P<open>\{{) | (?P<close>\}}) | (?P<comma>,)
       | (?P<quoted>{QUOTED})
       | (?P<bare>(?!["'`])(?:\[[^\[\]<>;\n]*\]|(?!--|->|\s(?:[-\#]\s|o-[->o]))[^<>→←↔{{}},;\r\n])+)
@@ -28,10 +29,10 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _USUAL_ADVICE = "Write arcs as in {A, B} -> C <- D, with ; between statements."
-_ADVICE = {"undirected": "Every arc has one direction: write -> or <-."}
+_ADVICE = {"undirected": "Every arc has one direction, -> or <-, or is a hidden cause, <->."}
+_ARROWS = {"right": "->", "left": "<-", "both": "<->", "end": ""}
 
-_WRAPPER = re.compile(r"\s*(?:strict\s+)?(?:p?dag|[mp]ag|(?:di)?graph)\b[^{;<>\n]*\s*\{", re.I)
-_MARKS = "exposure|outcome|latent|unobserved|adjusted|selected|source|target|[eolusa]"
+_MARKS = "|".join(word for words in MARKS.values() for word in words)
 _FOREIGN = re.compile(
     rf"""(?P<attributes>\[\s*(?:(?:{_MARKS})\s*[\],]|[^\[\]]*=))
       | (?P<list>^\[[^\]]*(?:[,|]|\]\s*\[))
@@ -42,11 +43,17 @@ _FOREIGN = re.compile(
 )
 """What a bare name may not hold, since it means something else in another notation."""
 _MEANINGS = {
-    "attributes": "dagitty's attributes, which cannot be read yet",
-    "list": "a list, or a model string of bnlearn's, which cannot be read yet",
+    "attributes": "dagitty's attributes, which need dag { } around the whole text",
+    "list": "a list, or a model string of bnlearn's, which must be the whole text",
     "file": "a file, which pgm.load opens",
     "symbols": "another notation for arcs or comments",
 }
+
+
+def _foreign(name: str) -> str | None:
+    """Return what else a bare `name` could mean, if anything."""
+    found = None if name.isidentifier() else _FOREIGN.search(name)
+    return found and _MEANINGS[found.lastgroup or ""]
 
 
 def unquote(quoted: str) -> str:
@@ -65,7 +72,7 @@ def spell(name: Name) -> str:
     >>> print(spell("Wet grass"), spell("X[1]"), spell("A|B"))
     Wet grass X[1] "A|B"
     """
-    if not isinstance(name, str) or (_PLAIN.fullmatch(name) and not _FOREIGN.search(name)):
+    if not isinstance(name, str) or (_PLAIN.fullmatch(name) and not _foreign(name)):
         return str(name)
     return quote(name)
 
@@ -96,23 +103,20 @@ def respellings(names: Iterable[Name]) -> dict[Name, Name]:
     """
     first: dict[str, Name] = {}
     found = {}
-    for name in names:
+    for name in dict.fromkeys(names):
         key = str(name).strip()
         if (earlier := first.setdefault(key.casefold() if key[2:] else key, name)) != name:
             found[name] = earlier
     return found
 
 
-def parse_graph(text: str) -> tuple[list[str], list[tuple[str, str]]]:
-    """Return the names, as they are mentioned, and the arcs of a graph's text.
+def parse_graph(text: str) -> Description:
+    """Return the graph in our own text.
 
-    >>> parse_graph("{Rain, Hose} -> Wet grass; Owl")
-    (['Rain', 'Hose', 'Wet grass', 'Owl'], [('Rain', 'Wet grass'), ('Hose', 'Wet grass')])
+    >>> parse_graph("{Rain, Hose} -> Wet grass; Owl").arcs
+    [('Rain', 'Wet grass'), ('Hose', 'Wet grass')]
     """
-    if _WRAPPER.match(text):
-        raise ModelError(f"Text in dagitty's or DOT's syntax cannot be read yet. {_USUAL_ADVICE}")
-    names: list[str] = []
-    arcs: list[tuple[str, str]] = []
+    written = Description()
     quoted: set[str] = set()
     statement: list[list[str]] = [[]]
     arrow = ""
@@ -127,21 +131,23 @@ def parse_graph(text: str) -> tuple[list[str], list[tuple[str, str]]]:
             wanting = False
         elif kind == "bare" and wanting:
             group.append(token[kind].strip())
-            if foreign := _FOREIGN.search(group[-1]):
-                raise _ambiguous(group[-1], _MEANINGS[foreign.lastgroup or ""])
+            if meaning := _foreign(group[-1]):
+                raise _ambiguous(group[-1], meaning)
             wanting = False
         elif kind == "open" and not braced and not group:
             braced = True
         elif kind in ("comma", "close") and braced and not wanting:
             braced = wanting = kind == "comma"
             if kind == "close" and len(group) == 1 and " " in group[0] and group[0] not in quoted:
-                raise _ambiguous(group[0], "several variables, which need commas between them")
-        elif kind in ("right", "left", "end") and not braced and group:
+                raise _ambiguous(
+                    group[0],
+                    "several variables, which need commas, or dag { } around the whole text",
+                )
+        elif kind in _ARROWS and not braced and group:
             if arrow:
-                tails, heads = statement[-2:] if arrow == "right" else (group, statement[-2])
-                arcs += product(tails, heads)
-            names += group
-            arrow = "" if kind == "end" else kind
+                written.join(statement[-2], arrow, group)
+            written.names += group
+            arrow = _ARROWS[kind]
             if kind == "end":
                 _refuse_run_on(statement, quoted)
                 statement.clear()
@@ -149,20 +155,23 @@ def parse_graph(text: str) -> tuple[list[str], list[tuple[str, str]]]:
             wanting = True
         elif kind != "end" or braced or arrow:
             raise _unreadable(text, token)
-    for name, earlier in respellings(names).items():
+    for name, earlier in respellings(written.names).items():
         if quoted.isdisjoint([name, earlier]):
             raise _ambiguous(name, f"{earlier!r}, which is spelt almost alike")
-    return names, arcs
+    return written
 
 
 def _refuse_run_on(statement: list[list[str]], quoted: set[str]) -> None:
     """Raise for statements with only spaces between them, as in `Z -> X Z -> Y X -> Y`."""
+    if len(statement) < 3:
+        return
     names = {name for group in statement for name in group}
+    uses = Counter(word for name in names for word in name.split())
     for [name, *_] in statement[1:-1]:
-        if " " in name and name not in quoted and not names.isdisjoint(name.split()):
-            uses = Counter(word for each in names for word in each.split())
-            if all(uses[word] > 1 for word in name.split()):
-                raise _ambiguous(name, "the end of one statement and the start of another")
+        words = name.split()
+        is_made_of_others = not names.isdisjoint(words) and all(uses[word] > 1 for word in words)
+        if len(words) > 1 and is_made_of_others and name not in quoted:
+            raise _ambiguous(name, "the end of one statement and the start of another")
 
 
 def _ambiguous(name: Name, meaning: str) -> ModelError:

@@ -3,28 +3,16 @@
 from collections.abc import Mapping
 from functools import cached_property
 from itertools import islice
-from typing import Protocol
 
 from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Role, Scene
+from pgm.graph.base import Graph
 from pgm.graph.claims import Claim, parse_claim
-from pgm.graph.explanation import Path, why_open, why_separated, write_set
-from pgm.graph.paths import all_paths
+from pgm.graph.explanation import PATHS_SHOWN, Conditions, Path, list_blocked, write_set
 from pgm.graph.separation import open_path
-from pgm.graph.structure import Structure
 from pgm.graph.variables import Name
-from pgm.traversal import breadth_first
 from pgm.views.graph import verdict_scene
-from pgm.views.protocols import Graph
-
-PATHS_SHOWN = 5
-
-
-class Structured(Graph, Protocol):
-    """A `DAG`, as the answers that it gives see it."""
-
-    _structure: Structure
 
 
 class Verdict(Drawable):
@@ -49,13 +37,11 @@ class Verdict(Drawable):
     (True, ['B'])
     """
 
-    def __init__(
-        self, dag: Structured, claim: str | Claim, roles: Mapping[Name, Role] | None = None
-    ) -> None:
+    def __init__(self, dag: Graph, claim: str, roles: Mapping[Name, Role] | None = None) -> None:
         graph = dag._structure
         claim = parse_claim(claim, graph.names.positions)
         self._dag = dag
-        self._sketch = getattr(dag, "_sketch", self._sketch)
+        self._sketch = dag._sketch
         self._roles = roles or {}
         self._sets = graph.disjoint(x=claim.x, y=claim.y, given=claim.given)
         self._open = open_path(graph, *self._sets)
@@ -69,12 +55,10 @@ class Verdict(Drawable):
 
     def __repr__(self) -> str:
         if self.separated:
-            between = f"between {write_set(self.x)} and {write_set(self.y)}"
-            lines = why_separated(between, self.blocked, self.more_blocked)
-            lines[0] = f"Independent: {lines[0]}"
+            lines = [f"Independent: {self._how_many_blocked()}", *list_blocked(self.blocked)]
         else:
             [path] = self._paths
-            lines = [f"Not independent: {path} is open.", *why_open(path)]
+            lines = [f"Not independent: {path._written()} is open.", *path._reasons()]
         if self.holds != self.separated:
             lines.append(f"So the claim {self.claim} {'holds' if self.holds else 'fails'}.")
         return "\n".join(lines)
@@ -103,7 +87,7 @@ class Verdict(Drawable):
         return len(self._paths) > PATHS_SHOWN
 
     def _scene(self, options: Options) -> Scene:
-        return verdict_scene(self, self._dag, self._roles, options)
+        return verdict_scene(self, self._dag, self._paths[:PATHS_SHOWN], self._roles, options)
 
     def _notebook_caption(self) -> str:
         return str(self)
@@ -111,11 +95,18 @@ class Verdict(Drawable):
     @cached_property
     def _paths(self) -> list[Path]:
         """The open path, or else one more of the blocked ones than are shown."""
-        graph = self._dag._structure
         xs, ys, given = self._sets
-        paths = [self._open]
+        conditions = Conditions(self._dag._structure, given)
         if self.separated:
-            neighbours = [up + down for up, down in zip(graph.parents, graph.children, strict=True)]
-            paths = list(islice(all_paths(neighbours, xs, ys), PATHS_SHOWN + 1))
-        opened = breadth_first(graph.parents, given)
-        return [Path(graph, nodes, set(given), opened) for nodes in paths]
+            return list(islice(conditions.paths(xs, ys), PATHS_SHOWN + 1))
+        return [conditions.follow(self._open)]
+
+    def _how_many_blocked(self) -> str:
+        between = f"between {write_set(self.x)} and {write_set(self.y)}"
+        count = len(self.blocked)
+        if not count:
+            return f"there is no path {between}."
+        if self.more_blocked:
+            return f"every path {between} is blocked. Here are {count} of them."
+        which = {1: "the only path", 2: "both paths"}.get(count, f"all {count} paths")
+        return f"{which} {between} {'is' if count == 1 else 'are'} blocked."

@@ -36,6 +36,7 @@ def model_of_graph(
 
     The network is dynamic if some parents, such as `Rain[t-1]`, are earlier steps and not columns.
     """
+    dag._require_directed("fitted")
     if not dag.variables:
         raise ModelError("The graph has no variables, so there is nothing to fit.")
     is_frame = isinstance(data, pd.DataFrame) or is_partitioned(data)

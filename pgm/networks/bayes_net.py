@@ -5,22 +5,28 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pgm.arrays import Codes, Flags, dense
 from pgm.data.evidence import Observable
+from pgm.data.forms import Evidence
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError
 from pgm.factors.factor_graph import FactorGraph
 from pgm.graph.dag import DAG
 from pgm.graph.structure import Structure
-from pgm.graph.variables import Variables
+from pgm.graph.variables import Names, Variables
 from pgm.inference.sampling import Draw, Sampler
 from pgm.kernels.randomness import kernel_seed
+from pgm.networks.counterfactual import Twins, unsettled
+from pgm.networks.interventions import require_identified, unidentified
 from pgm.networks.network import Network
+from pgm.networks.results import distribution
 from pgm.networks.row_queries import RowQueries
 from pgm.networks.trace import Traceable
 from pgm.nodes.cpt import CPT
+from pgm.traversal import breadth_first
 from pgm.views.static import bayes_net_scene
 
 
@@ -43,6 +49,76 @@ class BayesNet(Network, RowQueries, Traceable):
         positions = tuple([tuple(map(place, node.parents)) for node in nodes])
         net._dag = DAG._of(Structure(net.names, positions))
         return net
+
+    def counterfactual(
+        self, variables: Names, given: Evidence | None = None, do: Evidence | None = None
+    ) -> "pd.Series[float]":
+        """Compute what would have happened under an intervention, in a case that was seen.
+
+        Parameters
+        ----------
+        variables
+            A variable, or a list of them for their joint distribution.
+        given
+            What was seen, in the world as it was.
+        do
+            The states that some variables would have been set to.
+
+        Returns
+        -------
+        Series
+            The probability of each state. `NotIdentifiedError` names a node whose table does not
+            settle it.
+
+        Examples
+        --------
+        >>> wet = CPT.deterministic("Wet", lambda rain, hose: rain or hose, ["Rain", "Hose"])
+        >>> lawn = BayesNet([CPT("Rain", 0.5), CPT("Hose", 0.5), wet])
+        >>> lawn.counterfactual("Wet", given={"Wet": True}, do={"Hose": False}).round(2).to_dict()
+        {True: 0.67, False: 0.33}
+        """
+        targets = self._asked(variables)
+        self._case(None, do)
+        forced = self._read_case(do).states
+        seen = self._read_case(given)
+        witnesses = [*seen.states, *seen.uncertain, *seen.values]
+        self._require_counterfactual(targets, given, do, witnesses)
+        twins = Twins(self._dag._structure, self.nodes, targets, forced, witnesses)
+        both = BayesNet([*self.nodes, *twins.nodes])
+        for name, parents, is_unsettled in twins.doubts:
+            if both.query(parents, given).to_numpy()[is_unsettled].any():
+                raise unsettled(name)
+        joint = both.query(list(map(twins.name, targets)), given).to_numpy()
+        return distribution([self._domains[target] for target in targets], joint)
+
+    def _require_identified(
+        self, asked: Sequence[int] | None, given: Any, do: Any, one_by_one: bool = False
+    ) -> None:
+        if do is None or not self.hidden or not (forced := self._read_case(do).states):
+            return
+        if asked is None:
+            asked = np.flatnonzero(self._causal_graph._structure.observed).tolist()
+        seen = self._read_case(given)
+        sets = [[node] for node in asked] if one_by_one else [asked]
+        # Uncertain evidence reweighs a joint distribution, which must then be known in full.
+        joints = [{*nodes, *seen.uncertain} for nodes in sets]
+        require_identified(self._causal_graph, joints, list(forced), [*seen.states, *seen.values])
+
+    def _require_counterfactual(
+        self, targets: list[int], given: Any, do: Any, witnesses: list[int]
+    ) -> None:
+        """Raise if the answer may turn on the tables of hidden variables."""
+        graph = self._causal_graph._structure
+        affected = breadth_first(graph.children, self._read_case(do).states)
+        self._require_identified(targets, None if affected.keys() & witnesses else given, do)
+        causes = breadth_first(graph.parents, targets + witnesses)
+        if affected.keys() & witnesses and graph.hidden & causes.keys():
+            reason = "This counterfactual joins two worlds through a hidden variable."
+            raise unidentified(self._causal_graph, reason)
+
+    @cached_property
+    def _causal_graph(self) -> DAG:
+        return DAG(self._dag, hidden=self.hidden) if self.hidden else self._dag
 
     def _check(self) -> None:
         for node in self.nodes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABCMeta
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
@@ -17,7 +18,8 @@ from pgm.errors import ModelError
 from pgm.factors.table import TableFactor
 from pgm.frozen import Frozen, building
 from pgm.graph.dag import DAG
-from pgm.graph.variables import Name, Variables
+from pgm.graph.steps import split_step
+from pgm.graph.variables import Name, Names, Variables
 from pgm.networks.findings import findings
 from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
@@ -109,6 +111,41 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
         """The names of the variables, in declared order."""
         return self.names.names
 
+    @cached_property
+    def hidden(self) -> tuple[Name, ...]:
+        """The variables whose tables, or whose children's, were fitted without ever seeing them."""
+        nodes = zip(self.variables, self.nodes, strict=False)
+        return tuple(name for name, node in nodes if getattr(node, "_is_hidden", False))
+
+    def accept_tables(self) -> Self:
+        """Take the fitted tables as true, so that every `do=` is answered, identified or not.
+
+        Returns
+        -------
+        Network
+            The same model, with nothing `hidden`.
+
+        Examples
+        --------
+        >>> from pgm.gallery import sprinkler
+        >>> sprinkler().accept_tables().hidden
+        ()
+        """
+        return self._with_hidden(())
+
+    def _with_hidden(self, variables: Iterable[Name]) -> Self:
+        """Return the model in which just these variables are `hidden`, at every step."""
+        hidden = set(self.names.select(list(variables)))
+        if hidden == set(self.names.select(self.hidden)):
+            return self
+        nodes = []
+        for node in self.nodes:
+            variable = self.names.find(node.name)
+            if variable is None and (stepped := split_step(node.name)):
+                variable = self.names.find(stepped[0])
+            nodes.append(node._changed(_is_hidden=variable in hidden))
+        return self._restore(nodes, self.settings, self.training, self._sketch)
+
     def _place(self, name: Name) -> int:
         """Return where in `nodes` the node called `name` is."""
         return self.names.position(name)
@@ -189,7 +226,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
             ):
                 node = node.over(old.domain or node.domain)
             changed[place] = node.renamed(old.name, node.parents)
-        return self._restore(changed, self.settings, sketch=self._sketch)
+        return self._restore(changed, self.settings, sketch=self._sketch)._with_hidden(self.hidden)
 
     @property
     def dag(self) -> DAG:
@@ -201,7 +238,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
         """The graph, as a frozen networkx graph."""
         return self.dag.graph
 
-    def d_separated(self, x: Any, y: Any, given: Any = ()) -> bool:
+    def d_separated(self, x: Names, y: Names, given: Names | None = ()) -> bool:
         """Return whether the graph makes `x` independent of `y`, once `given` are observed."""
         return self._dag.d_separated(x, y, given)
 

@@ -150,6 +150,12 @@ class Queries(ABC):
             self._domains[variable].position(state)
         return Case(weights + self._case(do).weights, np.array(cut, np.int64), is_hard)
 
+    def _require_identified(
+        self, asked: Sequence[int] | None, given: Any, do: Any, one_by_one: bool = False
+    ) -> None:
+        """Raise if `do` cannot be answered for the variables `asked`, by default all observed."""
+        return
+
     def _impossible(self, given: Any, do: Any = None) -> ImpossibleEvidenceError:
         seen, done = describe(given), describe(do)
         if not seen:
@@ -192,6 +198,7 @@ class Queries(ABC):
         {True: 0.708, False: 0.292}
         """
         targets = self._asked(variables)
+        self._require_identified(targets, given, do)
         joint = posterior(self._engine, self._case(given, do), targets)
         if joint is None:
             raise self._impossible(given, do)
@@ -217,6 +224,7 @@ class Queries(ABC):
         >>> sprinkler().marginals({"WetGrass": True})["Cloudy"].round(3).to_dict()
         {True: 0.576, False: 0.424}
         """
+        self._require_identified(None, given, do, one_by_one=True)
         posteriors = marginals(self._engine, self._case(given, do))
         if posteriors is None:
             raise self._impossible(given, do)
@@ -249,6 +257,7 @@ class Queries(ABC):
         seen, asked = self._read_case(given), self._read_case(event)
         if both := seen.values.keys() & asked.values.keys():
             raise EvidenceError(f"{self.names.names[min(both)]} is in both event and given.")
+        self._require_identified([*asked.states, *asked.uncertain, *asked.values], given, do)
         found = self._engine.log_conditional(self._weighed(asked).weights, self._weighed(seen, do))
         if found is None:
             raise self._impossible(given, do)
@@ -322,6 +331,7 @@ class Queries(ABC):
             targets = [variable for variable in self._domains if variable not in fixed]
         else:
             targets = self._asked(variables)
+        self._require_identified(targets, given, do)
         log_total, states = most_likely(self._engine, case, targets, everything=variables is None)
         if log_total == -math.inf:
             raise self._impossible(given, do)
@@ -359,6 +369,7 @@ class Queries(ABC):
         rng = generator(seed)
         findings = self._read_case(given)
         case = self._weighed(findings, do)
+        self._require_identified(None, given, do)
         require(12 * count * len(self.names), f"A sample of {count:,} rows", "Draw it in parts.")
         log_total, states, drawn = draws(self._engine, case, count, kernel_seed(rng))
         if log_total == -math.inf:
@@ -413,6 +424,7 @@ class Queries(ABC):
         """
         targets = self._asked(variables)
         case = self._case(given, do)
+        self._require_identified(targets, given, do)
         count = count_of("samples", samples, least=1)
         cells = math.prod(len(self._domains[target]) for target in targets)
         require(48 * (count + cells), "This estimate", "Ask for fewer samples or variables.")

@@ -123,6 +123,7 @@ class Traceable(Queries):
         model = self.engine_model
         targets = self._asked(variables)
         case = self._case(given, do)
+        self._require_identified(targets, given, do)
         seen = self._read_case(given).states | self._read_case(do).states
         fixed = {variable: state for variable, state in seen.items() if variable not in targets}
         asked = discrete(self.names, self.observables, [] if order is None else _in_order(order))

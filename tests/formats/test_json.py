@@ -32,8 +32,9 @@ def test_files_of_version_1_still_load(name, model):
 
 
 @pytest.mark.parametrize(("name", "model"), every_kind().items())
-def test_version_1_is_still_written_the_same(name, model):
-    assert json.loads(native.write(model)) == json.loads((SAVED / f"{name}.json").read_bytes())
+def test_what_version_1_holds_is_still_written_the_same(name, model):
+    saved = json.loads((SAVED / f"{name}.json").read_bytes())
+    assert json.loads(native.write(model)) == saved | {"version": 2}
 
 
 @given(st.integers(0, 2**32).map(np.random.default_rng))
@@ -103,7 +104,7 @@ def test_a_sparse_table_stays_sparse(saved_and_loaded, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "version 2 .* newer release"),
+        ('"version": 2', '"version": 3', "version 3 .* newer release"),
         ('"format": "pgm",', "", "not a model that pgm.save wrote"),
         ('"BayesNet"', '"os.system"', '"kind" is .* Use one of'),
         ('"name": "Wax",', '"name": "Wax", "name": "W",', "field 'name' twice"),

@@ -60,7 +60,7 @@ def test_bare_names_may_hold_spaces_brackets_and_apostrophes():
         ("A -> -> B", "Cannot read"),
         ("A -- B", "one direction"),
         ("A - B", "one direction"),
-        ("A <-> B", "one direction"),
+        ("A <-> A", "to itself"),
         ("A => B", "another notation"),
         ("A - > B", "Cannot read"),
         ("A -> B, C -> D", "with ; between"),
@@ -130,11 +130,11 @@ def test_text_with_two_readings_asks_and_quotes_settle_it(text, name):
     assert DAG(str(dag)) == dag
 
 
-@pytest.mark.parametrize("text", ["dag { A -> B }", "dag{\nA B\n}", "digraph G { A -> B }"])
-def test_no_message_advises_removing_a_wrapper(text):
-    with pytest.raises(pgm.ModelError, match="dagitty") as caught:
+@pytest.mark.parametrize("text", ["W -> {E Y}; E -> Y", "W -> E [beta=0.3]; W -> Y; E -> Y"])
+def test_the_advice_to_wrap_dagittys_syntax_works(text):
+    with pytest.raises(pgm.ModelError, match=r"dag \{ \} around the whole text"):
         DAG(text)
-    assert "wrapper" not in str(caught.value)
+    assert DAG(f"dag {{ {text} }}") == DAG("W -> {E, Y}; E -> Y")
 
 
 def test_names_with_one_reading_need_no_quotes():
@@ -201,7 +201,7 @@ def test_any_name_survives_graph_text_and_claims(data):
     names = st.text("not AB1_-<>|⊥,;#'\"`\\[](){}\n.", min_size=1) | st.text(min_size=1)
     for _ in range(5):
         x, given, y = data.draw(st.lists(names, min_size=3, max_size=3, unique=True))
-        dag = DAG([(y, given), (given, x)])
+        dag = DAG([(y, given), (given, x)], variables=[y, given, x])
         assert DAG(str(dag)) == dag
         verdict = dag.check(*dag.independencies())
         assert (verdict.x, verdict.y, verdict.given) == ((x,), (y,), (given,))

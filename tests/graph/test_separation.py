@@ -66,12 +66,13 @@ def test_only_an_integer_names_a_numbered_variable(name):
 
 @for_any(seeds)
 def test_both_tiers_find_the_same_path(seed):
-    for dag, xs, ys, given in questions(seed, most=25):
+    for dag, xs, ys, given in questions(seed, most=25, confounded=True):
         sets = dag._structure.disjoint(x=xs, y=ys, given=given)
         with compilation("always"):
             compiled = separation.open_path(dag._structure, *sets)
         assert "table" in vars(dag._structure)
-        assert compiled == separation._open_path(dag._structure, *sets)
+        with compilation("never"):
+            assert compiled == separation.open_path(dag._structure, *sets)
 
 
 def test_a_misspelt_variable_is_never_separated():

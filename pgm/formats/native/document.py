@@ -12,6 +12,7 @@ from pgm.data.states import States
 from pgm.errors import FormatError, repair
 from pgm.formats import limits
 from pgm.formats.native.labels import read_states, write_states
+from pgm.formats.native.marks import with_marks, write_marks
 from pgm.formats.native.nodes import named, read_names, read_nodes, write_node
 from pgm.formats.native.syntax import Fields, Record, laid_out, parse
 from pgm.formats.source import Source, check_decoded
@@ -29,7 +30,7 @@ from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP
 from pgm.templates.naive_bayes import NaiveBayes
 
-VERSION = 1
+VERSION = 2
 """The version written. Every earlier one must stay readable."""
 
 
@@ -45,6 +46,7 @@ def read(source: Source) -> Any:
             f"version {VERSION}. Use a newer release."
         )
     model = _KINDS[fields.choice("kind", _KINDS)].read(fields)
+    model = with_marks(model, fields)
     fields.finish()
     return model
 
@@ -54,7 +56,7 @@ def write(model: Any) -> str:
     for base in type(model).__mro__:
         if (kind := _KINDS.get(base.__name__)) and kind.model is base:
             head = Record(format="pgm", version=VERSION, kind=base.__name__)
-            return laid_out(Record(head | kind.write(model))) + "\n"
+            return laid_out(Record(head | kind.write(model) | write_marks(model))) + "\n"
     raise FormatError(f"It holds models, and a {type(model).__name__} is not one.")
 
 

@@ -11,12 +11,12 @@ from pgm.data.forms import Kinds, Rows
 from pgm.errors import ModelError
 from pgm.graph.claims import Claim, list_claims
 from pgm.graph.dag import DAG, GraphLike, as_dag
+from pgm.graph.implications import local_claims
 from pgm.graph.variables import Names
 from pgm.learning.progress import with_progress
 from pgm.learning.structure.dependence import Dependence, check_options, dependence
 from pgm.learning.structure.sample import read_sample
 from pgm.learning.weights import Weights
-from pgm.traversal import breadth_first
 
 
 def check_data(
@@ -47,8 +47,8 @@ def check_data(
     alpha
         The most that the chance may be of rejecting anything, if the graph is right.
     hidden
-        Variables that the data does not have. Where one is a parent, the test is given another
-        separator, if there is one.
+        Variables that the data does not have, beside the graph's own. Where one is a parent, the
+        test is given another separator, if there is one.
     skip_missing
         Run each test on the rows that have its variables. This is sound only if the holes have
         nothing to do with the values.
@@ -68,11 +68,9 @@ def check_data(
     """
     graph = as_dag(dag)
     check_options(alpha, skip_missing)
-    [unseen] = map(set, graph._structure.disjoint(hidden=hidden))
-    seen = graph._structure.named(
-        node for node in range(len(graph.variables)) if node not in unseen
-    )
-    asked = list(_implied(graph, unseen) if claims is None else _chosen(graph, claims))
+    graph = DAG(graph, hidden=hidden)
+    seen = graph._structure.named(np.flatnonzero(graph._structure.observed).tolist())
+    asked = list(_implied(graph) if claims is None else _chosen(graph, claims))
     if claims is not None:
         seen = tuple(dict.fromkeys(name for claim in asked for name in claim.names))
     sample = read_sample(data, seen, kinds, weights, " If it was not measured, list it in hidden=.")
@@ -94,29 +92,21 @@ def check_data(
     return table.sort_values(["p_value", "effect"], ascending=[True, False], ignore_index=True)
 
 
-def _implied(dag: DAG, hidden: set[int]) -> Iterator[Claim]:
-    """Yield, once each, the independences between pairs of the variables that are not `hidden`."""
+def _implied(dag: DAG) -> Iterator[Claim]:
+    """Yield, once each, the local independences between pairs of observed variables."""
     met = set()
-    for node, parents in enumerate(dag._structure.parents):
-        related = {*parents, *breadth_first(dag._structure.children, [node]), *hidden}
-        for other in range(0 if node in hidden else len(dag.variables)):
-            if other in related:
-                continue
-            x, y = dag._structure.named([node]), dag._structure.named([other])
-            plain = hidden.isdisjoint(parents)
-            given = (
-                dag._structure.named(parents)
-                if plain
-                else dag.separator(x, y, dag._structure.named(hidden))
-            )
-            if given is not None and (key := (frozenset(x + y), frozenset(given))) not in met:
+    for claim in local_claims(dag._structure):
+        for other in claim.y:
+            if (key := (frozenset([*claim.x, other]), frozenset(claim.given))) not in met:
                 met.add(key)
-                yield Claim(x, y, given)
+                yield Claim(claim.x, (other,), claim.given)
 
 
 def _chosen(dag: DAG, claims: str | Iterable[str]) -> Iterator[Claim]:
     for claim in list_claims(claims):
         verdict = dag.check(claim)
+        if hidden := [name for name in verdict.x + verdict.y + verdict.given if name in dag.hidden]:
+            raise ModelError(f"{verdict.claim} cannot be tested, as {hidden[0]} is hidden.")
         if not (verdict.separated and verdict.holds):
             raise ModelError(
                 f"{verdict.claim} is not an independence that the graph implies, so the data "

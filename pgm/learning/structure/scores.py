@@ -114,6 +114,7 @@ def score(
     [-126, -143]
     """
     graph = as_dag(dag)
+    graph._require_directed("scored")
     sample = read_sample(data, graph.variables, kinds, weights)
     sample.refuse_holes()
     term = Score(sample, kind, equivalent_sample_size).term
