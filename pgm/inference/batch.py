@@ -1,6 +1,7 @@
 """Exact answers for many rows of evidence, in bounded memory and on several threads.
 
-A narrow model runs one plan over many rows side by side. A wide one is planned `ByRow`.
+A narrow model runs one plan over many rows side by side. A wide one is planned `ByHoles`, or
+where each row needs its own total or leaves much to eliminate, `ByRow`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ import numpy as np
 from pgm.arrays import Codes, Floats
 from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Expectations, Observations
+from pgm.inference.by_holes import ByHoles
 from pgm.inference.by_row import ByRow
 from pgm.inference.plan import plan
 from pgm.inference.task import AnyRunner, Task
@@ -48,7 +50,9 @@ class Batch:
         self.model, self.seen, self.kept, self.best = model, seen, kept, best or ()
         self._arrangement = Arrangement(model, Pattern.of(seen), [*kept, *self.best])
         self._cells = prod(model.shape(kept))
-        self._task = self._shared_task(best is not None, expecting)
+        self._is_summed = best is not None or expecting
+        self._is_traced = best is not None
+        self._task = self._shared_task(expecting)
 
     def posteriors(self) -> tuple[Floats, Floats]:
         """Return each row's log total (-inf if impossible) and its flat posterior over `kept`.
@@ -63,14 +67,14 @@ class Batch:
             roots = packed.roots(packed.feeds.values)
             joints[rows] = np.exp(roots) if runner.logs else roots
 
-        def apart(by_row: ByRow, rows: slice) -> None:
-            totals[rows], joints[rows] = by_row.posteriors(rows, self.kept)
+        def apart(rows: slice) -> None:
+            totals[rows], joints[rows] = self._by_row.posteriors(rows, self.kept)
 
         list(self._map(self.model, self.seen, together, apart))
         return totals, joints
 
     def best_states(self) -> tuple[Floats, Codes]:
-        """Return each row's greatest log total, and the states of `best` there, a row for each."""
+        """Return which rows are possible, as in `posteriors`, and the best states of `best`."""
         totals = np.empty(self.seen.count)
         states = np.empty((len(self.best), self.seen.count), np.int32)
         width = len(self.model.sizes)
@@ -83,8 +87,11 @@ class Batch:
             totals[rows] = runner.trace(packed.feeds, places, path, MAX) + packed.shifts
             states[:, rows] = path.states.reshape(-1, width).T[list(self.best)]
 
-        def apart(by_row: ByRow, rows: slice) -> None:
-            totals[rows], states[:, rows] = by_row.best_states(rows, self.best)
+        tables = cache(lambda: self._by_holes.table_logs(self.model))
+
+        def apart(rows: slice) -> None:
+            found = self._by_holes.best_states(tables(), self.seen, rows)
+            totals[rows], states[:, rows] = found or self._by_row.best_states(rows, self.best)
 
         list(self._map(self.model, self.seen, together, apart))
         return totals, states
@@ -94,7 +101,8 @@ class Batch:
     ) -> Iterator[Expectations]:
         """Yield the E step for each chunk of rows, under the tables and likelihoods given.
 
-        A row with `repeats` counts that many times, in every part of the result.
+        A row with `repeats` counts that many times, in every part of the result. The log totals
+        have the right sum, and are -inf for an impossible row.
         """
         times = np.ones(seen.count) if repeats is None else repeats
 
@@ -109,15 +117,40 @@ class Batch:
 
         # Views keep identical tables apart, each with its own counts.
         model = replace(model, tables=[None if each is None else each[:] for each in model.tables])
-        return self._map(
-            model, seen, together, lambda each, rows: each.expectations(rows, times[rows])
-        )
+        tables = cache(lambda: self._by_holes.table_logs(model))
+        by_row = cache(lambda: ByRow(model, seen))
+
+        def apart(rows: slice) -> Expectations:
+            found = self._by_holes.expectations(tables(), seen, rows, times[rows])
+            return found or by_row().expectations(rows, times[rows])
+
+        return self._map(model, seen, together, apart)
+
+    def log_total(self, model: FactorGraph, seen: Observations, repeats: Floats | None) -> float:
+        """Return the sum of the log totals that `expectations` would give."""
+        times = np.ones(seen.count) if repeats is None else repeats
+        tables = cache(lambda: self._by_holes.table_logs(model))
+        by_row = cache(lambda: ByRow(model, seen))
+
+        def together(runner: AnyRunner, packed: Packed, rows: slice) -> float:
+            totals = runner.sweep(packed.feeds, np.arange(len(packed.shifts))) + packed.shifts
+            return float(totals @ times[rows])
+
+        def apart(rows: slice) -> float:
+            total = self._by_holes.log_total(tables(), seen, rows, times[rows])
+            return float(by_row().posteriors(rows, ())[0] @ times[rows]) if total is None else total
+
+        return sum(self._map(model, seen, together, apart))
+
+    @cached_property
+    def _by_holes(self) -> ByHoles:
+        return ByHoles(self.model, self.seen, self.best if self._is_traced else None)
 
     @cached_property
     def _by_row(self) -> ByRow:
         return ByRow(self.model, self.seen)
 
-    def _shared_task(self, traced: bool, expecting: bool) -> Task | None:
+    def _shared_task(self, expecting: bool) -> Task | None:
         """Return the one plan for all the rows, unless planning for each is quicker."""
         count = self.seen.count
         graph = self._arrangement.graph(self.model)
@@ -125,29 +158,33 @@ class Batch:
         apart = tuning.COPIED_PLANNING_CELLS if len(self.kept) == 1 else tuning.ROW_PLANNING_CELLS
         if shared.cost > apart and count:
             apart += tuning.SIDE_BY_SIDE * self._by_row.row_cost(self.kept)
+        if self._is_summed and count and shared.cost > tuning.COPIED_PLANNING_CELLS:
+            apart = min(apart, self._by_holes.row_cost)
         if shared.cost < 10 * apart:
             shared = shared.improved(count / tuning.SIDE_BY_SIDE)
-        lanes = 1 if traced or count < 8 else 128
+        lanes = 1 if self._is_traced or count < 8 else 128
         while lanes > 16 and (lanes * shared.cost > tuning.CACHE_CELLS or lanes > count):
             lanes //= 2
         if shared.cost > apart or shared.roomy_rows < lanes:
             return None
         wanted = np.ones(len(graph.offsets), np.bool_) if expecting else None
-        return Task(shared, wanted, traced, lanes)
+        return Task(shared, wanted, self._is_traced, lanes)
 
     def _map(
         self,
         model: FactorGraph,
         seen: Observations,
         together: Callable[[AnyRunner, Packed, slice], T],
-        apart: Callable[[ByRow, slice], T],
+        apart: Callable[[slice], T],
     ) -> Iterator[T]:
         """Yield the answer for each chunk of rows, by whichever method suits the model."""
         task, arrangement = self._task, self._arrangement
         if task is None:
-            by_row = self._by_row if model is self.model else ByRow(model, seen)
             ELIMINATION.pays(seen.count * len(model.sizes) * tuning.NUMPY_FACTOR_SECONDS)
-            return _in_chunks(lambda rows: apart(by_row, rows), seen.count, by_row.copies)
+            is_summed = self._is_summed and seen.count
+            return _in_chunks(
+                apart, seen.count, self._by_holes.chunk if is_summed else self._by_row.copies
+            )
         runner_for = cache(task.tier(seen.count, arrangement.graph(model)))
         shared = cache(lambda logs: arrangement.shared(model, logs))
 

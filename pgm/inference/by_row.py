@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm.arrays import Codes, Floats
+from pgm.arrays import MISSING, Codes, Floats
 from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Expectations, Observations, Rows
 from pgm.inference.assignments import most_likely
@@ -86,10 +86,7 @@ class ByRow:
 
     @cached_property
     def _codes(self) -> Codes:
-        codes = np.full((len(self.engine.variables), self.seen.count), -1, np.int32)
-        for variable, column in self.seen.codes.items():
-            codes[variable] = column
-        return codes.T
+        return codes_by_row(self.engine.model, self.seen)
 
     def _among_copies(self, weights: Floats, target: int) -> Floats | None:
         """Return the posteriors of `target` by one plan, over a copy of the model for each row.
@@ -118,3 +115,11 @@ class ByRow:
     @cached_property
     def _copied(self) -> Engine:
         return Engine(self.engine.model, self.copies)
+
+
+def codes_by_row(model: FactorGraph, seen: Observations) -> Codes:
+    """Return the state of every variable in each row, or `MISSING`."""
+    codes = np.full((len(model.sizes), seen.count), MISSING, np.int32)
+    for variable, column in seen.codes.items():
+        codes[variable] = column
+    return codes.T

@@ -98,6 +98,9 @@ class Cases:
         if isinstance(model, DynamicBayesNet):
             assert isinstance(data, SeriesData)
             totals = model._log_totals(data)
+        elif self._batch is not None:
+            seen = data.observations(model.observables)
+            return Tally(log_likelihood=self._batch.log_total(model.engine_model, seen, weights))
         else:
             totals, _ = Batch(model.engine_model, data.observations(model.observables)).posteriors()
         return Tally(log_likelihood=float(np.sum(totals if weights is None else totals * weights)))
