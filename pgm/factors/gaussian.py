@@ -43,6 +43,11 @@ class LinearGaussian(NamedTuple):
         """Return the mean of x, for parents with these values along the last axis."""
         return self.intercepts + times(self.weights, parents)
 
+    def draw(self, parents: Floats, rng: np.random.Generator) -> Floats:
+        """Return a draw of x for each row of `parents`."""
+        noise = rng.standard_normal((len(parents), self.stds.shape[-1]))
+        return self.mean(parents) + times(self.root, noise)
+
     @property
     def root(self) -> Floats:
         """A matrix L such that L @ L.T is the covariance, leaving out any flat errors."""
