@@ -59,15 +59,18 @@ def likelihood(piece: Piece) -> tuple[Floats, Array]:
 
 
 def joint(piece: Piece, entries: Scope) -> Normals:
-    """Return the joint posterior of any `entries`."""
-    unknown = tuple([entry for entry in entries if entry not in piece.numbers.fixed])
-    if not unknown:
-        return _with_fixed(piece, entries, (), _NOTHING)
-    line, _ = deque(piece.buckets(unknown), maxlen=1)[0].result.split(*unknown)
-    if line.is_flat.any():
-        entry = unknown[line.is_flat.nonzero()[-1][0]]
-        raise UndeterminedError(piece.numbers.graph.owner(entry))
-    return _with_fixed(piece, entries, unknown, Normals(line.intercepts, line.root))
+    """Return the joint posterior of any `entries`, with upper triangular roots."""
+    places = [at for at, entry in enumerate(entries) if entry not in piece.numbers.fixed]
+    unknown = tuple([entries[at] for at in places])
+    normals = _NOTHING
+    if unknown:
+        line, _ = deque(piece.buckets(unknown), maxlen=1)[0].result.split(*unknown)
+        if line.is_flat.any():
+            entry = unknown[line.is_flat.nonzero()[-1][0]]
+            raise UndeterminedError(piece.numbers.graph.owner(entry))
+        normals = Normals(line.intercepts, line.root)
+    means, roots = _with_fixed(piece, entries, unknown, normals)
+    return Normals(means, roots @ np.eye(len(entries))[places])
 
 
 def families(piece: Piece, scopes: Sequence[Scope]) -> Iterator[tuple[int, Normals]]:
