@@ -1,11 +1,12 @@
 """The factor graph that every model compiles to."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
 from pgm.arrays import Floats, Sparse, dense
+from pgm.factors.gaussian import LinearGaussian
 from pgm.factors.protocol import Scope
 from pgm.factors.table import TableFactor
 from pgm.traversal import breadth_first
@@ -49,6 +50,13 @@ class FactorGraph:
     """Over time: the factor of each variable, at each of the first steps. The last repeats."""
     static: int = 0
     """Over time: so many variables, the first, keep one value throughout."""
+    numeric_parents: Mapping[int, Sequence[tuple[int, int]]] = field(default_factory=dict)
+    """For a factor that has any: each Gaussian parent, and how many steps back it is.
+
+    They are not in its scope, which is only over the discrete parents.
+    """
+    gaussian: Callable[[int], LinearGaussian | None] = field(default=lambda _: None)
+    """Gives the distribution in each row of a factor, if it is that of a Gaussian variable."""
 
     def kind(self, variable: int) -> Kind:
         """Return the kind of `variable`."""
@@ -103,4 +111,6 @@ class FactorGraph:
         families: list[set[int]] = [set() for _ in self.sizes]
         for variable, scope in zip(self.owners, self.scopes, strict=True):
             families[variable].update(scope)
+        for factor, parents in self.numeric_parents.items():
+            families[self.owners[factor]].update(parent for parent, _ in parents)
         return families

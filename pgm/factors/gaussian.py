@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm.arrays import Array, Flags, Floats
+from pgm.arrays import Array, Flags, Floats, Ints
 from pgm.factors.equations import (
     LOG_ROOT_TWO_PI,
     ROUNDING,
@@ -159,6 +159,18 @@ class GaussianFactor:
     def renamed(self, scope: Scope) -> "GaussianFactor":
         """Return the same function of other variables."""
         return replace(self, scope=scope)
+
+    def take(self, rows: Ints) -> "GaussianFactor":
+        """Return some `rows` of a factor that has at most one leading axis."""
+
+        def picked(values: Any, axes: int) -> Any:
+            return values[rows] if np.ndim(values) > axes and len(values) > 1 else values
+
+        matrix, *vectors = self.equations
+        equations = Equations(picked(matrix, 2), *[picked(vector, 1) for vector in vectors])
+        return GaussianFactor(
+            self.scope, equations, picked(self.log_scale, 0), picked(self.masses, 0)
+        )
 
     def reduced(self) -> "GaussianFactor":
         """Return the same function, with one equation for each variable, in triangular form."""

@@ -6,7 +6,7 @@ rare cause of what was seen is not missed. They shape the draws only, and cancel
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,14 +42,14 @@ def estimate(
     `order` lists the variables, parents first.
     """
     scopes = engine.needed(case, np.array(targets, np.int64), with_total=False)
-    proposal = _proposal(engine, case, scopes, order)
-    if proposal is None:
+    terms = proposal(engine, case, scopes, order)
+    if terms is None:
         return None
     shape, first = engine.model.shape(targets), engine.graph.first
     live = [np.flatnonzero(scopes.live[first[v] : first[v + 1]]) for v in targets]
 
     def job(piece: slice) -> tuple[Floats, Ints]:
-        log_weights, states = _draw(proposal, scopes.sizes, piece, seed)
+        log_weights, states = _draw(terms, scopes.sizes, piece, seed)
         blank = np.zeros(len(log_weights), np.int64)
         drawn = [own[states.get(v, blank)] for v, own in zip(targets, live, strict=True)]
         return log_weights, np.asarray(np.ravel_multi_index(drawn, shape))
@@ -60,19 +60,25 @@ def estimate(
         return None
     weights = np.exp(log_weights - log_weights.max())
     weights /= weights.sum()
-    found = np.bincount(cell, weights, math.prod(shape)).astype(np.float64)
+    found = tally(weights, cell, math.prod(shape))
+    is_open = np.zeros(shape, np.bool_)
+    is_open[np.ix_(*live)] = math.prod(map(len, live)) > 1
+    return found._replace(errors=found.errors * is_open.ravel())
+
+
+def tally(weights: Floats, cell: Ints, size: int) -> Estimate:
+    """Return the posterior over `size` cells, from independent draws whose `weights` sum to 1."""
+    found = np.bincount(cell, weights, size).astype(np.float64)
     squares = np.bincount(cell, weights**2, len(found))
     total = squares.sum()
     # The delta method, with one average draw added for and against each state: one that few
     # draws reached, or none, must not look certain.
     shrunk = (found + total) / (1 + 2 * total)
     variance = (squares + total**2) * (1 - shrunk) ** 2 + (total - squares + total**2) * shrunk**2
-    is_open = np.zeros(shape, np.bool_)
-    is_open[np.ix_(*live)] = math.prod(map(len, live)) > 1
-    return Estimate(found, np.sqrt(variance) * is_open.ravel(), 1 / total)
+    return Estimate(found, np.sqrt(variance), 1 / total)
 
 
-def _proposal(
+def proposal(
     engine: Engine, case: Case, scopes: Scopes, order: Sequence[int]
 ) -> dict[int, list[Term]] | None:
     """Return the terms that each variable is drawn by, in order, or None if a constant is zero."""
@@ -89,7 +95,7 @@ def _proposal(
             return None
 
     most = min(max(MINI_BUCKET_CELLS // (len(waiting) + 1), 64), MINI_BUCKET_CELLS // 16)
-    proposal: dict[int, list[Term]] = {}
+    terms: dict[int, list[Term]] = {}
     for variable in reversed(order):
         for product in _mini_buckets(waiting.pop(variable, []), scopes.sizes, most):
             message = product.sum_out(variable)
@@ -100,10 +106,10 @@ def _proposal(
                 product = product.divide(message)
             unscaled = TableFactor(product.scope, product.values, in_logs=product.in_logs)
             logs = unscaled.logs([variable, *message.scope]).reshape(scopes.sizes[variable], -1)
-            proposal.setdefault(variable, []).append((list(message.scope), logs.copy()))
+            terms.setdefault(variable, []).append((list(message.scope), logs.copy()))
     # A variable whose only factors were messages with nothing to tell may still be a parent.
     needed = set(scopes.members.tolist())
-    return {v: proposal.get(v, []) for v in order if v in needed}
+    return {v: terms.get(v, []) for v in order if v in needed}
 
 
 def _mini_buckets(factors: Sequence[TableFactor], sizes: Ints, most: int) -> list[TableFactor]:
@@ -128,13 +134,22 @@ def _draw(
     log_weights = np.zeros(count)
     states: dict[int, Array] = {}
     for step, (variable, terms) in enumerate(proposal.items()):
-        logs = np.zeros((sizes[variable], count))
-        for parents, table in terms:
-            logs += table.take(row_numbers([(states[v], sizes[v]) for v in parents], count), axis=1)
-        top = logs.max(axis=0)
-        logs -= np.where(top > -math.inf, top, 0)
-        weights = np.exp(logs, out=logs)
-        log_weights += top + log_of(weights.sum(axis=0))
-        chosen = draw_by_weight(weights.T, uniforms(seed, step, piece.start, count))
-        states[variable] = chosen.astype(np.min_scalar_type(-sizes[variable]))
+        chances = uniforms(seed, step, piece.start, count)
+        logs, states[variable] = draw_state(terms, states, sizes, variable, chances)
+        log_weights += logs
     return log_weights, states
+
+
+def draw_state(
+    terms: Sequence[Term], states: Mapping[int, Array], sizes: Ints, variable: int, chances: Floats
+) -> tuple[Floats, Array]:
+    """Return what each draw gains in log weight, and its state of `variable`, given `states`."""
+    count = len(chances)
+    logs = np.zeros((sizes[variable], count))
+    for parents, table in terms:
+        logs += table.take(row_numbers([(states[v], sizes[v]) for v in parents], count), axis=1)
+    top = logs.max(axis=0)
+    logs -= np.where(top > -math.inf, top, 0)
+    weights = np.exp(logs, out=logs)
+    chosen = draw_by_weight(weights.T, chances)
+    return top + log_of(weights.sum(axis=0)), chosen.astype(np.min_scalar_type(-sizes[variable]))

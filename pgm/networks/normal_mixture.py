@@ -98,7 +98,9 @@ class NormalMixture:
         points = self._points(x)
         means, roots = self._normals
         stds = roots.diagonal(axis1=1, axis2=2)
-        mixing = np.triu(roots, 1) / np.where(stds > 0, stds, 1)[:, None] + np.eye(len(self._labels))
+        mixing = np.triu(roots, 1) / np.where(stds > 0, stds, 1)[:, None] + np.eye(
+            len(self._labels)
+        )
         scope = tuple(range(len(self._labels)))
         factor = LinearGaussian(means, roots[..., :0], mixing, stds).factor((), scope)
         found = factor.condition({entry: points[..., entry, None] for entry in scope})

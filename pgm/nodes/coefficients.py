@@ -1,15 +1,36 @@
 """The coefficients of a Gaussian node's numeric parents, in the forms that users write them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm.data.states import States
+from pgm.data.states import States, label_index
 from pgm.data.table import Table, read_table
 from pgm.errors import ModelError, listing
-from pgm.graph.variables import Name
+from pgm.graph.variables import Name, as_name
+
+
+def coefficient_key(at: int) -> str:
+    """Return the name of a coefficient's table, which holds through any renaming of its parent."""
+    return f"coefficient {at}"
+
+
+def by_parent(owner: Name, coefficients: Any) -> dict[Name, Any]:
+    """Return the argument `coefficients=` as a dict."""
+    if coefficients is None:
+        return {}
+    if not isinstance(coefficients, Mapping | pd.Series):
+        raise ModelError(
+            f"The coefficients of {owner} name its numeric parents, as in "
+            f"coefficients={{'Rain': 0.5}}, and cannot be {coefficients!r}."
+        )
+    found = {as_name(parent): given for parent, given in coefficients.items()}
+    if len(found) < len(coefficients):
+        raise ModelError(f"The coefficients of {owner} name a parent twice.")
+    return found
 
 
 def read_coefficient(
@@ -29,7 +50,17 @@ def read_coefficient(
         raise ModelError(f"{_needs(what, axes)} {error}") from None
     if table.values.shape[1:] != shape:
         raise ModelError(f"{_needs(what, axes)} It has shape {table.values.shape[1:]}.")
+    if not np.isfinite(table.values).all():
+        raise ModelError(f"Every number in {what} must be finite.")
     return table
+
+
+def reordered(what: str, table: Table, old: States | None, new: States | None) -> Table:
+    """Return a coefficient for a parent whose entries were `old`, and now are `new`."""
+    if old is None or new is None:
+        kinds = ("a number", "a vector") if old is None else ("a vector", "a number")
+        raise ModelError(f"The parent is now {kinds[1]}, but {what} is for {kinds[0]}.")
+    return replace(table, values=table.values[..., _order(what, old.labels, new)])
 
 
 def _needs(what: str, axes: Sequence[States]) -> str:
@@ -53,11 +84,11 @@ def _by_entry(what: str, given: Any, axes: Sequence[States]) -> Any:
         return pd.Series(cells, given.index)
     if isinstance(given, pd.Series | pd.DataFrame) and given.ndim >= len(axes):
         for axis, entries in enumerate(axes, given.ndim - len(axes)):
-            given = given.take(order_of(what, given.axes[axis], entries), axis=axis)
+            given = given.take(_order(what, given.axes[axis], entries), axis=axis)
     return given
 
 
-def order_of(what: str, labels: Sequence[Any], entries: States) -> list[int]:
+def _order(what: str, labels: Sequence[Any], entries: States) -> list[int]:
     """Return where each of a vector's `entries` is among `labels`, which may be mere positions."""
     places = [entries.find(label) for label in labels]
     if len(places) == len(entries) and set(places) == set(range(len(entries))):

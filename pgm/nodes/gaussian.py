@@ -1,12 +1,19 @@
 """Normally distributed numbers and vectors."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Array, Codes, Flags, Floats, Ints
+from pgm.data.states import States
+from pgm.data.table import Table, named_parents
+from pgm.factors.gaussian import LinearGaussian, decorrelated
+from pgm.nodes.coefficients import by_parent, coefficient_key, read_coefficient, reordered
+from pgm.nodes.node import Node
 from pgm.errors import EvidenceError, ModelError
 from pgm.factors.observations import Rows
 from pgm.graph.variables import Name
@@ -18,15 +25,17 @@ from pgm.kernels.normals import (
     normal_curves,
 )
 from pgm.nodes.chance import Prior
-from pgm.nodes.numeric import NumericNode, Parameter
+from pgm.nodes.numeric import NumericNode, Parameter, labelled
 from pgm.nodes.statistics import Moments
 from pgm.nodes.variances import fitted_covs, floored_covs, stds_of
 
 _LARGEST = 1e140
+_DERIVED = {"_linear", "_is_leaf_like"}
+"""What a node works out from its tables, and so a changed copy must not inherit."""
 
 
 class Gaussian(NumericNode[Moments]):
-    """A normally distributed number, or with `cov=` a vector.
+    """A normally distributed number, or with `cov=` a vector, whose mean may be linear in others.
 
     Parameters
     ----------
@@ -34,15 +43,25 @@ class Gaussian(NumericNode[Moments]):
         The variable.
     mean, std, cov
         Each is a dict, Series or array by parent state, or one value for all. The columns of a
-        DataFrame `mean` name a vector's entries, and data may then have such columns.
+        DataFrame `mean` name a vector's entries, and data may then have such columns. A spread of
+        0 makes the value exact, and an infinite one is a flat prior.
     parents
         The discrete variables that it depends on.
+    coefficients
+        `{parent: coefficient}` for the Gaussian variables that it depends on, each in any form
+        that `mean` takes. `mean` is then the intercept. Between vectors a coefficient is a matrix
+        with a column for each entry of the parent; between a number and a vector, a vector.
 
     Examples
     --------
     >>> Gaussian("Flow", mean={"on": 40, "off": 0}, std=2, parents="Pump").mean.to_dict()
     {'on': 40.0, 'off': 0.0}
+    >>> Gaussian("Level", mean=1, std=0.5, coefficients={"Flow": 0.1}).parents
+    ('Flow',)
     """
+
+    _written: tuple[Any, ...] = ()
+    """The coefficients as they were given, until the shapes of the parents are known."""
 
     def __init__(
         self,
@@ -52,25 +71,97 @@ class Gaussian(NumericNode[Moments]):
         parents: Name | Iterable[Name] = (),
         *,
         cov: Parameter | None = None,
+        coefficients: Mapping[Any, Parameter] | pd.Series | None = None,
     ) -> None:
         super().__init__(name, parents)
         if (std is None) == (cov is None):
             raise ModelError(f"Give {name} either std=, for a number, or cov=, for a vector.")
-        means = self._parameter("mean", mean, depth=0 if cov is None else 1).values
+        written = by_parent(self.name, coefficients)
+        self.parents = tuple([parent for parent in self.parents if parent not in written])
+        self._parameter("mean", mean, depth=0 if cov is None else 1)
         if cov is None:
-            self._require("std", self._parameter("std", std).values > 0, "positive")
-            return
-        width = means.shape[1]
-        self.components = self._components_of(mean, width)
-        matrices = self._parameter("cov", self._by_component(cov), depth=2).values
+            stds = self._parameter("std", std, is_spread=True).values
+            self._require("std", stds >= 0, "positive, or 0")
+        else:
+            self.components = self._components_of(mean, self._means.shape[1])
+            self._read_cov(cov)
+        if written:
+            self._read_coefficients(written)
+
+    def _read_cov(self, cov: Parameter) -> None:
+        width = self._means.shape[1]
+        matrices = self._parameter("cov", self._by_component(cov), depth=2, is_spread=True).values
         if matrices.shape[1:] != (width, width):
             raise ModelError(
-                f"The mean of {name} has {width} entries; its cov must be that square."
+                f"The mean of {self.name} has {width} entries; its cov must be that square."
             )
-        scale = np.sqrt(abs(np.einsum("rii,rjj->rij", matrices, matrices)))
-        self._require("cov", abs(matrices - matrices.mT) <= 1e-9 * scale, "symmetric")
-        definite = np.array([_is_definite(matrix) for matrix in matrices])
-        self._require("cov", definite, "positive definite")
+        finite = np.where(np.eye(width, dtype=np.bool_) & np.isinf(matrices), 0, matrices)
+        self._require("cov", np.isfinite(finite), "finite, but for its diagonal")
+        stds = stds_of(abs(finite))
+        scale = stds[:, :, None] * stds[:, None, :]
+        self._require("cov", abs(finite - finite.mT) <= 1e-9 * scale, "symmetric")
+        is_valid = decorrelated(matrices)[2]
+        self._require("cov", is_valid, "positive definite, or positive semi-definite")
+
+    def _read_coefficients(self, written: Mapping[Name, Any]) -> None:
+        """Keep the coefficients, and read now each that suits a parent that is one number."""
+        for parent, given in written.items():
+            is_by_state = isinstance(given, pd.Series | pd.DataFrame) and self.components is None
+            if is_by_state and parent not in (named := named_parents(given)):
+                self.parents = self.parents or named
+        self.parents += tuple(written)
+        self._inputs = (None,) * len(written)
+        self._written = deepcopy(tuple(written.values()))
+        for at, given in enumerate(self._written):
+            try:
+                self.tables = {
+                    **self.tables,
+                    coefficient_key(at): self._coefficient(at, given, None),
+                }
+            except ModelError:
+                if np.isscalar(given) and self.components is None:
+                    raise
+
+    def _coefficient(self, at: int, given: Any, entries: States | None) -> Table:
+        """Return the table for numeric parent number `at`, which has these `entries`."""
+        axes = [axis for axis in (self.components, entries) if axis is not None]
+        parent = self._numeric_parents[at]
+        return read_coefficient(self.name, self._discrete_parents, parent, given, axes)
+
+    def _joined_to(self, parents: Sequence[Node]) -> Self:
+        if not self._inputs:
+            return super()._joined_to(parents)
+        count = len(self._discrete_parents)
+        inputs = tuple([self._entries_of(parent) for parent in parents[count:]])
+        tables = dict(self.tables)
+        for at, (old, new) in enumerate(zip(self._inputs, inputs, strict=True)):
+            if self._written and (new is not None or coefficient_key(at) not in tables):
+                tables[coefficient_key(at)] = self._coefficient(at, self._written[at], new)
+            elif old != new:
+                what = f"the coefficient of {self._numeric_parents[at]} in {self.name}"
+                tables[coefficient_key(at)] = reordered(what, tables[coefficient_key(at)], old, new)
+        linked = self._changed(tables=tables, _inputs=inputs, _written=())
+        return super(Gaussian, linked)._joined_to(parents[:count])
+
+    def _entries_of(self, parent: Node) -> States | None:
+        if isinstance(parent, Gaussian) and parent._is_normal and self._is_normal:
+            return parent.components
+        advice = " Name it in parents=, and give a mean for each state." if parent.domain else ""
+        raise ModelError(
+            f"{self.name} has a coefficient for {parent.name}, a {type(parent).__name__} node, but "
+            f"coefficients join only nodes that have the Gaussian density.{advice}"
+        )
+
+    def _as_parent_of(self, child: Node) -> str:
+        if isinstance(child, Gaussian):
+            return (
+                f"{child.name} has the parent {self.name}, which has numbers and not states. Give "
+                f"its weight instead: coefficients={{{self.name!r}: 1.0}}."
+            )
+        return (
+            f"{child.name} has the parent {self.name}, but only a Gaussian node can depend on a "
+            f"number. To make {self.name} discrete, cut it into intervals with pgm.discretize."
+        )
 
     def _by_component(self, cov: Any) -> Any:
         """Return `cov` with any labelled matrix in the order of the mean's entries."""
@@ -102,6 +193,86 @@ class Gaussian(NumericNode[Moments]):
         return self.std**2 if self.components is None else self._labelled("cov")
 
     @property
+    def coefficients(self) -> dict[Name, Any]:
+        """The coefficient of each numeric parent, for each combination of discrete parents."""
+        found = {}
+        for at, (parent, entries) in enumerate(
+            zip(self._numeric_parents, self._inputs, strict=True)
+        ):
+            if coefficient_key(at) in self.tables:
+                axes = [axis for axis in (self.components, entries) if axis is not None]
+                found[parent] = labelled(
+                    self.tables[coefficient_key(at)], self._discrete_parents, axes, parent
+                )
+            else:
+                found[parent] = deepcopy(self._written[at])
+        return found
+
+    def _shown(self) -> dict[str, Any]:
+        shown = {key: self._labelled(key) for key in ("mean", "std") if key in self.tables}
+        return shown | {f"coefficient of {name}": each for name, each in self.coefficients.items()}
+
+    @property
+    def _is_normal(self) -> bool:
+        """False for a subclass with a density of its own."""
+        kind = type(self)
+        return kind.log_density is Gaussian.log_density and kind.add_scores is Gaussian.add_scores
+
+    @cached_property
+    def _linear(self) -> LinearGaussian:
+        """The distribution in each row of a bound node, with its parents' entries end to end."""
+        rows = self._row_count
+        intercepts = self._means.reshape(rows, -1)
+        parts = [self.tables[coefficient_key(at)].values for at in range(len(self._inputs))]
+        parts = [part.reshape(*intercepts.shape, -1) for part in parts]
+        weights = np.concatenate([np.zeros((*intercepts.shape, 0)), *parts], axis=2)
+        if self.components is None:
+            stds = self.tables["std"].values[:, None]
+            return LinearGaussian(intercepts, weights, np.ones((rows, 1, 1)), stds)
+        return LinearGaussian(intercepts, weights, *decorrelated(self._covs)[:2])
+
+    @cached_property
+    def _is_leaf_like(self) -> bool:
+        """Whether each row has an ordinary density, which needs no other number."""
+        if self._inputs:
+            return False
+        stds = self.tables["std"].values if self.components is None else self._linear.stds
+        return bool(stds.min() > 0 and stds.max() < np.inf)
+
+    def _require_leaf_like(self) -> None:
+        if not self._is_leaf_like:
+            cause = "has numeric parents" if self._inputs else "has a variance of 0 or infinity"
+            raise ModelError(
+                f"{self.name} {cause}, so it has no density or draws of its own. Ask a BayesNet "
+                "that holds it, by query, log_probability, log_likelihood or sample."
+            )
+
+    def _with_linear(self, intercepts: Floats, weights: Floats, covs: Floats) -> Self:
+        """Return a bound node with other parameters, which are laid out as in `_linear`."""
+        node = self._with_moments(intercepts, covs)
+        ends = np.cumsum([len(entries) if entries else 1 for entries in self._inputs])
+        parts = dict(
+            zip(
+                map(coefficient_key, range(len(ends))),
+                np.split(weights, ends, axis=2),
+                strict=False,
+            )
+        )
+        shaped = {
+            key: part.reshape(self.tables[key].values.shape).copy() for key, part in parts.items()
+        }
+        return node._with_values(**shaped)
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        super().__setstate__({key: fields[key] for key in fields.keys() - _DERIVED})
+
+    def _settings(self) -> tuple[Any, ...]:
+        unread = [
+            each for at, each in enumerate(self._written) if coefficient_key(at) not in self.tables
+        ]
+        return self.components, len(self._inputs), list(map(repr, unread))
+
+    @property
     def _means(self) -> Floats:
         return np.asarray(self.tables["mean"].values)
 
@@ -112,6 +283,7 @@ class Gaussian(NumericNode[Moments]):
         return np.asarray(self.tables["cov"].values)
 
     def add_scores(self, values: Floats, cases: slice, scores: Floats) -> None:
+        self._require_leaf_like()
         values = values[cases]
         if self.components is None:
             add_densities(values, normal_curves(self._means, self.tables["std"].values), scores)
@@ -128,7 +300,7 @@ class Gaussian(NumericNode[Moments]):
 
     def _likelihood(self, values: Floats) -> Callable[[Rows], Floats]:
         # A subclass may have a density of its own.
-        if type(self) is not Gaussian or self.components is not None:
+        if type(self) is not Gaussian or self.components is not None or not self._is_leaf_like:
             return super()._likelihood(values)
         return Densities(values, normal_curves(self._means, self.tables["std"].values))
 
@@ -146,6 +318,7 @@ class Gaussian(NumericNode[Moments]):
         return moved
 
     def sample(self, rows: Ints, rng: np.random.Generator) -> Array:
+        self._require_leaf_like()
         means = self.tables["mean"].values[rows]
         noise = rng.standard_normal(means.shape)
         if self.components is None:
@@ -160,6 +333,8 @@ class Gaussian(NumericNode[Moments]):
     def _count(
         self, values: Floats, cases: Rows, rows: Codes, weights: Floats | None = None
     ) -> Moments:
+        if self._inputs:
+            self._require_leaf_like()
         values = values[cases]
         if self.components is None:
             return self._of_numbers(values, rows, None if weights is None else weights[:, None])
@@ -280,11 +455,3 @@ def _set_moments(found: Moments, row: int, entries: Floats, weights: Floats) -> 
 def _log_peaks(roots: Array) -> Floats:
     """Return the log density at the mean, for covariances with these Cholesky factors."""
     return np.asarray(-(np.log(np.einsum("rii->ri", roots)) + LOG_ROOT_TWO_PI).sum(axis=1))
-
-
-def _is_definite(matrix: Floats) -> bool:
-    try:
-        np.linalg.cholesky(matrix)
-    except np.linalg.LinAlgError:
-        return False
-    return True

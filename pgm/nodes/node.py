@@ -28,6 +28,8 @@ class Node(Frozen):
     """The parameters, by name. Once bound, row r of each is the r-th combination of parents."""
     _rule: Any = None
     """What `_tabulate` makes the tables from, where they must wait for the parents' states."""
+    _inputs: tuple[States | None, ...] = ()
+    """For each numeric parent, the labels of its entries if it is a vector. These come last."""
 
     def __init__(self, name: Name, parents: Name | Iterable[Name] = ()) -> None:
         self.name = as_name(name)
@@ -53,6 +55,31 @@ class Node(Frozen):
                 f"{self.name} is a {type(self).__name__} node, which has numbers and not states."
             )
         return tuple(self.domain)
+
+    @property
+    def _discrete_parents(self) -> tuple[Name, ...]:
+        """The parents whose states pick a row of the tables."""
+        return self.parents[: len(self.parents) - len(self._inputs)]
+
+    @property
+    def _numeric_parents(self) -> tuple[Name, ...]:
+        return self.parents[len(self.parents) - len(self._inputs) :]
+
+    def _joined_to(self, parents: Sequence["Node"]) -> Self:
+        """Return this node checked against the nodes of its `parents`, and `bound` to them."""
+        domains = []
+        for parent in parents:
+            if parent.domain is None:
+                raise ModelError(parent._as_parent_of(self))
+            domains.append(parent.domain)
+        return self.bound(domains)
+
+    def _as_parent_of(self, child: "Node") -> str:
+        """Return why this node, which has no states, cannot pick the rows of `child`'s table."""
+        return (
+            f"{child.name} has the parent {self.name}, but a {type(self).__name__} node cannot "
+            "have children."
+        )
 
     def bound(self, domains: Sequence[States]) -> Self:
         """Return this node with its rows matched to its parents' states, and in their order."""

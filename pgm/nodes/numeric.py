@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import Any, ClassVar, Self, TypeAlias
@@ -14,8 +15,10 @@ from pgm.data.states import States, is_missing, label_index, plain
 from pgm.data.table import Table, named_parents, read_table
 from pgm.errors import EvidenceError, ModelError
 from pgm.factors.observations import Rows
+from pgm.graph.variables import Name
 from pgm.memory import require
 from pgm.nodes.chance import ChanceNode, S
+from pgm.nodes.node import Node
 
 Parameter: TypeAlias = float | Mapping[Any, Any] | Sequence[Any] | Array | pd.Series | pd.DataFrame
 """A value by parent state, or one value for all."""
@@ -192,11 +195,13 @@ class NumericNode(ChanceNode[S]):
             cell = [cell[component] for component in self.components]
         return [np.nan if is_missing(entry) else float(entry) for entry in cell]
 
-    def _parameter(self, key: str, given: Any, depth: int = 0) -> Table:
+    def _parameter(self, key: str, given: Any, depth: int = 0, is_spread: bool = False) -> Table:
+        """Read and keep a table of finite numbers. A spread may also be infinite."""
         self.parents = self.parents or (named_parents(given) if np.ndim(given) > depth else ())
         table = read_table(self.name, self.parents, given, depth)
         self.tables = {**self.tables, key: table}
-        self._require(key, np.isfinite(table.values), "a finite number")
+        is_flat = is_spread & (table.values == np.inf)
+        self._require(key, np.isfinite(table.values) | is_flat, "a finite number")
         return table
 
     def _components_of(self, given: Any, width: int) -> States:
@@ -207,31 +212,48 @@ class NumericNode(ChanceNode[S]):
     def _require(self, key: str, holds: Flags, phrase: str) -> None:
         if not holds.all():
             row = int(np.argwhere(~holds)[0, 0])
-            where = self.tables[key].where(self.parents, row)
+            where = self.tables[key].where(self._discrete_parents, row)
             shown = self.tables[key].values[row].tolist()
             raise ModelError(f"The {key} of {self.name}{where} must be {phrase}, not {shown}.")
 
     def _labelled(self, key: str, values: Floats | None = None) -> Any:
         """Return a parameter by parent state: a Series, or a DataFrame for vectors."""
-        table = self.tables[key]
-        values = (table.values if values is None else values).copy()
-        index = table.index(self.parents)
-        if self.components is None:
-            return pd.Series(values, index, name=key) if table.levels else float(values[0])
-        columns = label_index(self.components.labels)
-        if values.ndim == 3:
-            matrices = [pd.DataFrame(matrix, columns, columns) for matrix in values]
-            cells = np.fromiter(matrices, dtype=object)
-            return pd.Series(cells, index, name=key) if table.levels else matrices[0]
-        frame = pd.DataFrame(values, index, columns)
-        return frame if table.levels else frame.iloc[0].rename(key)
+        table = self.tables[key] if values is None else replace(self.tables[key], values=values)
+        axes = [self.components] * (table.values.ndim - 1) if self.components else []
+        return labelled(table, self._discrete_parents, axes, key)
+
+    def _as_parent_of(self, child: Node) -> str:
+        return (
+            f"{super()._as_parent_of(child)} To make {self.name} discrete, cut its numbers into "
+            "intervals with pgm.discretize."
+        )
 
     def _settings(self) -> tuple[Any, ...]:
         return (self.components,)
 
+    def _shown(self) -> dict[str, Any]:
+        """Return the parameters that the node prints, by name."""
+        return {key: self._labelled(key) for key in self.tables}
+
     def __repr__(self) -> str:
-        shown = (f"{key}:\n{self._labelled(key)}" for key in self.tables if key != "cov")
+        shown = (f"{key}:\n{values}" for key, values in self._shown().items())
         return "\n".join([super().__repr__(), *shown])
+
+
+def labelled(table: Table, switches: Sequence[Name], axes: Sequence[States], name: Name) -> Any:
+    """Return a table by the states of `switches`, whose entries have `axes`, as pandas."""
+    index = table.index(switches)
+    labels = [label_index(axis.labels) for axis in axes]
+    values = table.values.copy()
+    if not axes:
+        return pd.Series(values, index, name=name) if table.levels else float(values[0])
+    if len(axes) == 1:
+        frame = pd.DataFrame(values, index, labels[0])
+        return frame if table.levels else frame.iloc[0].rename(name)
+    matrices = [pd.DataFrame(matrix, labels[0], labels[1]) for matrix in values]
+    return (
+        pd.Series(np.fromiter(matrices, object), index, name=name) if table.levels else matrices[0]
+    )
 
 
 def in_row(column: Any, row: int) -> str:

@@ -6,6 +6,8 @@ from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pgm.arrays import Floats, Sparse, is_sparse
 from pgm.data.states import States
 from pgm.errors import FormatError, repair
@@ -14,6 +16,7 @@ from pgm.formats.native.labels import read_states, write_states
 from pgm.formats.native.syntax import Fields, Record, shown
 from pgm.graph.variables import Name, Variables, as_name
 from pgm.memory import require
+from pgm.nodes.coefficients import coefficient_key
 from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
 from pgm.nodes.cpt import CPT
 from pgm.nodes.decision import Decision, Utility
@@ -29,19 +32,27 @@ def write_node(node: Node) -> Record:
     """Return the record of a node that is part of a network."""
     if type(node) not in (CPT, Decision, Utility, Gaussian, Poisson, Multinomial, Bernoulli):
         raise FormatError(f"It cannot hold {node.name}, a {type(node).__name__} node.")
-    record = Record(name=node.name, type=type(node).__name__, parents=list(node.parents))
+    record = Record(name=node.name, type=type(node).__name__, parents=list(node._discrete_parents))
     if node.domain is not None:
         record["actions" if isinstance(node, Decision) else "states"] = write_states(node.domain)
     if isinstance(node, NumericNode) and node.components is not None:
         record["components"] = write_states(node.components)
     if isinstance(node, Multinomial):
         record["trials"] = node.trials
+    weights = [node.tables[coefficient_key(at)].values for at in range(len(node._inputs))]
     for key, table in node.tables.items():
         values = table.values
+        if key.startswith("coefficient"):
+            continue
+        if key in ("std", "cov") and np.isinf(values).any():
+            values = np.where(np.isinf(values), "Infinity", values.astype(object))
         if is_sparse(values):
             entries = values.tocoo()
             values = Record(rows=entries.row, columns=entries.col, values=entries.data)
         record[_TABLE_NAMES.get(key, key)] = values > 0 if key == "allowed" else values
+    if weights:
+        pairs = zip(node._numeric_parents, weights, strict=True)
+        record["coefficients"] = [Record(parent=name, values=values) for name, values in pairs]
     return record
 
 
@@ -156,13 +167,30 @@ def _decision(entry: _Entry) -> Node:
 
 
 def _gaussian(entry: _Entry) -> Node:
-    if "components" not in entry.fields:
-        return Gaussian(entry.name, entry.array("mean"), entry.array("std"), entry.parent_names)
-    components = entry.components()
-    size = len(components)
-    mean, cov = entry.array("mean", size), entry.array("cov", size, size)
-    node = Gaussian(entry.name, mean, parents=entry.parent_names, cov=cov)
+    components = entry.components() if "components" in entry.fields else None
+    own = [len(components)] if components else []
+    spread: Any = {"cov": entry.array("cov", *own, *own)} if own else {"std": entry.array("std")}
+    records = entry.fields.take("coefficients", list, default=[])
+    coefficients = dict(_coefficient(entry, record) for record in records)
+    if len(coefficients.keys() - entry.parent_names) < len(records):
+        raise entry.fields.fault("coefficients", "names a parent twice.")
+    mean = entry.array("mean", *own)
+    node = Gaussian(
+        entry.name, mean, parents=entry.parent_names, coefficients=coefficients, **spread
+    )
     return node._changed(components=components)
+
+
+def _coefficient(entry: _Entry, record: Any) -> tuple[Name, Floats]:
+    """Return a numeric parent and its coefficient, whose shape the network will check."""
+    fields = Fields(record, f"A coefficient of {entry.name}")
+    parent = read_name(fields.take("parent"), fields.owner)
+    values = fields.array("values")
+    shape = list(map(len, entry.parents))
+    if len(values) != prod(shape) or values.ndim > 3:
+        raise fields.fault("values", "needs one entry for each combination of discrete parents.")
+    fields.finish()
+    return parent, values.reshape([*shape, *values.shape[1:]])
 
 
 def _vector(kind: type[Multinomial | Bernoulli], entry: _Entry) -> Node:

@@ -88,14 +88,18 @@ class Fields:
             raise self.fault(key, f"is {excerpt(value)}. {repair(value, choices)}")
         return value
 
-    def numbers(self, key: str, *shape: int | None) -> Floats:
-        """Return nested lists of numbers with this `shape`, in which None is any length."""
+    def array(self, key: str) -> Floats:
+        """Return nested lists of numbers."""
         try:
-            values = np.array(self.take(key, list), dtype=np.float64)
+            return np.array(self.take(key, list), dtype=np.float64)
         except PGMError:
             raise
         except (TypeError, ValueError, OverflowError):
             raise self.fault(key, "must hold only numbers, in lists of equal length.") from None
+
+    def numbers(self, key: str, *shape: int | None) -> Floats:
+        """Return nested lists of numbers with this `shape`, in which None is any length."""
+        values = self.array(key)
         wanted = tuple(len(values) if size is None else size for size in shape)
         if values.shape != wanted:
             needed = f"needs {wanted}" if max(wanted) <= limits.NUMBERS else "needs far more"

@@ -40,8 +40,6 @@ class MixedCase:
     """The evidence on states, and on leaves that have densities of their own."""
     numbers: Numbers
     """The rest of the evidence."""
-    leaves: Mapping[int, Floats]
-    """The values of the Gaussian leaves in `case`."""
 
     def tables(self, with_total: bool = False, given: Tables | None = None) -> Tables:
         """Return the evidence on `numbers`, among the states that other tables, `given`, allow."""
@@ -65,16 +63,14 @@ class MixedCase:
         engine, case = self.discrete(tables)
         return engine.log_total(case)
 
-    def piece(self, asked: Sequence[int]) -> Piece:
-        """Return the piece that holds the Gaussian variables `asked`."""
-        return self._all_numbers(asked).piece(asked)
-
     def mixture(self, asked: Sequence[int]) -> tuple[Scope, Floats, Normals] | None:
         """Return the switches that `asked` depend on, and for each part its weight and normal."""
         return self._mixture(asked, self.tables())
 
-    def _mixture(self, asked: Sequence[int], tables: Tables) -> tuple[Scope, Floats, Normals] | None:
-        piece = self.piece(asked)
+    def _mixture(
+        self, asked: Sequence[int], tables: Tables
+    ) -> tuple[Scope, Floats, Normals] | None:
+        piece = self.numbers.piece(asked)
         means, roots = joint(piece, self.engines.graph.entries(*asked))
         engine, case = self.discrete(tables)
         if piece.switches:
@@ -83,18 +79,16 @@ class MixedCase:
             weights = np.ones(1) if engine.log_total(case) > -math.inf else None
         return None if weights is None else (piece.switches, weights, Normals(means[0], roots[0]))
 
-    def moments(self, asked: Sequence[int]) -> Floats:
-        """Return the mean and the std of each entry of `asked`, given evidence that is possible."""
-        graph = self.engines.graph
-        numbers = self._all_numbers(asked)
+    def moments(self, asked: Sequence[int]) -> dict[int, Floats]:
+        """Return for each of `asked` its entries' means and stds. The evidence must be possible."""
+        numbers = self.numbers
         tables = self.tables()
         unknown = [variable for variable in asked if numbers.unknown(variable)]
-        found = {entry: (values[0], 0.0) for entry, values in numbers.fixed.items()}
+        found = {v: np.column_stack([x[0], np.zeros(x.size)]) for v, x in numbers.values.items()}
         for variable, weights, normals in self._marginals(numbers, unknown, tables):
             mixture = Mixture(weights, normals.means.T, normals.stds.T)
-            moments = zip(mixture.mean(), mixture.std(), strict=True)
-            found.update(zip(graph.entries(variable), moments, strict=True))
-        return np.reshape([found[entry] for entry in graph.entries(*asked)], (-1, 2))
+            found[variable] = np.column_stack([mixture.mean(), mixture.std()])
+        return found
 
     def _marginals(
         self, numbers: Numbers, asked: Sequence[int], tables: Tables
@@ -148,11 +142,6 @@ class MixedCase:
                 own = graph.given(variable, states).draw(values(*graph.parents[variable]), rng)
                 drawn.update(zip(graph.entries(variable), own.T, strict=True))
         return {variable: values(variable) for variable in asked}
-
-    def _all_numbers(self, asked: Sequence[int]) -> Numbers:
-        """Return `numbers`, with what was seen of the leaves among `asked`."""
-        seen = {variable: self.leaves[variable] for variable in asked if variable in self.leaves}
-        return replace(self.numbers, values={**self.numbers.values, **seen}) if seen else self.numbers
 
     def _weights(self) -> Iterator[tuple[Scope, Floats]]:
         engine = self.engines.engine

@@ -103,7 +103,9 @@ class Numbers:
     def __post_init__(self) -> None:
         for variable, values in self.values.items():
             holes = np.isnan(values).sum(axis=0).tolist()
-            for entry, column, gaps in zip(self.graph.entries(variable), values.T, holes, strict=True):
+            for entry, column, gaps in zip(
+                self.graph.entries(variable), values.T, holes, strict=True
+            ):
                 if not gaps and variable not in self.event:
                     self.fixed[entry] = column
                 elif gaps < self.count:
@@ -214,7 +216,9 @@ class Piece:
         order, width = elimination_order(self.scopes, kept) if kept else self.plan
         self.require_memory(width)
         axes = 1 + len(self.shape)
-        states = dict(zip(self.switches, np.indices((1, *self.shape), sparse=True)[1:], strict=True))
+        states = dict(
+            zip(self.switches, np.indices((1, *self.shape), sparse=True)[1:], strict=True)
+        )
         scopes = self.numbers.graph.model.scopes
         for switch in {parent for member in self.members for parent in scopes[member]}:
             if switch in self.numbers.states:

@@ -64,7 +64,9 @@ def _support(logs: Floats) -> Floats:
     return np.where(logs > -np.inf, 0, -np.inf)
 
 
-def _best_only(numbers: Numbers, scores: list[tuple[Scope, Floats]]) -> Iterable[tuple[Scope, Floats]]:
+def _best_only(
+    numbers: Numbers, scores: list[tuple[Scope, Floats]]
+) -> Iterable[tuple[Scope, Floats]]:
     """Yield tables that allow only the possible states whose whole-number `scores` sum highest.
 
     Those are the states in which each variable is the best for its bucket of max-elimination.
