@@ -5,7 +5,8 @@ parents. Any other Gaussian node is *linked*, and its evidence goes through `inf
 """
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,25 +15,25 @@ import pandas as pd
 
 from pgm.arrays import Codes, Floats
 from pgm.data.evidence import Data, Findings, evidence_items
-from pgm.data.states import States, label_index
+from pgm.data.states import label_index
 from pgm.data.table import joint_index
 from pgm.errors import EvidenceError, ImpossibleEvidenceError, TooLargeError, listing
-from pgm.factors.mixture import Mixture
 from pgm.factors.observations import Observations
 from pgm.graph.variables import is_name
-from pgm.inference.gaussian.posteriors import Normals
 from pgm.inference.batch import Batch
 from pgm.inference.case import Case, Engine
 from pgm.inference.gaussian.case import MixedCase, MixedEngine
 from pgm.inference.gaussian.particles import particles
-from pgm.inference.gaussian.pieces import Numbers, TooManyPartsError
+from pgm.inference.gaussian.pieces import Numbers, Piece, TooManyPartsError
+from pgm.inference.gaussian.posteriors import Normals
 from pgm.inference.gaussian.rows import Group, groups
-from pgm.inference.importance import Estimate, tally
+from pgm.inference.importance import Estimate
+from pgm.inference.marginals import marginals
 from pgm.inference.plan import TooWideError
-from pgm.memory import in_bytes, memory_limit
+from pgm.memory import in_bytes, memory_limit, require
 from pgm.networks.normal_mixture import NormalMixture
 from pgm.networks.queries import refusing
-from pgm.networks.results import count_text
+from pgm.networks.results import Marginals, QueryPlan, count_text
 from pgm.networks.row_queries import RowQueries
 from pgm.nodes.gaussian import Gaussian
 
@@ -141,12 +142,14 @@ class NumericQueries(RowQueries):
         kept = weights > 0
         return NormalMixture(labels, parts[kept], Normals(means[kept], roots[kept]), is_scalar)
 
-    def _moments(self, seen: Findings, do: Any) -> Callable[[], pd.DataFrame] | None:
-        return (
-            partial(self._moments_given, seen, dict(evidence_items(do)))
-            if self._gaussians
-            else None
-        )
+    def _marginals(self, seen: Findings, do: Any) -> Marginals | None:
+        if not self._gaussians:
+            return super()._marginals(seen, do)
+        posteriors = marginals(*self._problem(seen, do))
+        if posteriors is None:
+            return None
+        moments = partial(self._moments_given, seen, dict(evidence_items(do)))
+        return Marginals(self._layout, posteriors[: self._slots[-1]], moments)
 
     @refusing
     def _moments_given(self, seen: Findings, do: Any) -> pd.DataFrame:
@@ -189,25 +192,48 @@ class NumericQueries(RowQueries):
         found = mixed.draws(asked, codes, states.shape[1], rng)
         return {v: list(x) if self._gaussians[v].components else x[:, 0] for v, x in found.items()}
 
-    def _estimate(
+    def _estimate_states(
         self, targets: Sequence[int], seen: Findings, do: Any, count: int, rng: np.random.Generator
     ) -> Estimate | None:
         if not self._needs_numbers(seen, do):
-            return super()._estimate(targets, seen, do, count, rng)
+            return super()._estimate_states(targets, seen, do, count, rng)
         found = particles(self._posed(seen, do), targets, (), count, rng)
         return found and found.of_states(math.prod(self.engine_model.shape(targets)))
 
-    def _estimate_numbers(
-        self, asked: Sequence[int], seen: Findings, do: Any, count: int, rng: np.random.Generator
+    def _estimate(
+        self, variables: Any, seen: Findings, do: Any, count: int, rng: np.random.Generator
     ) -> pd.DataFrame | None:
-        found = particles(self._posed(seen, do, asked), (), asked, count, rng)
-        if found is None:
+        if not (asked := self._numeric_asked(variables)):
+            return super()._estimate(variables, seen, do, count, rng)
+        labels = self._labels(asked)
+        require(96 * count * len(labels), "This estimate", "Ask for fewer samples or variables.")
+        if (found := particles(self._posed(seen, do, asked), (), asked, count, rng)) is None:
             return None
         columns, effective_samples = found.of_numbers()
-        index = label_index(self._labels(asked), "variable")
-        frame = pd.DataFrame(columns.T, index, ["mean", "std", "error"])
+        frame = pd.DataFrame(columns.T, label_index(labels, "variable"), ["mean", "std", "error"])
         frame.attrs["effective_samples"] = effective_samples
         return frame
+
+    def _plan(self, variables: Any, seen: Findings, do: Any) -> QueryPlan:
+        asked = self._numeric_asked(variables)
+        if not (asked or self._needs_numbers(seen, do)):
+            return super()._plan(variables, seen, do)
+        mixed = self._posed(seen, do, asked)
+        own = mixed.numbers.piece(asked)
+        pieces = [*(piece for piece in mixed.numbers.pieces() if piece.switches), own]
+        largest = max(pieces, key=Piece.row_bytes)
+        largest.require_memory()
+        # Any weights that differ have the same plan.
+        tables = {piece.switches: -np.eye(1, piece.parts) for piece in pieces[:-1]}
+        targets = list(own.switches) if asked else self._asked(variables)
+        found = self._plan_of(*mixed.discrete(tables), targets)
+        numbers = [mixed.numbers.graph.owner(entry) for piece in pieces for entry in piece.plan[0]]
+        order = [self.names.names[v] for v in dict.fromkeys(numbers) if v not in asked]
+        work = sum(piece.parts * len(piece.plan[0]) * piece.plan[1] ** 2 for piece in pieces)
+        memory = max(found.memory, int(largest.row_bytes()))
+        return replace(
+            found, order=(*order, *found.order), operations=found.operations + work, memory=memory
+        )
 
     def _groups(
         self, data: Data, seen: Observations, asked: Sequence[int] = (), with_total: bool = False
@@ -256,9 +282,13 @@ class NumericQueries(RowQueries):
             return pd.Series(means[:, 0], data.index, name=labels[0])
         return pd.DataFrame(means, data.index, label_index(labels))
 
+    def _is_leaf(self, variable: int) -> bool:
+        return variable not in self._linked
+
     def _expected_numbers(self, data: Data, seen: Observations) -> dict[int, Floats]:
         asked = [v for v in data.values if v in self._linked and np.isnan(data.values[v]).any()]
-        found = {variable: data.values[variable].copy() for variable in asked}
+        found = super()._expected_numbers(data, seen)
+        found |= {variable: data.values[variable].copy() for variable in asked}
         for group in self._groups(data, seen, asked) if asked else ():
             holed = [variable for variable in asked if group.numbers.unknown(variable)]
             scopes = {variable: group.numbers.graph.entries(variable) for variable in holed}

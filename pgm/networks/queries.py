@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
@@ -26,12 +27,14 @@ from pgm.factors.factor_graph import FactorGraph
 from pgm.graph.variables import Names, Variables
 from pgm.inference.assignments import draws, most_likely
 from pgm.inference.case import NONE, Case, Engine
-from pgm.inference.importance import estimate
+from pgm.inference.gaussian.posteriors import UndeterminedError
+from pgm.inference.importance import Estimate, estimate
 from pgm.inference.marginals import marginals, posterior
 from pgm.inference.ordering import HOPELESS, greedy
 from pgm.inference.plan import TooWideError
 from pgm.kernels.randomness import Seed, generator, kernel_seed
 from pgm.memory import in_bytes, memory_limit, require
+from pgm.networks.normal_mixture import NormalMixture
 from pgm.networks.results import Explanation, Marginals, QueryPlan, StateLayout, distribution
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -48,6 +51,12 @@ def refusing(method: F) -> F:
             return method(self, *args, **kwargs)
         except TooWideError as error:
             raise self._too_large(error) from None
+        except UndeterminedError as error:
+            raise EvidenceError(
+                f"{self.names.names[error.variable]} has no distribution yet: the evidence does "
+                "not settle its flat prior, or that of an ancestor. Observe more, or give that "
+                "prior a finite spread."
+            ) from None
 
     return cast(F, worded)
 
@@ -70,7 +79,7 @@ def discrete(names: Variables, observables: Sequence[Any], asked: Any) -> list[i
         if not isinstance(observables[target], States):
             raise EvidenceError(
                 f"{names.names[target]} has numbers and not states, so it can be observed or "
-                "sampled but not asked about. Ask about its parents."
+                "sampled, but not named here. A Gaussian variable has answers from query and predict."
             )
     if len(set(targets)) < len(targets):
         raise EvidenceError(f"A variable is named twice in {asked!r}.")
@@ -156,6 +165,49 @@ class Queries(ABC):
         """Raise if `do` cannot be answered for the variables `asked`, by default all observed."""
         return
 
+    def _problem(self, seen: Findings, do: Any, with_total: bool = False) -> tuple[Engine, Case]:
+        """Return the discrete problem. Its total is that of the evidence if `with_total`."""
+        return self._engine, self._weighed(seen, do)
+
+    def _log_conditional(self, event: Findings, seen: Findings, do: Any) -> float | None:
+        return self._engine.log_conditional(self._weighed(event).weights, self._weighed(seen, do))
+
+    def _estimate(
+        self, variables: Any, seen: Findings, do: Any, count: int, rng: np.random.Generator
+    ) -> pd.DataFrame | None:
+        targets = self._asked(variables)
+        cells = math.prod(len(self._domains[target]) for target in targets)
+        require(48 * (count + cells), "This estimate", "Ask for fewer samples or variables.")
+        if (found := self._estimate_states(targets, seen, do, count, rng)) is None:
+            return None
+        frame = distribution([self._domains[v] for v in targets], found.probabilities).to_frame()
+        frame["error"] = found.errors
+        frame.attrs["effective_samples"] = float(found.effective_samples)
+        return frame
+
+    def _estimate_states(
+        self, targets: Sequence[int], seen: Findings, do: Any, count: int, rng: np.random.Generator
+    ) -> Estimate | None:
+        case, order = self._weighed(seen, do), self._topological_order
+        return estimate(self._engine, case, targets, order, count, kernel_seed(rng))
+
+    def _mixture(self, variables: Any, given: Any, do: Any) -> NormalMixture | None:
+        """Return the answer to `query`, if `variables` are Gaussian."""
+        return None
+
+    def _marginals(self, seen: Findings, do: Any) -> Marginals | None:
+        posteriors = marginals(self._engine, self._weighed(seen, do))
+        return None if posteriors is None else Marginals(self._layout, posteriors)
+
+    def _drawn_numbers(
+        self, seen: Findings, do: Any, states: Codes, rng: np.random.Generator
+    ) -> dict[int, Any]:
+        """Return columns of draws, given `states`, of the variables that depend on other numbers."""
+        return {}
+
+    def _plan(self, variables: Any, seen: Findings, do: Any) -> QueryPlan:
+        return self._plan_of(self._engine, self._weighed(seen, do), self._asked(variables))
+
     def _impossible(self, given: Any, do: Any = None) -> ImpossibleEvidenceError:
         seen, done = describe(given), describe(do)
         if not seen:
@@ -173,23 +225,24 @@ class Queries(ABC):
     @refusing
     def query(
         self, variables: Names, given: Evidence | None = None, do: Evidence | None = None
-    ) -> "pd.Series[float]":
+    ) -> "pd.Series[float] | Any":
         """Return P(variables | given) by state. A list gives the joint, in the order asked.
 
         Parameters
         ----------
         variables
-            One discrete variable, or a list of them.
+            One variable, or a list of discrete variables or of Gaussian ones.
         given
             The evidence, as `{variable: value}`. A value is a state, a set of states, a
             `Likelihood`, a number for a numeric variable, or None if nothing was seen.
         do
-            The states of variables that are set by intervention, and so cut off from their parents.
+            The values of variables that are set by intervention, and so cut off from their parents.
 
         Returns
         -------
-        Series
-            Probabilities by state, with an index level for each variable.
+        Series or NormalMixture
+            Probabilities by state, with an index level for each variable. For Gaussian variables,
+            their exact distribution.
 
         Examples
         --------
@@ -197,9 +250,11 @@ class Queries(ABC):
         >>> sprinkler().query("Rain", given={"WetGrass": True}).round(3).to_dict()
         {True: 0.708, False: 0.292}
         """
+        if (mixture := self._mixture(variables, given, do)) is not None:
+            return mixture
         targets = self._asked(variables)
         self._require_identified(targets, given, do)
-        joint = posterior(self._engine, self._case(given, do), targets)
+        joint = posterior(*self._problem(self._read_case(given), do), targets)
         if joint is None:
             raise self._impossible(given, do)
         return distribution([self._domains[target] for target in targets], joint)
@@ -216,7 +271,8 @@ class Queries(ABC):
         Returns
         -------
         Marginals
-            A mapping from each discrete variable to its Series.
+            A mapping from each discrete variable to its Series. Its `numeric` has the mean and std
+            of each Gaussian variable.
 
         Examples
         --------
@@ -225,10 +281,10 @@ class Queries(ABC):
         {True: 0.576, False: 0.424}
         """
         self._require_identified(None, given, do, one_by_one=True)
-        posteriors = marginals(self._engine, self._case(given, do))
-        if posteriors is None:
+        found = self._marginals(self._read_case(given), do)
+        if found is None:
             raise self._impossible(given, do)
-        return Marginals(self._layout, posteriors)
+        return found
 
     @refusing
     def log_probability(
@@ -258,7 +314,7 @@ class Queries(ABC):
         if both := seen.values.keys() & asked.values.keys():
             raise EvidenceError(f"{self.names.names[min(both)]} is in both event and given.")
         self._require_identified([*asked.states, *asked.uncertain, *asked.values], given, do)
-        found = self._engine.log_conditional(self._weighed(asked).weights, self._weighed(seen, do))
+        found = self._log_conditional(asked, seen, do)
         if found is None:
             raise self._impossible(given, do)
         return found
@@ -325,14 +381,14 @@ class Queries(ABC):
         {'Cloudy': True, 'Sprinkler': False, 'Rain': True}
         """
         seen = self._read_case(given)
-        case = self._weighed(seen, do)
+        engine, case = self._problem(seen, do, with_total=True)
         if variables is None:
             fixed = seen.states | self._read_case(do).states
             targets = [variable for variable in self._domains if variable not in fixed]
         else:
             targets = self._asked(variables)
         self._require_identified(targets, given, do)
-        log_total, states = most_likely(self._engine, case, targets, everything=variables is None)
+        log_total, states = most_likely(engine, case, targets, everything=variables is None)
         if log_total == -math.inf:
             raise self._impossible(given, do)
         return Explanation(
@@ -368,24 +424,28 @@ class Queries(ABC):
         count = count_of("n", n)
         rng = generator(seed)
         findings = self._read_case(given)
-        case = self._weighed(findings, do)
         self._require_identified(None, given, do)
+        engine, case = self._problem(findings, do)
         require(12 * count * len(self.names), f"A sample of {count:,} rows", "Draw it in parts.")
-        log_total, states, drawn = draws(self._engine, case, count, kernel_seed(rng))
+        log_total, states, drawn = draws(engine, case, count, kernel_seed(rng))
         if log_total == -math.inf:
             raise self._impossible(given, do)
         self._complete(states, drawn, rng)
+        linked = self._drawn_numbers(findings, do, states, rng)
         columns = {}
         model = self.engine_model
         for variable, observable in enumerate(self.observables):
             if isinstance(observable, States):
                 columns[observable.name] = observable.decode(states[variable])
+            elif variable in linked:
+                columns[observable.name] = linked[variable]
             else:
                 parents = [(states[v], model.sizes[v]) for v in model.scopes[variable]]
                 seen = findings.values.get(variable, observable._read([None])).repeat(count, axis=0)
                 columns[observable.name] = observable._fill(seen, row_numbers(parents, count), rng)
         return pd.DataFrame(columns, copy=False)
 
+    @refusing
     def estimate(
         self,
         variables: Names,
@@ -396,13 +456,14 @@ class Queries(ABC):
     ) -> pd.DataFrame:
         """Return P(variables | given) and its standard `error`, by importance sampling.
 
-        This is for networks too wide for `query`. `attrs["effective_samples"]` says how many
+        This is for networks too wide for `query`, and mixtures with too many parts.
+        `attrs["effective_samples"]` says how many
         independent draws the weighted ones are worth.
 
         Parameters
         ----------
         variables
-            One discrete variable, or a list of them.
+            One variable, or a list of them, as in `query`.
         given, do
             Evidence and interventions, as in `query`.
         samples
@@ -413,7 +474,8 @@ class Queries(ABC):
         Returns
         -------
         DataFrame
-            `probability` and `error`, by state.
+            `probability` and `error`, by state. For Gaussian variables, the `mean`, the `std` and
+            the `error` of the mean, by variable.
 
         Examples
         --------
@@ -422,25 +484,20 @@ class Queries(ABC):
         >>> found["probability"].round(1).to_dict()
         {True: 0.7, False: 0.3}
         """
-        targets = self._asked(variables)
-        case = self._case(given, do)
-        self._require_identified(targets, given, do)
+        self._require_identified(self._numeric_asked(variables) or self._asked(variables), given, do)
         count = count_of("samples", samples, least=1)
-        cells = math.prod(len(self._domains[target]) for target in targets)
-        require(48 * (count + cells), "This estimate", "Ask for fewer samples or variables.")
-        stream = kernel_seed(generator(seed))
-        found = estimate(self._engine, case, targets, self._topological_order, count, stream)
-        if found is None:
-            if self._engine.rules_out(case):
+        seen = self._read_case(given)
+        found = self._estimate(variables, seen, do, count, generator(seed))
+        if found is not None:
+            return found
+        with suppress(TooWideError):
+            engine, case = self._problem(seen, do)
+            if engine.rules_out(case):
                 raise self._impossible(given, do)
-            raise ConvergenceError(
-                f"None of {count:,} samples fits the evidence {describe(given)}. It is impossible "
-                "or very unlikely: ask for more samples."
-            )
-        frame = distribution([self._domains[v] for v in targets], found.probabilities).to_frame()
-        frame["error"] = found.errors
-        frame.attrs["effective_samples"] = float(found.effective_samples)
-        return frame
+        raise ConvergenceError(
+            f"None of {count:,} samples fits the evidence {describe(given)}. It is impossible "
+            "or very unlikely: ask for more samples."
+        )
 
     @refusing
     def plan(
@@ -451,7 +508,7 @@ class Queries(ABC):
         Parameters
         ----------
         variables
-            One discrete variable, or a list of them.
+            One variable, or a list of them, as in `query`.
         given, do
             Evidence and interventions, as in `query`.
 
@@ -466,8 +523,10 @@ class Queries(ABC):
         >>> sprinkler().plan("WetGrass").largest_table
         8
         """
-        targets = self._asked(variables)
-        plan = self._engine.query_plan(self._case(given, do), targets)
+        return self._plan(variables, self._read_case(given), do)
+
+    def _plan_of(self, engine: Engine, case: Case, targets: list[int]) -> QueryPlan:
+        plan = engine.query_plan(case, targets)
         scopes, ordering = plan.scopes, plan.ordering
         if plan.cost < HOPELESS:
             program = plan.program()

@@ -1,6 +1,6 @@
 """What questions return, beside plain Series and DataFrames."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ import pandas as pd
 from pgm.arrays import Array, Codes, Floats, Ints
 from pgm.data.states import States, label_index
 from pgm.data.table import joint_index
-from pgm.errors import listing
+from pgm.errors import PGMError, listing
 from pgm.graph.variables import Name, Variables
 from pgm.memory import in_bytes
 
@@ -74,7 +74,7 @@ class StateLayout:
 
 def _level(labels: Sequence[Any], name: str) -> pd.Index:
     """Text stays as objects here, because pandas' own text takes longer than a small inference."""
-    if isinstance(labels[0], str):
+    if not labels or isinstance(labels[0], str):
         level: pd.Index = pd.Index(np.fromiter(labels, object), dtype=object, name=name, copy=False)
         return level
     return label_index(labels, name)
@@ -83,8 +83,23 @@ def _level(labels: Sequence[Any], name: str) -> pd.Index:
 class Marginals(Mapping[Name, pd.Series]):
     """The posterior of every discrete variable, each a Series by state."""
 
-    def __init__(self, layout: StateLayout, probabilities: Floats) -> None:
+    _moments: Callable[[], pd.DataFrame] | None = None
+
+    def __init__(
+        self,
+        layout: StateLayout,
+        probabilities: Floats,
+        moments: Callable[[], pd.DataFrame] | None = None,
+    ) -> None:
         self._layout, self._probabilities = layout, probabilities
+        self._moments = moments
+
+    @cached_property
+    def numeric(self) -> pd.DataFrame:
+        """The `mean` and `std` of each Gaussian variable. A vector has a row for each entry."""
+        if self._moments is None:
+            return pd.DataFrame(np.zeros((0, 2)), pd.Index([], name="variable"), ["mean", "std"])
+        return self._moments()
 
     def __getitem__(self, variable: Name) -> pd.Series:
         at = self._layout.names.position(variable)
@@ -105,7 +120,9 @@ class Marginals(Mapping[Name, pd.Series]):
         return len(self._layout.names)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Marginals) and self.to_series().equals(other.to_series())
+        if not isinstance(other, Marginals):
+            return False
+        return self.to_series().equals(other.to_series()) and self.numeric.equals(other.numeric)
 
     __hash__ = None  # type: ignore[assignment]
 
@@ -116,7 +133,13 @@ class Marginals(Mapping[Name, pd.Series]):
         return pd.Series(values, layout.index, name="probability", copy=False)
 
     def __repr__(self) -> str:
-        return self.to_series().to_string(max_rows=60)
+        tables = [self.to_series().to_string(max_rows=60)] if len(self) else []
+        if self._moments is not None:
+            try:
+                tables.append(self.numeric.to_string(max_rows=60))
+            except PGMError as error:
+                tables.append(f"numeric: {error}")
+        return "\n\n".join(tables)
 
 
 @dataclass(frozen=True, eq=False)

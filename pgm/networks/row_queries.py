@@ -6,9 +6,9 @@ from typing import Any, overload
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Floats
+from pgm.arrays import MISSING, Codes, Floats
 from pgm.data.columns import find_columns
-from pgm.data.evidence import Data
+from pgm.data.evidence import Data, components_of
 from pgm.data.forms import Partitioned, Rows, Unknown
 from pgm.data.frames import as_frame, is_partitioned
 from pgm.data.partitions import by_partition
@@ -47,12 +47,41 @@ class RowQueries(Queries):
                 "were fitted, a pseudocount removes those."
             )
 
+    def _posteriors(
+        self, data: Data, seen: Observations, kept: Sequence[int] = ()
+    ) -> tuple[Floats, Floats]:
+        """Return what `Batch.posteriors` does, for the evidence `seen` in the rows of `data`."""
+        return Batch(self.engine_model, seen, kept).posteriors()
+
+    def _best_states(
+        self, data: Data, seen: Observations, best: Sequence[int]
+    ) -> tuple[Floats, Codes]:
+        return Batch(self.engine_model, seen, best=best).best_states()
+
+    def _predict_numbers(self, rows: Any, variables: Any, unknown: str) -> Any:
+        """Return the answer to `predict` if `variables` are Gaussian, or else None."""
+        return None
+
+    def _expected_numbers(self, data: Data, seen: Observations) -> dict[int, Floats]:
+        """Return the numeric columns that have holes, with those at their expected values."""
+        found = {}
+        for variable, values in data.values.items():
+            node = self.observables[variable]
+            if self._is_leaf(variable) and isinstance(node, NumericNode) and np.isnan(values).any():
+                _, weights = self._posteriors(data, seen, self.engine_model.scopes[variable])
+                found[variable] = node._expected(values, weights)
+        return found
+
+    def _is_leaf(self, variable: int) -> bool:
+        """Return whether a numeric variable's evidence is a likelihood over its parents."""
+        return True
+
     def _row_posteriors(self, rows: Any, targets: list[int], unknown: str) -> tuple[Data, Floats]:
         data = self._read(rows, unknown, without=targets)
         size = 8 * len(data.index) * np.prod([float(len(self._domains[v])) for v in targets])
         require(size, "The table of posteriors", "Ask about fewer rows or variables at a time.")
         seen = data.observations(self.observables)
-        log_totals, posteriors = Batch(self.engine_model, seen, targets).posteriors()
+        log_totals, posteriors = self._posteriors(data, seen, targets)
         self.require_possible(data, log_totals)
         return data, posteriors
 
@@ -108,7 +137,8 @@ class RowQueries(Queries):
     def predict(self, rows: Rows | Partitioned, variable: Names, unknown: Unknown = "raise") -> Any:
         """Return the most likely state of `variable` given the rest of each row.
 
-        For a list of variables, return a DataFrame of their jointly most likely states.
+        For a list of variables, return a DataFrame of their jointly most likely states. For
+        Gaussian variables, return their posterior means.
 
         Parameters
         ----------
@@ -122,7 +152,7 @@ class RowQueries(Queries):
         Returns
         -------
         Series or DataFrame
-            States, with the index of `rows`.
+            States or means, with the index of `rows`. A vector has a column for each entry.
 
         Examples
         --------
@@ -133,6 +163,8 @@ class RowQueries(Queries):
         """
         if is_partitioned(rows):
             return by_partition(rows, self.predict, variable, unknown)
+        if (means := self._predict_numbers(rows, variable, unknown)) is not None:
+            return means
         targets = self._asked(variable)
         data, posteriors = self._row_posteriors(rows, targets, unknown)
         domains = [self._domains[target] for target in targets]
@@ -171,7 +203,7 @@ class RowQueries(Queries):
         if is_partitioned(rows):
             return by_partition(rows, self.log_likelihood, unknown)
         data = self._read(rows, unknown)
-        log_totals, _ = Batch(self.engine_model, data.observations(self.observables)).posteriors()
+        log_totals, _ = self._posteriors(data, data.observations(self.observables))
         return pd.Series(log_totals - self._log_partition, data.index, name="log_likelihood")
 
     @refusing
@@ -205,21 +237,16 @@ class RowQueries(Queries):
         labels = {self.names.find(label): label for label in filled.columns}
         holed = [v for v, codes in data.codes.items() if codes.min(initial=0) == MISSING]
         holed = [v for v in (*holed, *data.uncertain) if v in labels]
-        log_totals, states = Batch(self.engine_model, seen, best=holed).best_states()
+        log_totals, states = self._best_states(data, seen, holed)
         self.require_possible(data, log_totals)
         for variable, codes in zip(holed, states, strict=True):
             filled[labels[variable]] = self._domains[variable].decode(codes)
         whole = Observations(
             seen.count, data.codes | dict(zip(holed, states, strict=True)), seen.likelihoods
         )
-        for variable, values in data.values.items():
-            node = self.observables[variable]
-            if isinstance(node, NumericNode) and np.isnan(values).any():
-                parents = self.engine_model.scopes[variable]
-                _, weights = Batch(self.engine_model, whole, parents).posteriors()
-                values = node._expected(values, weights)
-                if variable in labels:
-                    filled[labels[variable]] = list(values) if values.ndim > 1 else values
-                elif node.components:
-                    filled[list(node.components)] = values
+        for variable, values in self._expected_numbers(data, whole).items():
+            if variable in labels:
+                filled[labels[variable]] = list(values) if values.ndim > 1 else values
+            elif components := components_of(self.observables[variable]):
+                filled[list(components)] = values
         return filled

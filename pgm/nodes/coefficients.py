@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.data.states import States, label_index
+from pgm.data.states import States
 from pgm.data.table import Table, read_table
 from pgm.errors import ModelError, listing
 from pgm.graph.variables import Name, as_name

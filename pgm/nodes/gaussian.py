@@ -11,10 +11,8 @@ import pandas as pd
 from pgm.arrays import Array, Codes, Flags, Floats, Ints
 from pgm.data.states import States
 from pgm.data.table import Table, named_parents
-from pgm.factors.gaussian import LinearGaussian, decorrelated
-from pgm.nodes.coefficients import by_parent, coefficient_key, read_coefficient, reordered
-from pgm.nodes.node import Node
 from pgm.errors import EvidenceError, ModelError
+from pgm.factors.gaussian import LinearGaussian, decorrelated
 from pgm.factors.observations import Rows
 from pgm.graph.variables import Name
 from pgm.kernels.normals import (
@@ -25,6 +23,8 @@ from pgm.kernels.normals import (
     normal_curves,
 )
 from pgm.nodes.chance import Prior
+from pgm.nodes.coefficients import by_parent, coefficient_key, read_coefficient, reordered
+from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode, Parameter, labelled
 from pgm.nodes.statistics import Moments
 from pgm.nodes.variances import fitted_covs, floored_covs, stds_of
