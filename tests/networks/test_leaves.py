@@ -49,7 +49,7 @@ def test_counts_match_scipy():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: Gaussian("X", [0, 1], {"a": 1, "b": 0}, "Kind"), "Kind = b must be positive"),
+        (lambda: Gaussian("X", [0, 1], {"a": 1, "b": -1}, "Kind"), "Kind = b must be positive"),
         (lambda: Gaussian("X", [0, np.nan], 1, "Kind"), "finite"),
         (lambda: Gaussian("X", [0, 0], cov=[[1, 2], [2, 1]]), "positive definite"),
         (lambda: Gaussian("X", [0, 0], cov=[[1, 0.5], [0, 1]]), "symmetric"),
