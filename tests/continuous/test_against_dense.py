@@ -104,7 +104,9 @@ def test_draws_and_estimates(seed):
         found = net.estimate(name, given, samples=4000, seed=seed, do=do)
         for (state,), probability in dense.probabilities(name).items():
             assert (drawn[name] == state).mean() == pytest.approx(probability, abs=0.02)
-            assert abs(found["probability"][state] - probability) <= 5 * found["error"][state] + 1e-9
+            assert (
+                abs(found["probability"][state] - probability) <= 5 * found["error"][state] + 1e-9
+            )
 
 
 @pytest.mark.parametrize("route", ["side by side", "by pattern", "by switch", "in chunks"])
@@ -125,7 +127,9 @@ def test_rows(seed, route, monkeypatch):
         monkeypatch.setattr(rows, name, value)
     sizes = []
     weights = rows.Group.weights
-    monkeypatch.setattr(rows.Group, "weights", lambda g, s: sizes.append(len(g.rows)) or weights(g, s))
+    monkeypatch.setattr(
+        rows.Group, "weights", lambda g, s: sizes.append(len(g.rows)) or weights(g, s)
+    )
     logs = net.log_likelihood(table)
     assert (sizes == [9]) == (route == "side by side" or (route, seed) == ("by switch", 0))
     means = net.predict(table, ["X4", "X1"])

@@ -111,7 +111,7 @@ def test_a_mass_outweighs_a_density():
         assert net.probability({"None": False}, {name: 0}) == 0
         assert net.query("None", {name: 0, "None": {False}})[False] == 1
         assert net.sample(50, {name: 0}, seed=0)["None"].all()
-        assert net.estimate("None", {name: 0}, samples=500, seed=0)["probability"][True] == 1
+        assert net.estimate("None", {name: 0}, samples=500, seed=0)["probability"][False] == 0
         assert net.predict({name: [0, 0.001, None]}, "None").tolist() == [True, False, True]
     found = net.query("D")
     assert found.cdf(0) - found.cdf(-1e-12) == pytest.approx(0.9)
