@@ -34,7 +34,7 @@ class Equations(NamedTuple):
     """If any is exact: the largest term that went into each target."""
 
     @property
-    def count(self) -> int:
+    def height(self) -> int:
         """The number of equations in each system."""
         return int(self.matrix.shape[-2])
 
@@ -42,7 +42,7 @@ class Equations(NamedTuple):
         """Return the equations with `ranks` and `sizes`."""
         if self.ranks is not None:
             return self
-        return self._replace(ranks=np.full(self.count, rank), sizes=abs(self.targets))
+        return self._replace(ranks=np.full(self.height, rank), sizes=abs(self.targets))
 
     def log_density(self) -> tuple[Floats, Array | int]:
         """For x = 0, return the log density of the errors, and how many exact equations hold."""
@@ -99,7 +99,7 @@ def reflect(system: Equations, column: int) -> tuple[Equations, Equations, Float
         system = stack([blank, system])
         strengths = joined([np.zeros(1), strengths], -1)
     matrix, targets, stds, ranks, sizes = system
-    is_pivot = np.arange(system.count) == abs(strengths).argmax(-1)[..., None]
+    is_pivot = np.arange(system.height) == abs(strengths).argmax(-1)[..., None]
 
     multiples = matrix[..., column] / _pivot(matrix[..., column], is_pivot)
     pivot_std = _pivot(stds, is_pivot)

@@ -181,7 +181,7 @@ class GaussianFactor:
 
     def _compact(self) -> "GaussianFactor":
         """Spare equations cost less to carry than to reduce, until they are the greater part."""
-        return self.reduced() if self.equations.count > 2 * len(self.scope) else self
+        return self.reduced() if self.equations.height > 2 * len(self.scope) else self
 
     def _eliminated(self, variables: Sequence[int]) -> tuple[list[Equations], "GaussianFactor"]:
         pivots, rest, log_scale = self._triangular(variables)

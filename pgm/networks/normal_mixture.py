@@ -34,7 +34,7 @@ class NormalMixture:
     def __init__(
         self, labels: Sequence[Hashable], parts: pd.Series, normals: Normals, is_scalar: bool
     ) -> None:
-        self._labels = list(labels)
+        self._labels: list[Any] = list(labels)
         self._parts = parts
         self._normals = normals
         self._is_scalar = is_scalar

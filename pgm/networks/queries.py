@@ -79,7 +79,7 @@ def discrete(names: Variables, observables: Sequence[Any], asked: Any) -> list[i
         if not isinstance(observables[target], States):
             raise EvidenceError(
                 f"{names.names[target]} has numbers and not states, so it can be observed or "
-                "sampled, but not named here. A Gaussian variable has answers from query and predict."
+                "sampled, but not named here. If it is Gaussian, query and predict answer for it."
             )
     if len(set(targets)) < len(targets):
         raise EvidenceError(f"A variable is named twice in {asked!r}.")
@@ -202,7 +202,7 @@ class Queries(ABC):
     def _drawn_numbers(
         self, seen: Findings, do: Any, states: Codes, rng: np.random.Generator
     ) -> dict[int, Any]:
-        """Return columns of draws, given `states`, of the variables that depend on other numbers."""
+        """Return columns of draws, given `states`, of the numbers that are linked to others."""
         return {}
 
     def _plan(self, variables: Any, seen: Findings, do: Any) -> QueryPlan:

@@ -84,7 +84,8 @@ def _by_entry(what: str, given: Any, axes: Sequence[States]) -> Any:
         return pd.Series(cells, given.index)
     if isinstance(given, pd.Series | pd.DataFrame) and given.ndim >= len(axes):
         for axis, entries in enumerate(axes, given.ndim - len(axes)):
-            given = given.take(_order(what, given.axes[axis], entries), axis=axis)
+            order = _order(what, list(given.axes[axis]), entries)
+            given = given.iloc[:, order] if axis else given.iloc[order]
     return given
 
 

@@ -59,11 +59,11 @@ class Particles(NamedTuple):
         excess = np.max(between / np.where(within > 0, within, np.inf), initial=1)
         return np.array([means, stds, np.maximum(within, between)]), max(1 / share / excess**2, 1)
 
-    def _island_errors(self, sums: Floats, means: Floats) -> Floats:
+    def _island_errors(self, sums: Array, means: Floats) -> Floats:
         """Return the standard errors of `means`, from each island's weighted `sums`."""
         shares = np.bincount(self.islands, self.weights)
         spread = np.hypot.reduce(sums - shares[:, None] * means, initial=0)
-        return np.asarray(spread / math.sqrt(max(1 - shares @ shares, 1e-6)))
+        return np.asarray(spread / math.sqrt(max(1 - float(shares @ shares), 1e-6)))
 
 
 @dataclass

@@ -39,7 +39,7 @@ class Normals(NamedTuple):
         """Return the distribution of some entries, with a root that is not needlessly wide."""
         roots = self.roots[..., places, :]
         if roots.shape[-1] > 2 * len(places):
-            roots = np.linalg.qr(roots.mT, mode="r").mT
+            roots = np.asarray(np.linalg.qr(roots.mT, mode="r")).mT
         return Normals(self.means[..., places], roots)
 
     def extended(self, line: LinearGaussian) -> "Normals":
