@@ -25,15 +25,19 @@ class Mixture(NamedTuple):
 
     def mean(self) -> Floats:
         """Return the mean, which is exact where the parts agree on it."""
-        weights, means = np.broadcast_arrays(self.weights, self.means)
-        centre = np.take_along_axis(means, weights.argmax(-1)[..., None], -1)
-        return np.asarray(centre[..., 0] + (weights * (means - centre)).sum(-1))
+        rough = (self.weights * self.means).sum(-1, keepdims=True)
+        return np.asarray(rough[..., 0] + (self.weights * (self.means - rough)).sum(-1))
 
     def std(self) -> Floats:
         """Return the standard deviation."""
-        spreads = np.hypot(self.stds, self.means - self.mean()[..., None])
+        return self.moments()[1]
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """Return the mean and the standard deviation."""
+        mean = self.mean()
+        spreads = np.hypot(self.stds, self.means - mean[..., None])
         spreads = np.sqrt(self.weights) * np.where(self.weights > 0, spreads, 0)
-        return np.asarray(np.hypot.reduce(spreads, axis=-1))
+        return mean, np.asarray(np.hypot.reduce(spreads, axis=-1))
 
     def pdf(self, x: Floats) -> Floats:
         """Return the density at `x`, which is infinite on a mass."""

@@ -27,9 +27,11 @@ from pgm.inference.gaussian.particles import particles
 from pgm.inference.gaussian.pieces import Numbers, Piece, TooManyPartsError
 from pgm.inference.gaussian.posteriors import Normals
 from pgm.inference.gaussian.rows import Group, groups
+from pgm.inference.gaussian.standing import StandingPlan
 from pgm.inference.importance import Estimate
 from pgm.inference.marginals import marginals
 from pgm.inference.plan import TooWideError
+from pgm.kernels.sparse_qr import ENTRY_SECONDS, GAUSSIAN_MARGINALS
 from pgm.memory import in_bytes, memory_limit, require
 from pgm.networks.normal_mixture import NormalMixture
 from pgm.networks.queries import refusing
@@ -145,23 +147,50 @@ class NumericQueries(RowQueries):
     def _marginals(self, seen: Findings, do: Any) -> Marginals | None:
         if not self._gaussians:
             return super()._marginals(seen, do)
+        is_quick = self._linked and do is None and GAUSSIAN_MARGINALS.pays(self._numpy_seconds)
+        if is_quick and (found := self._standing_marginals(seen)) is not None:
+            return found
         posteriors = marginals(*self._problem(seen, do))
         if posteriors is None:
             return None
         moments = partial(self._moments_given, seen, dict(evidence_items(do)))
         return Marginals(self._layout, posteriors[: self._slots[-1]], moments)
 
+    @property
+    def _numpy_seconds(self) -> float:
+        return ENTRY_SECONDS * len(self._gaussians)
+
+    @cached_property
+    def _standing_plan(self) -> StandingPlan | None:
+        return StandingPlan.of(self._mixed_engine, list(self._gaussians))
+
+    def _standing_marginals(self, seen: Findings) -> Marginals | None:
+        if self._standing_plan is None:
+            return None
+        values = {v: value for v, value in seen.values.items() if v in self._gaussians}
+        others = {v: value for v, value in seen.values.items() if v not in values}
+        case = self._weighed(Findings(seen.states, seen.uncertain, others))
+        if (found := self._standing_plan.marginals(case, values)) is None:
+            return None
+        return Marginals(self._layout, found[0], partial(self._moment_frame, found[1]))
+
     @refusing
     def _moments_given(self, seen: Findings, do: Any) -> pd.DataFrame:
         whole = {v: x for v, x in seen.values.items() if not np.isnan(x).any()}
         asked = [v for v in self._gaussians if v not in whole]
-        found = self._posed(seen, do, set(asked)).moments(asked)
+        with GAUSSIAN_MARGINALS.doing_without():
+            found = self._posed(seen, do, set(asked)).moments(asked)
         found |= {v: np.column_stack([x.ravel(), np.zeros(x.size)]) for v, x in whole.items()}
         return self._moment_frame(np.concatenate([found[v] for v in self._gaussians]))
 
     def _moment_frame(self, moments: Floats) -> pd.DataFrame:
-        index = label_index(self._labels(list(self._gaussians)), "variable")
-        return pd.DataFrame(moments, index, ["mean", "std"])
+        rows, columns = self._moment_labels
+        return pd.DataFrame(moments, rows.view(), columns.view(), copy=False)
+
+    @cached_property
+    def _moment_labels(self) -> tuple[pd.Index, pd.Index]:
+        names = label_index(self._labels(list(self._gaussians)), "variable")
+        return names, pd.Index(["mean", "std"])
 
     def _log_conditional(self, event: Findings, seen: Findings, do: Any) -> float | None:
         if not (self._needs_numbers(seen, do) or self._needs_numbers(event, do)):

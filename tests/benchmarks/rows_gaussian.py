@@ -86,18 +86,32 @@ def with_gtsam(nodes, given, hidden):
 
     key = {name: at for at, name in enumerate(hidden)}
     graphs = []
+
+    def equation(blocks, target):
+        if len(blocks) <= 3:
+            unit = gtsam.noiseModel.Unit.Create(1)
+            return gtsam.JacobianFactor(*itertools.chain(*blocks), target, unit)
+        keys, slopes = zip(*blocks, strict=True)
+        squares = [a * b for a, b in itertools.combinations_with_replacement(slopes, 2)]
+        products = [slope[0] * target for slope in slopes]
+        return gtsam.HessianFactor(list(keys), squares, products, target[0] ** 2)
+
     for chance, rows in configurations(nodes):
         graph = gtsam.GaussianFactorGraph()
         log = math.log(chance)
         for name, at in rows.items():
             node = nodes[name]
             std = max(node["variance"][at], 1e-10) ** 0.5
-            terms = {name: 1} | dict(zip(node["parents"], np.negative(node["weights"][at]), strict=True))
+            terms = {name: 1} | dict(
+                zip(node["parents"], np.negative(node["weights"][at]), strict=True)
+            )
             target = node["intercept"][at] - sum(terms[v] * given[v] for v in terms if v in given)
-            blocks = [(key[v], np.array([[weight / std]])) for v, weight in terms.items() if v in key]
+            blocks = [
+                (key[v], np.array([[weight / std]])) for v, weight in terms.items() if v in key
+            ]
             log -= math.log(std) + (0 if blocks else (target / std) ** 2 / 2)
             if blocks:
-                graph.add(gtsam.JacobianFactor(blocks, np.array([target / std])))
+                graph.push_back(equation(blocks, np.array([target / std])))
         graphs.append((log, graph))
 
     def part(log, graph):

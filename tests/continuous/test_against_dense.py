@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal, norm
 
 from pgm.inference.gaussian import case, rows
+from pgm.kernels.jit import compilation
 from tests.continuous.witness import Dense, build, random_nodes
 
 
@@ -83,7 +84,8 @@ def test_marginals_one_variable_at_a_time(seed, monkeypatch):
     monkeypatch.setattr(case, "_MANY_PARTS", 0)
     monkeypatch.setattr(case, "_is_cheaper_apart", lambda piece, _: not asked.append(piece))
     nodes, net, given, do = problem(seed)
-    check_moments(net.marginals(given, do).numeric, Dense(nodes, given, do))
+    with compilation("never"):
+        check_moments(net.marginals(given, do).numeric, Dense(nodes, given, do))
     assert asked
 
 

@@ -87,7 +87,7 @@ class MixedCase:
         found = {v: np.column_stack([x[0], np.zeros(x.size)]) for v, x in numbers.values.items()}
         for variable, weights, normals in self._marginals(numbers, unknown, tables):
             mixture = Mixture(weights, normals.means.T, normals.stds.T)
-            found[variable] = np.column_stack([mixture.mean(), mixture.std()])
+            found[variable] = np.column_stack(mixture.moments())
         return found
 
     def _marginals(

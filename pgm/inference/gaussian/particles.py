@@ -49,7 +49,7 @@ class Particles(NamedTuple):
     def of_numbers(self) -> tuple[Floats, float]:
         """Return the rows mean, std and error of the mean, and the effective number of draws."""
         mixture = Mixture(self.weights, self.means.T, self.stds.T)
-        means, stds = mixture.mean(), mixture.std()
+        means, stds = mixture.moments()
         gaps = self.weights[:, None] * (self.means - means)
         starts = np.flatnonzero(np.diff(self.islands, prepend=-1))
         between = self._island_errors(np.add.reduceat(gaps, starts), np.zeros(len(means)))
