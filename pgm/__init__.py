@@ -31,6 +31,7 @@ from pgm.networks.bayes_net import BayesNet
 from pgm.networks.decision_network import DecisionNetwork
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.markov_network import MarkovNetwork
+from pgm.networks.normal_mixture import NormalMixture
 from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
 from pgm.nodes.cpt import CPT
 from pgm.nodes.decision import Decision, Utility
@@ -67,6 +68,7 @@ __all__ = [
     "ModelError",
     "Multinomial",
     "NaiveBayes",
+    "NormalMixture",
     "NotIdentifiedError",
     "PGMError",
     "Poisson",

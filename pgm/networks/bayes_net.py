@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Codes, Flags, dense
-from pgm.data.evidence import Observable
+from pgm.data.evidence import Findings, Observable
 from pgm.data.forms import Evidence
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
@@ -22,15 +22,15 @@ from pgm.kernels.randomness import kernel_seed
 from pgm.networks.counterfactual import Twins, unsettled
 from pgm.networks.interventions import require_identified, unidentified
 from pgm.networks.network import Network
+from pgm.networks.numeric_queries import NumericQueries
 from pgm.networks.results import distribution
-from pgm.networks.row_queries import RowQueries
 from pgm.networks.trace import Traceable
 from pgm.nodes.cpt import CPT
 from pgm.traversal import breadth_first
 from pgm.views.static import bayes_net_scene
 
 
-class BayesNet(Network, RowQueries, Traceable):
+class BayesNet(Network, NumericQueries, Traceable):
     """A joint distribution, as nodes that each depend on their parents, listed in any order.
 
     Examples
@@ -52,7 +52,7 @@ class BayesNet(Network, RowQueries, Traceable):
 
     def counterfactual(
         self, variables: Names, given: Evidence | None = None, do: Evidence | None = None
-    ) -> "pd.Series[float]":
+    ) -> "pd.Series[float] | Any":
         """Compute what would have happened under an intervention, in a case that was seen.
 
         Parameters
@@ -62,13 +62,13 @@ class BayesNet(Network, RowQueries, Traceable):
         given
             What was seen, in the world as it was.
         do
-            The states that some variables would have been set to.
+            The values that some variables would have been set to.
 
         Returns
         -------
-        Series
-            The probability of each state. `NotIdentifiedError` names a node whose table does not
-            settle it.
+        Series or NormalMixture
+            The probability of each state, or the distribution of Gaussian variables, whose noise is
+            the same in both worlds. `NotIdentifiedError` names a node that does not settle it.
 
         Examples
         --------
@@ -77,24 +77,32 @@ class BayesNet(Network, RowQueries, Traceable):
         >>> lawn.counterfactual("Wet", given={"Wet": True}, do={"Hose": False}).round(2).to_dict()
         {True: 0.67, False: 0.33}
         """
-        targets = self._asked(variables)
-        self._case(None, do)
-        forced = self._read_case(do).states
+        numeric = self._numeric_asked(variables)
+        targets = numeric or self._asked(variables)
+        self._problem(Findings(), do)
+        forced = self._forced(do)
         seen = self._read_case(given)
         witnesses = [*seen.states, *seen.uncertain, *seen.values]
         self._require_counterfactual(targets, given, do, witnesses)
         twins = Twins(self._dag._structure, self.nodes, targets, forced, witnesses)
-        both = BayesNet([*self.nodes, *twins.nodes])
+        both = BayesNet([*twins.actual, *twins.nodes])
         for name, parents, is_unsettled in twins.doubts:
             if both.query(parents, given).to_numpy()[is_unsettled].any():
                 raise unsettled(name)
-        joint = both.query(list(map(twins.name, targets)), given).to_numpy()
-        return distribution([self._domains[target] for target in targets], joint)
+        found: Any = both.query(list(map(twins.name, targets)), given)
+        if numeric:
+            return found._relabelled(*self._answer_labels(variables, numeric))
+        return distribution([self._domains[target] for target in targets], found.to_numpy())
+
+    def _forced(self, do: Any) -> dict[int, Any]:
+        """Return the state or the numbers that `do` sets each variable to."""
+        done = self._read_case(do)
+        return done.states | {variable: values[0] for variable, values in done.values.items()}
 
     def _require_identified(
         self, asked: Sequence[int] | None, given: Any, do: Any, one_by_one: bool = False
     ) -> None:
-        if do is None or not self.hidden or not (forced := self._read_case(do).states):
+        if do is None or not self.hidden or not (forced := self._forced(do)):
             return
         if asked is None:
             asked = np.flatnonzero(self._causal_graph._structure.observed).tolist()
@@ -109,7 +117,7 @@ class BayesNet(Network, RowQueries, Traceable):
     ) -> None:
         """Raise if the answer may turn on the tables of hidden variables."""
         graph = self._causal_graph._structure
-        affected = breadth_first(graph.children, self._read_case(do).states)
+        affected = breadth_first(graph.children, self._forced(do))
         self._require_identified(targets, None if affected.keys() & witnesses else given, do)
         causes = breadth_first(graph.parents, targets + witnesses)
         if affected.keys() & witnesses and graph.hidden & causes.keys():
@@ -136,20 +144,28 @@ class BayesNet(Network, RowQueries, Traceable):
     @cached_property
     def engine_model(self) -> FactorGraph:
         """The model as arrays."""
-        families = list(zip(self.nodes, self.dag._structure.parents, strict=True))
+        scopes = []
+        numeric_parents = {}
+        for v, (node, parents) in enumerate(
+            zip(self.nodes, self.dag._structure.parents, strict=True)
+        ):
+            count = len(parents) - len(node._inputs)
+            scopes.append((*parents, v) if node.domain else parents[:count])
+            if node._inputs:
+                numeric_parents[v] = [(parent, 0) for parent in parents[count:]]
+        gaussians = self._gaussians
         # The steps of an unrolled network share their tables, and go on doing so.
         shared = {id(node.values): node.values for node in self.nodes if isinstance(node, CPT)}
         tables = {key: dense(values) for key, values in shared.items()}
         return FactorGraph(
             sizes=[len(node.domain) if node.domain else 1 for node in self.nodes],
-            scopes=[
-                (*parents, v) if node.domain else parents
-                for v, (node, parents) in enumerate(families)
-            ],
+            scopes=scopes,
             tables=[
                 tables[id(node.values)] if isinstance(node, CPT) else None for node in self.nodes
             ],
             directed=True,
+            numeric_parents=numeric_parents,
+            gaussian=lambda v: gaussians[v]._linear if v in gaussians else None,
         )
 
     @property

@@ -2,11 +2,13 @@
 
 Beside the world that was seen stands a copy of whatever the intervention changes. A table says how
 often each state occurs, and not which cases get it. So where a node is left to chance in both
-worlds, and what was seen bears on that chance, the tables do not settle the answer.
+worlds, and what was seen bears on that chance, the tables do not settle the answer. A Gaussian
+node is an equation, and its noise, counted in standard deviations, is the same in both worlds.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from pgm.graph.structure import Structure
 from pgm.graph.variables import Name
 from pgm.memory import require
 from pgm.nodes.cpt import CPT
+from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.node import Node
 from pgm.traversal import breadth_first
 
@@ -29,7 +32,7 @@ class Twins:
         graph: Structure,
         nodes: Sequence[Node],
         targets: Sequence[int],
-        forced: Mapping[int, int],
+        forced: Mapping[int, Any],
         seen: Collection[int],
     ) -> None:
         self._graph = graph
@@ -40,14 +43,21 @@ class Twins:
         witnessed = breadth_first(graph.parents, seen)
         star = "*" * (1 + max(str(name).count("*") for name in graph.names))
         self._twins: dict[int, States] = {}
-        self.nodes: list[CPT] = []
+        self._names: dict[int, str] = {}
+        self.actual = list(nodes)
+        """The nodes of the world that was seen."""
+        self.nodes: list[Node] = []
         self.doubts: list[tuple[Name, list[Name], Flags]] = []
         """A node, some variables, and the joint states of those in which it is not settled."""
         for node in graph.order:
             if node not in affected or node not in needed:
                 continue
+            self._names[node] = f"{nodes[node].name!r}{star}"
+            if isinstance(number := nodes[node], Gaussian) and number._is_normal:
+                self._add_number(node, number, forced.get(node), node in witnessed)
+                continue
             own = self._table(node)
-            twin = self._twins[node] = own.domain.renamed(f"{own.name!r}{star}")
+            twin = self._twins[node] = own.domain.renamed(self._names[node])
             if node in forced:
                 self.nodes.append(CPT.from_rows(twin, [], np.eye(1, len(twin), forced[node])))
             elif node in witnessed and _by_chance(own).any():
@@ -57,7 +67,29 @@ class Twins:
 
     def name(self, node: int) -> Name:
         """Return the name that `node` has in the world that might have been."""
-        return str(self._twins[node].name) if node in self._twins else self._graph.names.names[node]
+        return self._names.get(node, self._graph.names.names[node])
+
+    def _add_number(self, node: int, own: Gaussian, value: Any, is_witnessed: bool) -> None:
+        """Add the twin of a Gaussian node. Noise that matters becomes a parent of both."""
+        if value is not None:
+            self.nodes.append(_number(self.name(node), own, value, spread=0))
+            return
+        parents = list(map(self.name, self._graph.parents[node]))
+        if is_witnessed:
+            line = own._linear
+            is_switched = not self._twins.keys().isdisjoint(self._graph.parents[node])
+            is_turned = is_switched and (line.mixing != line.mixing[0]).any()
+            if is_turned or line.is_flat.any():
+                raise NotIdentifiedError(
+                    f"The noise that {own.name} had does not settle the noise that it would have "
+                    "had, as its spread is flat or its correlations change. Give that noise a "
+                    "Gaussian node of its own."
+                )
+            noise = _number(f"{self.name(node)} noise", own, 0 * own._means[0], spread=1)
+            own = self.actual[node] = own._driven_by(noise)
+            parents.append(noise.name)
+            self.nodes.append(noise)
+        self.nodes.append(own.renamed(self.name(node), parents))
 
     def _table(self, node: int) -> CPT:
         if not isinstance(own := self._nodes[node], CPT):
@@ -88,6 +120,14 @@ class Twins:
             (was == would)[:, None, None], np.eye(size), dense(own.values)[would, None]
         )
         return CPT.from_rows(self._twins[node], [*domains, own.domain], values.reshape(-1, size))
+
+
+def _number(name: Name, like: Gaussian, mean: Any, spread: float) -> Gaussian:
+    """Return a node with no parents, and with the entries of the node `like`."""
+    if like.components is None:
+        return Gaussian(name, float(mean), spread)
+    node = Gaussian(name, mean, cov=spread * np.eye(len(mean)))
+    return node._changed(components=like.components)
 
 
 def _by_chance(node: CPT) -> Flags:

@@ -198,7 +198,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
         if not node.is_chance:
             raise ModelError(f"{node.name} is not a chance variable, so it has no probabilities.")
         levels = next(iter(node.tables.values())).levels
-        domains = list(map(States, node.parents, levels))
+        domains = list(map(States, node._discrete_parents, levels))
         if isinstance(node, CPT):
             domains.append(node.domain)
             table = dense(node.values).reshape(list(map(len, domains)))
@@ -297,12 +297,4 @@ def node_list(nodes: Any) -> list[Node]:
 
 def bind(node: Node, parents: Sequence[Node]) -> Node:
     """Return `node` with its rows matched to the states of `parents`."""
-    domains: list[States] = []
-    for parent in parents:
-        if parent.domain is None:
-            raise ModelError(
-                f"{node.name} has the parent {parent.name}, but a {type(parent).__name__} node "
-                "cannot have children."
-            )
-        domains.append(parent.domain)
-    return node.bound(domains)
+    return node._joined_to(parents)

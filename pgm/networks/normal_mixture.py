@@ -185,6 +185,9 @@ class NormalMixture:
             return f"{self._labels[0]}: {kind} with mean {self.mean:.6g} and std {self.std:.6g}"
         return f"{kind}\n{pd.concat([self.mean, self.std], axis=1).to_string(max_rows=40)}"
 
+    def _relabelled(self, labels: Sequence[Hashable], is_scalar: bool) -> "NormalMixture":
+        return NormalMixture(labels, self._parts, self._normals, is_scalar)
+
     @property
     def _index(self) -> pd.Index:
         return label_index(self._labels)

@@ -134,6 +134,7 @@ class NumericQueries(RowQueries):
     def _mixture(self, variables: Any, given: Any, do: Any) -> NormalMixture | None:
         if not (asked := self._numeric_asked(variables)):
             return None
+        self._require_identified(asked, given, do)
         found = self._posed(self._read_case(given), do, asked).mixture(asked)
         if found is None:
             raise self._impossible(given, do)

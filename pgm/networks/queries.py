@@ -191,6 +191,10 @@ class Queries(ABC):
         case, order = self._weighed(seen, do), self._topological_order
         return estimate(self._engine, case, targets, order, count, kernel_seed(rng))
 
+    def _numeric_asked(self, variables: Any) -> list[int]:
+        """Return the positions of `variables` if they are Gaussian, and otherwise none."""
+        return []
+
     def _mixture(self, variables: Any, given: Any, do: Any) -> NormalMixture | None:
         """Return the answer to `query`, if `variables` are Gaussian."""
         return None
@@ -484,7 +488,9 @@ class Queries(ABC):
         >>> found["probability"].round(1).to_dict()
         {True: 0.7, False: 0.3}
         """
-        self._require_identified(self._numeric_asked(variables) or self._asked(variables), given, do)
+        self._require_identified(
+            self._numeric_asked(variables) or self._asked(variables), given, do
+        )
         count = count_of("samples", samples, least=1)
         seen = self._read_case(given)
         found = self._estimate(variables, seen, do, count, generator(seed))

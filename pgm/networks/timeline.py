@@ -117,6 +117,8 @@ class Timeline(Network):
                     "distribution yet. Use unroll(steps), then solve() or follow(policy); or "
                     "pgm.MDP(network, discount), if one decision sees the whole state."
                 )
+            if node._inputs:
+                raise ModelError(f"{node.name} has numeric parents. Ask unroll(steps) about it.")
             family = [*role.links, Link(role.variable, 0)] if node.domain else role.links
             scopes.append(tuple([link.variable for link in family]))
             lags.append(tuple([link.lag for link in family]))

@@ -121,6 +121,11 @@ class Traceable(Queries):
         'f2(Alarm) = Σ_Burglary P(Burglary) × f1(Burglary, Alarm)'
         """
         model = self.engine_model
+        if model.numeric_parents:
+            raise ModelError(
+                "trace shows tables, and this network has numeric parents. Use query, or multiply "
+                "the results of factor()."
+            )
         targets = self._asked(variables)
         case = self._case(given, do)
         self._require_identified(targets, given, do)

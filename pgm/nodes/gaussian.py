@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -262,6 +263,18 @@ class Gaussian(NumericNode[Moments]):
             key: part.reshape(self.tables[key].values.shape).copy() for key, part in parts.items()
         }
         return node._with_values(**shaped)
+
+    def _driven_by(self, noise: "Gaussian") -> Self:
+        """Return a bound node as an exact function, with standard `noise` for its last parent."""
+        key = "std" if self.components is None else "cov"
+        spread = self.tables[key]
+        root = replace(spread, values=self._linear.root.reshape(spread.values.shape))
+        exact = replace(spread, values=np.zeros(spread.values.shape))
+        return self._changed(
+            parents=(*self.parents, noise.name),
+            tables={**self.tables, key: exact, coefficient_key(len(self._inputs)): root},
+            _inputs=(*self._inputs, noise.components),
+        )
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         super().__setstate__({key: fields[key] for key in fields.keys() - _DERIVED})
