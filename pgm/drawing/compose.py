@@ -20,7 +20,7 @@ from pgm.drawing.skeleton import needs_steadying, steadied
 from pgm.drawing.sketch import Sketch
 from pgm.drawing.spacing import ROOMY, TIGHT, Outlines, even_stretch, framing_stretch, placed
 from pgm.drawing.text import joined
-from pgm.drawing.tikz import to_tikz
+from pgm.drawing.tikz.document import to_tikz
 from pgm.errors import ModelError
 
 _WIDEST_PAGE = 100_000
@@ -89,7 +89,7 @@ def _title(frame: Frame) -> str:
 def _fixed_outlines(scene: Scene, sketch: Sketch, options: Options) -> Outlines | None:
     """Return the nodes at the user's or the file's positions, or on the view's grid or ring."""
     points = asked_positions(scene, options.positions or {})
-    if options.positions is None and options.rankdir is None and not scene.places:
+    if options.positions is None and options.rankdir is None:
         points = saved_positions(scene, sketch.positions)
     if points:
         return _at_positions(scene, points, options)

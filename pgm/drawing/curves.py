@@ -27,6 +27,10 @@ class Outline(NamedTuple):
         """Return some of the outlines that are stacked in this one."""
         return type(self)(*(field[chosen] for field in self))
 
+    def without(self, *dropped: Self) -> Self:
+        """Return the outlines that are stacked in this one, less some of them."""
+        return self.only(~np.isin(self.centre, [each.centre for each in dropped]))
+
     def grown(self, margin: float) -> Self:
         """Return the outline that is `margin` further out."""
         return self._replace(a=self.a + margin, b=self.b + margin)

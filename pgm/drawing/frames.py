@@ -40,13 +40,16 @@ def frame_boxes(
     return [boxes[at] for at in range(len(frames))]
 
 
-def title_spot(frame: Frame, box: Outline) -> complex:
-    """Return the centre of the title: at the top of a group, or the bottom right of a plate."""
-    rise = box.b - _title_height(frame) / 2 - 4
+def title_spots(frame: Frame, box: Outline) -> list[Outline]:
+    """Return boxes for the title, the best first: atop a group, or in a plate's bottom corners."""
+    title = Outline(0, label_width(frame.title, theme.TEXT_SIZE) / 2, _title_height(frame) / 2)
+    across = box.a - title.a - 6
+    rise = box.b - title.b - 4
     if frame.is_plate:
-        across = box.a - label_width(frame.title, theme.TEXT_SIZE) / 2 - 6
-        return complex(box.centre + across - 1j * rise)
-    return complex(box.centre + 1j * rise)
+        offsets = [complex(side * across, -rise) for side in (1, -1)]
+    else:
+        offsets = [complex(side * across, rise) for side in (0, -1, 1, -0.5, 0.5)]
+    return [title._replace(centre=box.centre + offset) for offset in offsets]
 
 
 def _title_height(frame: Frame) -> float:
@@ -104,18 +107,18 @@ def arrange_in_bands(scene: Scene) -> None:
     # What lies before or after all the frames needs no band of its own.
     for key in outside:
         if key not in beside:
-            near = [
-                arc.head if arc.tail == key else arc.tail
-                for arc in scene.arcs
-                if key in (arc.tail, arc.head)
-            ]
-            rows = [scene.places[other][0] for other in near if other in scene.places] or [0]
-            free = [
-                row
-                for row in range(reached + len(outside))
-                if (row, layers[key]) not in scene.places.values()
-            ]
-            scene.places[key] = min(free, key=lambda row: abs(row - np.mean(rows))), layers[key]
+            scene.places[key] = _free_row(scene, key, layers[key]), layers[key]
+
+
+def _free_row(scene: Scene, key: Hashable, layer: int) -> int:
+    """Return the row of `layer` that is nearest to the placed neighbours of `key`, and empty."""
+    ends = [
+        end for arc in scene.arcs if key in (arc.tail, arc.head) for end in (arc.tail, arc.head)
+    ]
+    wanted = np.mean([scene.places[end][0] for end in ends if end in scene.places] or [0])
+    taken = {row for row, column in scene.places.values() if column == layer}
+    free = (row for row in range(len(scene.nodes)) if row not in taken)
+    return min(free, key=lambda row: abs(row - wanted))
 
 
 def _keeps_frames_whole(order: Sequence[tuple[bool, ...]]) -> bool:

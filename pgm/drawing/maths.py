@@ -31,7 +31,7 @@ _RELATIONS = _table(
     "to→ rightarrow→ gets← leftarrow← leftrightarrow↔"
 ) | {sign: sign for sign in "=<>"}
 _ESCAPED = {f"\\{sign}": sign for sign in "{}$%&#_ "} | {"\\|": "‖", "-": "−", "'": "′", "*": "∗"}
-_SPACES = {"\\,": " ", "\\;": " ", "\\quad": "  ", "~": " ", "\\!": "", "\\left": "", "\\right": ""}
+_SPACES = {"\\,": " ", "\\;": " ", "\\quad": "  ", "~": " ", "\\!": ""}
 _WORDS = {f"\\{word}": word for word in ("log", "ln", "exp", "min", "max", "sin", "cos", "Pr")}
 _UPRIGHT = _SIGNS | _RELATIONS | _ESCAPED | _SPACES | _WORDS
 _ACCENTS = _table(

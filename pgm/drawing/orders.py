@@ -77,7 +77,8 @@ def saved_positions(scene: Scene, positions: Mapping[Any, Point]) -> dict[Hashab
     """Return a file's positions, less those that pile up, as of nodes that were never placed."""
     keys = [key for key in scene.nodes if key in positions]
     points = np.array([complex(*positions[key]) for key in keys])
-    if len(set(points.tolist())) <= max(len(scene.nodes) / 2, 1):
+    is_unrolled = any(scene.nodes[key].subscript.isdigit() for key in scene.places.keys() - keys)
+    if is_unrolled or len(set(points.tolist())) <= max(len(keys) / 2, 1):
         return {}
     apart = abs(points[:, None] - points)
     usual = np.median(np.where(apart > 0, apart, np.inf).min(axis=1))

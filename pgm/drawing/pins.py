@@ -3,11 +3,13 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from pgm.drawing import theme
 from pgm.drawing.curves import OVAL, Curve, Outline
-from pgm.drawing.frames import frame_boxes, title_spot
+from pgm.drawing.frames import frame_boxes, title_spots
 from pgm.drawing.options import Options
-from pgm.drawing.routes import point, route
+from pgm.drawing.routes import clearest, point, route
 from pgm.drawing.scene import Scene
 
 _RING = 4
@@ -45,20 +47,22 @@ def pin(
             rims[key] = rims[key].grown(_RING)
     # Only Graphviz knows where a line meets a shape of the user's choosing.
     routes = [] if "shape" in options.node_attr else route(scene.arcs, rims, hints or {})
-    for at, (spline, label) in enumerate(routes):
+    for at, (spline, label, _) in enumerate(routes):
         pins.arcs[at] = {"pos": spline, "lp": point(label.centre)} if label else {"pos": spline}
     labels = [
         [
             label
-            for arc, (_, label) in zip(scene.arcs, routes, strict=False)
+            for arc, (_, label, _) in zip(scene.arcs, routes, strict=False)
             if label and arc.tail in frame.members and arc.head in frame.members
         ]
         for frame in scene.frames
     ]
+    solids = Outline.stacked([*rims.values(), *(each.label for each in routes if each.label)])
+    ink = np.array([each.ink for each in routes])
     for at, box in enumerate(frame_boxes(scene.frames, rims, labels)):
         corner = complex(box.a, box.b)
         pins.frames[at] = {
             "bb": f"{point(box.centre - corner)},{point(box.centre + corner)}",
-            "lp": point(title_spot(scene.frames[at], box)),
+            "lp": point(clearest(title_spots(scene.frames[at], box), solids, ink).centre),
         }
     return pins

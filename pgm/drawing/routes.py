@@ -25,10 +25,11 @@ _LOOP_REACH = 30
 
 
 class Route(NamedTuple):
-    """The line of an arc as Graphviz writes it, and the box of its label if it has one."""
+    """The line of an arc as Graphviz writes it, the box of any label, and points along it."""
 
     spline: str
     label: Outline | None
+    ink: Array
 
 
 def route(
@@ -54,9 +55,9 @@ def route(
     for at, arc in enumerate(arcs):
         label = None
         if arc.label:
-            label = _clearest(_label_spots(curves[at], arc), taken, ink)
+            label = clearest(_label_spots(curves[at], arc), taken, ink)
             taken = Outline(*map(np.append, taken, label))
-        routes.append(Route(_spline(curves[at], arc), label))
+        routes.append(Route(_spline(curves[at], arc), label, curves[at].at(_SAMPLES)))
     return routes
 
 
@@ -96,7 +97,7 @@ def _as_hinted(
     for at, hint in hints.items():
         tail = outlines[arcs[at].tail]
         head = outlines[arcs[at].head]
-        others = nodes.only((nodes.centre != tail.centre) & (nodes.centre != head.centre))
+        others = nodes.without(tail, head)
         if tail != head and not others.holds(_points([hint]).T).any():
             yield at, _clipped(hint, tail, head)
 
@@ -224,7 +225,7 @@ def _label_spots(curve: Curve, arc: Arc) -> list[Outline]:
     return spots
 
 
-def _clearest(spots: Sequence[Outline], solids: Outline, ink: Array) -> Outline:
+def clearest(spots: Sequence[Outline], solids: Outline, ink: Array) -> Outline:
     """Return the first of the `spots` that cover the fewest nodes and labels, and the least ink."""
     first = spots[0]
     reach = max(abs(spot.centre - first.centre) for spot in spots) + first.a + first.b

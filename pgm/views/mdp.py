@@ -68,8 +68,23 @@ def mdp_scene(model: MDP, states: States, options: Options) -> Scene:
     if scene is not structure:
         _add_end(scene)
         scene.base = structure
-    arrange_states(scene, states, options, choices)
+    if all(isinstance(key, int) for key in scene.nodes):
+        _arrange(scene, choices, states, options)
     return scene
+
+
+def _arrange(scene: Scene, choices: Choices, states: States, options: Options) -> None:
+    """Place the states by all their moves, and not only those shown, so that every view agrees.
+
+    A structure with boxes for actions is laid out freely, and only a true map departs from it.
+    """
+    moves = ((state, to) for (state, _), outcomes in choices.items() for to, _ in outcomes)
+    whole = replace(scene, arcs=[Arc(*move) for move in moves if move[1] in scene.nodes], places={})
+    arrange_states(whole, states, options, choices)
+    is_map = len({row for row, _ in whole.places.values()}) > 1
+    if is_map or len(choices) > _MOST_BOXES:
+        scene.places = whole.places
+        scene.ring = whole.ring
 
 
 def _add_end(scene: Scene) -> None:

@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pgm
@@ -138,3 +139,12 @@ def test_a_bidirected_arc_is_curved_and_moves_nothing():
     assert centres(diagram) == pytest.approx(centres(pgm.DAG("A -> B -> C").draw()), abs=0.5)
     [curved] = [arc for arc in Picture(diagram).arcs if arc.dashed]
     assert np.ptp(curved.line.real) > 5
+
+
+def test_a_small_mdps_views_follow_its_structure():
+    rows = [("a", "go", "b", 1.0, 1), ("b", "go", "c", 1.0, 1), ("a", "jump", "c", 1.0, 0)]
+    columns = ["state", "action", "next_state", "probability", "reward"]
+    mdp = pgm.MDP(pd.DataFrame(rows, columns=columns), 0.9)
+    usual = centres(mdp.draw(), "abc")
+    for show in ("tables", "policy"):
+        assert_a_stretch_of(centres(mdp.draw(show=show), "abc"), usual)

@@ -104,3 +104,11 @@ def test_real_files(corpus, tmp_path, file, name, position, label):
     path = tmp_path / file.partition("/")[2]
     pgm.save(model, path)
     assert (pgm.load(path).positions, pgm.load(path).labels) == (model.positions, model.labels)
+
+
+def test_a_dynamic_network_is_drawn_at_its_positions_until_it_is_unrolled(corpus):
+    model = pgm.load(corpus / "formats" / "xdsl" / "rain_dynamic.xdsl")
+    shown = {"Location": "Location", "Rain[t]": "Rain", "Umbrella[t]": "Umbrella"}
+    assert_at(Picture(model.draw()), {key: model.positions[name] for key, name in shown.items()})
+    nodes = Picture(model.draw(steps=2)).nodes
+    assert nodes["Rain[0]"].centre.imag == nodes["Rain[1]"].centre.imag
