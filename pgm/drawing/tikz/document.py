@@ -22,7 +22,8 @@ def to_tikz(scene: Scene, options: Options, source: str, patience: float) -> str
         if getattr(options, name):
             raise FormatError(f"TikZ takes no {name}=. Edit the styles at the top of its picture.")
     geometry = measure(source, patience, scene)
-    page = geometry.size * CM + (3 + 3j)
+    # TikZ counts the control points of curves as part of a picture.
+    page = 1.25 * geometry.size * CM + (2 + 2j)
     if max(page.real, page.imag) > _WIDEST_CM:
         raise FormatError("This picture is larger than TeX can set. Draw a part with around=.")
     picture = Picture(scene, geometry)
