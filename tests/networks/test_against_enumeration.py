@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import pgm
 from pgm.inference import assignments, case, plan, task
 from pgm.inference.batch import Batch
+from pgm.inference.holes import Holes
 from pgm.kernels.underflow import UnderflowError
 from tests import witness
 from tests.networks.routes import spy
@@ -53,6 +54,7 @@ def route(request, monkeypatch):
         monkeypatch.setattr(plan, "WORTH_NARROWING", -1e9)
         monkeypatch.setattr(Batch, "_shared_task", lambda *_: None)
         spy(monkeypatch, plan, "possible_states", taken)
+        spy(monkeypatch, Holes, "posteriors", taken)
     yield
     assert any(taken) or request.param == "usual"
 
