@@ -27,6 +27,7 @@ from pgm.learning.counting import count_families, count_states, informed_rows
 from pgm.learning.em import EM
 from pgm.learning.estimates import Estimator, M, Model, Tally, added, labelled_rows, nodes_of
 from pgm.learning.families import families
+from pgm.learning.never_seen import hidden_after
 from pgm.learning.progress import progress
 from pgm.learning.resolution import Resolution
 from pgm.nodes.chance import ChanceNode, Prior
@@ -97,12 +98,15 @@ def train(
     if not counted.rows:
         raise EvidenceError("The data has no rows, so there is nothing to fit.")
     estimator = experiences.with_earlier(estimator, model, counted, blank)
+    hidden = hidden_after(model, source, counted, estimator)
     model = starts.pooled(model, counted, estimator)
     estimator = _given_data(estimator, model, source, counted)
     # With holes, `tol=0` asks for the updates of EM themselves, even where counting would do.
     if counted.exact and (effort.tol != 0 or counted.complete):
-        return _by_counts(model, counted, estimator)
-    return _by_em(model, source, counted, estimator, effort, blank)
+        fitted = _by_counts(model, counted, estimator)
+    else:
+        fitted = _by_em(model, source, counted, estimator, effort, blank)
+    return cast(M, fitted._with_hidden(hidden))
 
 
 def trained(model: M, nodes: Sequence[Node], training: Training) -> M:
