@@ -5,10 +5,13 @@ import re
 import runpy
 from pathlib import Path
 
+import pgm
+
 DOCS = Path(__file__).resolve().parent
 
 page = (DOCS / "diagrams.md").read_text(encoding="utf-8")
 with contextlib.chdir(DOCS / "images"):
     exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)), {})
+    pgm.gallery.tiger().solve().draw("tiger.svg")
     for example in sorted(DOCS.parent.glob("examples/plot_*.py")):
         runpy.run_path(str(example))

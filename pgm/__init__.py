@@ -42,6 +42,7 @@ from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP
 from pgm.templates.naive_bayes import NaiveBayes
 from pgm.templates.pagerank import pagerank
+from pgm.templates.pomdp import POMDP
 
 __version__ = "0.1.0"
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "END",
     "HMM",
     "MDP",
+    "POMDP",
     "BayesNet",
     "Bernoulli",
     "ConvergenceError",

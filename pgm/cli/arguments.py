@@ -10,7 +10,7 @@ from pgm.cli import causal, commands, warm_up
 from pgm.cli.report import Report
 from pgm.errors import PGMError, repair
 
-_MODEL = "a .bif, .xml, .net, .xdsl, .uai or .json file, which may be gzipped"
+_MODEL = "a .bif, .xml, .net, .xdsl, .uai, .pomdp or .json file, which may be gzipped"
 _GRAPH = f'{_MODEL}; a .dagitty file; or arrows such as "A -> B <- C", or a .dag file of them'
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
@@ -237,11 +237,13 @@ def _solve(group: Any) -> None:
         f"{_MODEL}; or an MDP's table of outcomes, as .csv or .tsv",
         "oil.xdsl",
         "lake.csv --discount 0.99",
+        "hallway.pomdp --timeout 60",
     )
     add = parser.add_argument
-    add("--discount", type=float, help="for an MDP: from 0 to 1; needed with a table")
-    add("--horizon", type=int, metavar="N", help="for an MDP: the number of steps, if limited")
-    add("--tol", type=float, help="for an MDP: how far a value may be from the truth")
+    add("--discount", type=float, help="for an MDP or POMDP: 0 to 1; needed with a table")
+    add("--horizon", type=int, metavar="N", help="for those: the number of steps, if limited")
+    add("--tol", type=float, help="for those: how far a value may be from the truth")
+    add("--timeout", type=float, metavar="SECONDS", help="for a POMDP: when to stop short")
     _add_memory(parser)
     _add_steps(parser)
     _add_data_options(parser)

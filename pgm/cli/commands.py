@@ -35,6 +35,7 @@ from pgm.networks.markov_network import MarkovNetwork
 from pgm.networks.timeline import Timeline
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP
+from pgm.templates.pomdp import POMDP
 
 _MARKS = ("hidden", "bidirected", *ROLES)
 
@@ -43,8 +44,9 @@ def run_info(options: Namespace) -> Report:
     """List a model's variables, with their states and parents."""
     model = read_model(options)
     facts: dict[str, Any] = {"kind": type(model).__name__}
-    if isinstance(model, MDP):
-        facts |= {key: getattr(model, key) for key in ("discount", "states", "actions", "terminal")}
+    if isinstance(model, MDP | POMDP):
+        last = "terminal" if isinstance(model, MDP) else "observations"
+        facts |= {key: getattr(model, key) for key in ("discount", "states", "actions", last)}
         return Report(repr(model), facts)
     variables = [_variable(model, name) for name in model.variables]
     if isinstance(model, MarkovNetwork):
@@ -156,7 +158,7 @@ def _wrote(output: str) -> Report:
 
 
 def run_solve(options: Namespace) -> Report:
-    """Find the best policy of a decision network or MDP, or a chain's stationary distribution."""
+    """Find the best policy of a decision network or (PO)MDP, or a chain's stationary shares."""
     if extension(options.model) in (".csv", ".tsv"):
         if options.discount is None:
             raise ModelError("An MDP's table does not hold its discount. Add --discount.")
@@ -165,6 +167,10 @@ def run_solve(options: Namespace) -> Report:
         model: Any = MDP(read_rows(options.model, options, empty_rows="skip"), options.discount)
     else:
         model = unrolled(read_model(options), options.steps, options.memory)
+    if isinstance(model, POMDP):
+        return _solve_pomdp(model, options)
+    if options.timeout is not None:
+        raise ModelError(f"--timeout is for a POMDP, and this is {kind_of(model)}.")
     if isinstance(model, MDP):
         return _solve_mdp(model, options)
     if given := chosen(options, "discount", "horizon", "tol"):
@@ -202,6 +208,16 @@ def _solve_mdp(mdp: MDP, options: Namespace) -> Report:
         values, policy = values.iloc[0], policy.iloc[0]
     rows = zip(values.index, values, ["" if pd.isna(a) is True else a for a in policy], strict=True)
     return Report(aligned([("state", "value", "action"), *rows]), facts)
+
+
+def _solve_pomdp(model: POMDP, options: Namespace) -> Report:
+    if options.discount is not None:
+        mdp, observations, sensor, initial = model._parts
+        model = POMDP._restore(mdp.with_discount(options.discount), observations, sensor, initial)
+    best = model.solve(**chosen(options, "tol", "horizon", "timeout"))
+    vectors = [{"action": action, "values": row} for action, row in best.vectors().iterrows()]
+    facts = {"lower": best.lower, "upper": best.upper, "converged": best.converged}
+    return Report(repr(best), facts | {"action": best.action(), "vectors": vectors})
 
 
 def run_fit(options: Namespace) -> Report:

@@ -75,6 +75,7 @@ def _decisions() -> None:
     world.solve()
     world.simulate("up", (1, 1), 3, seed=0)
     gallery.grid_world().solve()
+    gallery.tiger().solve()
 
 
 def _graphs() -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from pgm.errors import FormatError, PGMError, repair
 from pgm.files import FilePath, path_text, write_atomically
-from pgm.formats import bif, graph_text, hugin, limits, native, uai, xdsl, xmlbif
+from pgm.formats import bif, cassandra, graph_text, hugin, limits, native, uai, xdsl, xmlbif
 from pgm.formats.source import Source, check_size, extension, located, read_bytes, within
 from pgm.graph.dag import DAG
 from pgm.networks.bayes_net import BayesNet
@@ -18,6 +18,7 @@ from pgm.templates.hmm import HMM
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP
 from pgm.templates.naive_bayes import NaiveBayes
+from pgm.templates.pomdp import POMDP
 
 Model: TypeAlias = (
     BayesNet
@@ -28,6 +29,7 @@ Model: TypeAlias = (
     | HMM
     | MarkovChain
     | MDP
+    | POMDP
     | DAG
 )
 
@@ -49,6 +51,7 @@ FORMATS = {
     ".net": Format("NET", hugin.read, hugin.write),
     ".xdsl": Format("XDSL", xdsl.read, xdsl.write),
     ".uai": Format("UAI", uai.read, uai.write),
+    ".pomdp": Format("a POMDP file", cassandra.read, cassandra.write),
     ".dagitty": Format("dagitty", graph_text.read_as_dagitty, graph_text.write),
     ".dag": Format("dagitty", graph_text.read, graph_text.write),
     ".json": Format("JSON", native.read, native.write),
@@ -66,7 +69,8 @@ def load(path: FilePath, encoding: str | None = None, *, memory: bool | None = N
     Parameters
     ----------
     path
-        A `.bif`, `.xml`, `.net`, `.xdsl`, `.uai`, `.dagitty`, `.dag` or `.json` file, or its `.gz`.
+        A `.bif`, `.xml`, `.net`, `.xdsl`, `.uai`, `.pomdp`, `.dagitty`, `.dag` or `.json` file, or
+        its `.gz`.
     encoding
         The encoding, if it is not UTF-8 or what an XML file declares.
     memory

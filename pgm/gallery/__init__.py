@@ -10,6 +10,7 @@ from pgm.gallery.decisions import (
     umbrella_decision,
 )
 from pgm.gallery.networks import asia, burglary, sprinkler
+from pgm.gallery.pomdps import tiger
 from pgm.gallery.time import MAZE, maze_robot, umbrella_world
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "oil_wildcatter",
     "pig_breeding",
     "sprinkler",
+    "tiger",
     "umbrella_decision",
     "umbrella_world",
     "weather",

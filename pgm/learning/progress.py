@@ -14,12 +14,12 @@ PATIENCE = 2.0
 
 @contextmanager
 def progress(total: int, what: str = "EM") -> Iterator[Callable[..., None]]:
-    """Yield a function to call with the steps done, out of `total`, and any log-likelihood."""
+    """Yield a function to call with the steps done, of `total`, and a log-likelihood or note."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     due = time.monotonic() + PATIENCE
     bar: Any = None
 
-    def report(done: int, log_likelihood: float | None = None) -> None:
+    def report(done: int, log_likelihood: float | None = None, note: str = "") -> None:
         nonlocal bar
         if bar is None and watched and time.monotonic() >= due:
             from tqdm import tqdm
@@ -27,7 +27,8 @@ def progress(total: int, what: str = "EM") -> Iterator[Callable[..., None]]:
             bar = bars.enter_context(tqdm(desc=what, total=total, initial=done, leave=False))
         if bar is not None:
             if log_likelihood is not None:
-                bar.set_postfix_str(f"log-likelihood {log_likelihood:.8g}", refresh=False)
+                note = f"log-likelihood {log_likelihood:.8g}"
+            bar.set_postfix_str(note, refresh=False)
             bar.update(done - bar.n)
 
     with ExitStack() as bars:

@@ -24,10 +24,13 @@ from pgm.errors import (
 )
 from pgm.factors.sequences import ImpossibleStepError
 from pgm.graph.variables import Name, Names, is_name
+from pgm.inference.over_time import Method
 from pgm.inference.particle_filter import particle_filter
 from pgm.inference.simulation import Simulator
 from pgm.kernels.randomness import Seed, generator, kernel_seed
 from pgm.memory import require
+from pgm.networks.action_stream import ActionStream
+from pgm.networks.actions import Acted
 from pgm.networks.findings import by_step
 from pgm.networks.queries import discrete
 from pgm.networks.results import Explanation
@@ -86,6 +89,21 @@ class DynamicBayesNet(Temporal):
     """
 
     @cached_property
+    def _acted(self) -> Acted | None:
+        """The network that inference runs on, if this one has decisions or utilities."""
+        return None if all(node.is_chance for node in self.nodes) else Acted(self)
+
+    @cached_property
+    def _method(self) -> Method:
+        return self._acted._method if self._acted else super()._method
+
+    def _read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
+        return (self._acted._read if self._acted else super()._read)(evidence, by, clamp)
+
+    def _inferring(self, data: SeriesData, weights: Floats | None = None) -> Any:
+        return (self._acted._inferring if self._acted else super()._inferring)(data, weights)
+
+    @cached_property
     def _simulator(self) -> Simulator:
         return Simulator(self._factor_graph)
 
@@ -100,7 +118,8 @@ class DynamicBayesNet(Temporal):
             return discrete(self.names, self.observables, variables), not is_name(variables)
         if self._subject is not None:
             return [self._subject], False
-        return [v for v, domain in enumerate(self._domains) if domain], True
+        discretes = [v for v, domain in enumerate(self._domains) if domain]
+        return [v for v in discretes if self.nodes[v].is_chance], True
 
     def _beliefs(
         self, found: Mapping[int, Floats], index: pd.Index, several: bool
@@ -449,15 +468,18 @@ class DynamicBayesNet(Temporal):
 
     def _sensors(self, data: SeriesData) -> set[int]:
         observed = {v for v in (*data.codes, *data.uncertain) if not self._is_static(v)}
-        return observed - {link.variable for role in self._roles for link in role.links}
+        roles = (self._acted or self)._roles
+        return observed - {link.variable for role in roles for link in role.links}
 
     def _require_traceable(self, asked: Sequence[int], data: SeriesData) -> None:
         """Refuse to sum over a variable that ties steps together, which would join them all."""
-        needed = self._factor_graph.ancestors({*asked, *data.codes, *data.values, *data.uncertain})
-        links = [link for role in self._roles if role.variable in needed for link in role.links]
+        model = self._acted or self
+        needed = model._factor_graph.ancestors({*asked, *data.codes, *data.values, *data.uncertain})
+        links = [link for role in model._roles if role.variable in needed for link in role.links]
         tying = {link.variable for link in links if link.lag}
         tying |= {v for v in needed if self._is_static(v) and self._domains[v]}
         known = {v for v, codes in data.codes.items() if codes.min(initial=0) >= 0}
+        known.update(self._acted._decisions if self._acted else ())
         if left_out := [self.variables[v] for v in sorted(tying - known - set(asked))]:
             raise EvidenceError(
                 f"Summing over {listing(left_out)} would tie all the steps together. Ask for them "
@@ -492,6 +514,9 @@ class DynamicBayesNet(Temporal):
         {True: 0.818, False: 0.182}
         """
         asked, several = self._asked(variables)
+        if self._acted:
+            ignored = self._ignored(clamp)
+            return ActionStream(self._acted, asked, several, count_of("lag", lag), ignored)
         return Stream(self, asked, several, count_of("lag", lag), self._bare, self._ignored(clamp))
 
     def sample(

@@ -15,14 +15,9 @@ from numpy.typing import ArrayLike
 
 from pgm.arrays import Array, Floats, SparseMatrix
 from pgm.data.states import States
-from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError, count_of, listing
-from pgm.frozen import Frozen
-from pgm.graph.dag import DAG
-from pgm.graph.variables import Names
-from pgm.graph.verdict import Verdict
 from pgm.kernels.bellman.episodes import play
 from pgm.kernels.bellman.tuning import EXACT_STATES, FEW_STATES
 from pgm.kernels.randomness import Seed, generator
@@ -39,6 +34,7 @@ from pgm.templates.chains.tables import read_start
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdps.accuracy import Solver, within
 from pgm.templates.mdps.arrays import from_arrays
+from pgm.templates.mdps.base import OverNetwork
 from pgm.templates.mdps.network import from_network, to_network, unrolled
 from pgm.templates.mdps.outcomes import Dynamics, Outcomes
 from pgm.templates.mdps.policy import Policy, read_policy
@@ -51,7 +47,7 @@ Matrix: TypeAlias = ArrayLike | SparseMatrix
 Start: TypeAlias = Hashable | Mapping[Any, float] | Sequence[float] | Array | pd.Series
 
 
-class MDP(Frozen, Drawable):
+class MDP(OverNetwork):
     """A Markov decision process: the dynamic network with one `State`, `Action` and `Reward`.
 
     Parameters
@@ -460,73 +456,6 @@ class MDP(Frozen, Drawable):
         steps = count_of("horizon", horizon, least=1)
         chances = self._start(start, self._dynamics.closed)
         return unrolled(self.network, chances, steps, self.discount, memory)
-
-    @property
-    def dag(self) -> DAG:
-        """The graph of one step of `network`."""
-        return self.network.dag
-
-    def d_separated(self, x: Names, y: Names, given: Names | None = ()) -> bool:
-        """Return whether the graph of `network` makes `x` independent of `y`.
-
-        Parameters
-        ----------
-        x, y, given
-            One variable or several, with steps, as in "State[2]". Those `given` are observed.
-
-        Returns
-        -------
-        bool
-
-        Examples
-        --------
-        >>> from pgm.gallery.decisions import grid_world
-        >>> grid_world().d_separated("State[0]", "State[2]", given="State[1]")
-        True
-        """
-        return self.network.d_separated(x, y, given)
-
-    def check(self, claim: str) -> Verdict:
-        """Return the verdict on a claim of independence in `network`.
-
-        Parameters
-        ----------
-        claim
-            Such as "State[0] ⊥ State[2] | State[1]".
-
-        Returns
-        -------
-        Verdict
-            True if the claim holds. It prints its reason.
-
-        Examples
-        --------
-        >>> from pgm.gallery.decisions import grid_world
-        >>> bool(grid_world().check("Reward[0] ⊥ State[1] | State[0], Action[0]"))
-        False
-        """
-        return self.network.check(claim)
-
-    def check_all(self, claims: Iterable[str]) -> pd.DataFrame:
-        """Return the verdicts on many claims.
-
-        Parameters
-        ----------
-        claims
-            Each as for `check`.
-
-        Returns
-        -------
-        DataFrame
-            A row for each, with `claim`, `holds` and `reason`.
-
-        Examples
-        --------
-        >>> from pgm.gallery.decisions import grid_world
-        >>> grid_world().check_all(["State[0] ⊥ State[1]"])["holds"].tolist()
-        [False]
-        """
-        return self.network.check_all(claims)
 
     def _scene(self, options: Options) -> Scene:
         return mdp_scene(self, self._dynamics.states, options)

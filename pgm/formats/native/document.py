@@ -14,6 +14,7 @@ from pgm.formats import limits
 from pgm.formats.native.labels import read_states, write_states
 from pgm.formats.native.marks import with_marks, write_marks
 from pgm.formats.native.nodes import named, read_names, read_nodes, write_node
+from pgm.formats.native.pomdp import read_sensing, write_sensing
 from pgm.formats.native.syntax import Fields, Record, laid_out, parse
 from pgm.formats.source import Source, check_decoded
 from pgm.graph.dag import DAG
@@ -29,6 +30,7 @@ from pgm.templates.hmm import HMM
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP
 from pgm.templates.naive_bayes import NaiveBayes
+from pgm.templates.pomdp import POMDP
 
 VERSION = 2
 """The version written. Every earlier one must stay readable."""
@@ -176,6 +178,14 @@ def _read_mdp(fields: Fields) -> MDP:
     return MDP(pd.DataFrame(table), fields.take("discount", float), states.labels, actions.labels)
 
 
+def _write_pomdp(model: POMDP) -> dict[str, Any]:
+    return _write_mdp(model.mdp) | write_sensing(model)
+
+
+def _read_pomdp(fields: Fields) -> POMDP:
+    return read_sensing(_read_mdp(fields), fields)
+
+
 class _Kind(NamedTuple):
     model: type
     write: Callable[[Any], dict[str, Any]]
@@ -200,4 +210,5 @@ _KINDS = {
     "HMM": _dynamic(HMM),
     "MarkovChain": _dynamic(MarkovChain),
     "MDP": _Kind(MDP, _write_mdp, _read_mdp),
+    "POMDP": _Kind(POMDP, _write_pomdp, _read_pomdp),
 }

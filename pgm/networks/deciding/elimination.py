@@ -17,6 +17,7 @@ from pgm.errors import listing
 from pgm.factors.factor_graph import Kind
 from pgm.factors.protocol import Scope
 from pgm.graph.relevance import requisite
+from pgm.graph.steps import split_step
 from pgm.inference.expectation import Expectation, Requisite, Step, Total, solve_backwards
 from pgm.inference.expected_utility import sure_of
 from pgm.inference.plan import TooWideError
@@ -156,6 +157,8 @@ class Elimination:
             name, *names = (diagram.nodes[variable].name for variable in (decision, *seen))
             what = f"The policy for {name}, which depends on {listing(names)},"
             advice = "Let it observe less" + ", or give memory=False" * self._memory
+            if self._memory and split_step(name):
+                advice += ". Over many steps with a hidden state, use pgm.POMDP and solve(horizon=)"
             require(_BYTES_PER_CELL * min(cells, 10**300), what, f"{advice}.")
         expectation = self._total(needs, (*seen, decision))
         return Step(decision, seen, expectation, diagram.allowed(decision, seen))

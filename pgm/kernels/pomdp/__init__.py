@@ -1,0 +1,1 @@
+"""The compiled part of the point-based solver, and its tuning."""

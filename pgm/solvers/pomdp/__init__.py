@@ -1,0 +1,1 @@
+"""Point-based solvers for POMDPs: a lower bound from plans, and an upper one from beliefs."""

@@ -1,0 +1,88 @@
+"""Running the solver of a POMDP until its bounds meet, or something stops it."""
+
+import time
+import warnings
+from math import inf, log
+from numbers import Real
+
+import numpy as np
+
+from pgm.arrays import Floats
+from pgm.errors import ConvergenceWarning, ModelError
+from pgm.learning.progress import progress
+from pgm.memory import memory_limit, require
+from pgm.solvers.pomdp.finite_horizon import finite_horizon
+from pgm.solvers.pomdp.point_based import Estimate, point_based
+from pgm.solvers.pomdp.problem import Problem
+
+MOST_ENTRIES = 30_000_000
+"""With no timeout, a search stops once it holds this many numbers."""
+_BYTES_PER_ENTRY = 60
+"""With the copies that a round makes."""
+_BYTES_PER_STEP = 10_000
+
+
+def search(
+    problem: Problem, initial: Floats, tol: float, horizon: int | None, timeout: float | None
+) -> Estimate:
+    """Return the last estimate, with a warning if its gap is above `tol`."""
+    _check_positive("tol", tol)
+    if timeout is not None:
+        _check_positive("timeout", timeout)
+    deadline = inf if timeout is None else time.monotonic() + timeout
+    _check_solvable(problem, horizon)
+    most = min(memory_limit() // _BYTES_PER_ENTRY, MOST_ENTRIES if timeout is None else inf)
+
+    def tick() -> None:
+        if time.monotonic() > deadline:
+            raise TimeoutError
+
+    if horizon is None:
+        rounds = point_based(problem, initial, tick)
+    else:
+        rounds = finite_horizon(problem, initial, horizon, tick)
+    best = next(rounds)
+    widest = best.gap
+    cause = "since rounding allows no better. Ask for a larger tol"
+    try:
+        with progress(100, "POMDP") as report:
+            while best.gap > tol and (found := next(rounds, None)):
+                best = found
+                done = log(widest / max(best.gap, tol)) / log(widest / tol)
+                report(int(100 * done), note=f"{best.lower:.6g} to {best.upper:.6g}")
+                if best.entries > most:
+                    cause = "at the limit of memory. Ask for a larger tol"
+                    if most == MOST_ENTRIES:
+                        cause = "at its usual size. Give a timeout to go on, or a larger tol"
+                    break
+    except TimeoutError:
+        cause = f"after {timeout:g} s. Give it longer, or ask for a larger tol"
+    except KeyboardInterrupt:
+        cause = "on being interrupted"
+    if best.gap > tol:
+        warnings.warn(
+            f"The best value is from {best.lower:.6g} to {best.upper:.6g}, a gap of "
+            f"{best.gap:.2g} where tol is {tol:g}. The search stopped {cause}.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return best
+
+
+def _check_positive(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < inf:
+        raise ModelError(f"{name} must be a finite number above 0, not {value!r}.")
+
+
+def _check_solvable(problem: Problem, horizon: int | None) -> None:
+    if horizon is None and problem.discount == 1:
+        raise ModelError(
+            "With a discount of 1, no method can bound the value of every POMDP. Give "
+            "solve(horizon=), or build it on mdp.with_discount(0.99)."
+        )
+    steps = horizon or 1
+    size = steps * (_BYTES_PER_ENTRY * 2 * problem.corner_entries + _BYTES_PER_STEP)
+    advice = "Use fewer states or observations" + (", or no horizon." if horizon else ".")
+    require(size, "Solving this POMDP", advice)
+    if not float(np.abs(problem.rewards).max()) < 1e250:
+        raise ModelError("The rewards are too large to add up. Give them in larger units.")
