@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pgm.drawing.drawable import Drawable
@@ -14,8 +13,8 @@ from pgm.errors import EvidenceError, NotIdentifiedError
 from pgm.graph.base import Graph
 from pgm.graph.evaluation import Observational, distribution_of, evaluate
 from pgm.graph.explanation import write_set
-from pgm.graph.formula import Nodes, free_in, mentioned
-from pgm.graph.identification import Identification, Projection
+from pgm.graph.formula import free_in, mentioned
+from pgm.graph.identification import Identification
 from pgm.graph.notation import LATEX, PLAIN, Notation, Writer
 from pgm.graph.text import write_path
 from pgm.graph.variables import Name
@@ -53,7 +52,7 @@ class Estimand(Drawable):
         return self._found.hedge is None
 
     def __repr__(self) -> str:
-        if (hedge := self._found.hedge) is None:
+        if (hedge := self._found.culprit) is None:
             return self._equation(PLAIN)
         graph = self._graph
         _, do, given = self._sets
@@ -81,7 +80,8 @@ class Estimand(Drawable):
     @property
     def hedge(self) -> tuple[Name, ...]:
         """The variables, hidden or not, that keep the effect from being identified; or none."""
-        return self._graph.named(sorted(self._hedge_nodes))
+        hedge = self._found.culprit
+        return self._graph.named(sorted(hedge.nodes)) if hedge else ()
 
     def evaluate(
         self,
@@ -154,14 +154,6 @@ class Estimand(Drawable):
         spare = free_in(formula).difference(asked)
         answer = Writer(self._dag.variables, notation).answer(formula, asked, spare)
         return f"{self._question(notation)} = {answer}"
-
-    @cached_property
-    def _hedge_nodes(self) -> Nodes:
-        if (hedge := self._found.hedge) is None:
-            return frozenset()
-        observed = set(range(len(self._dag.variables))) - self._graph.hidden
-        behind = Projection(self._graph, observed).behind(hedge.nodes, hedge.nodes)
-        return frozenset(np.flatnonzero(behind).tolist())
 
     @cached_property
     def _hedge_arcs(self) -> list[tuple[Name, str, Name]]:

@@ -5,7 +5,7 @@ Both are complete. A *district* is a set of nodes that hidden causes join, and Q
 distribution of the nodes S when all the others are set by intervention.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -28,13 +28,15 @@ class Hedge(NamedTuple):
 
 
 class Projection:
-    """The graph over the `seen` nodes, with all the others taken to be hidden."""
+    """The graph over the `seen` nodes, with the `unseen`, by default all others, as hidden."""
 
-    def __init__(self, graph: Structure, seen: Collection[int]) -> None:
+    def __init__(
+        self, graph: Structure, seen: Collection[int], unseen: Nodes | None = None
+    ) -> None:
         self.graph = graph
         self.seen = frozenset(seen)
-        self._walls = graph.flags(seen)
-        self._unseen = ~self._walls
+        self._unseen = ~graph.flags(seen) if unseen is None else graph.flags(unseen)
+        self._walls = ~self._unseen
 
     def behind(self, nodes: Collection[int], within: Nodes) -> Flags:
         """Flag `nodes` and their ancestors, hidden or not, by paths that stay `within` if seen."""
@@ -76,7 +78,8 @@ class Projection:
         Only those that lie in the same district of the whole graph as one of `starts` are sought.
         """
         needed = self.ancestors(outcomes, self.seen - do)
-        for district in self.districts(starts, self.ancestors(outcomes, self.seen)):
+        relevant = self.ancestors(outcomes, self.seen)
+        for district in self.districts(filter(relevant.__contains__, starts), relevant):
             for roots in self.districts(sorted(district & needed), district & needed):
                 yield roots, self.narrowings(roots, district)
 
@@ -154,9 +157,28 @@ class Identification:
         """The effect, by adjustment if that is valid, and in terms of no variable to spare."""
         if self.adjustment is not None:
             return adjustment_formula(self._outcomes, self._do, self.adjustment, self._given)
-        needed = self._needed(self._asked, self._enough, is_short=False)
+        needed = _minimal(self._asked, self._enough, lambda seen: self._hedge(seen) is None)
         joint = Projection(self.graph, self._asked.union(needed)).formula(self._joint, self._do)
         return normalized(joint, self._outcomes) if self._given else joint
+
+    @cached_property
+    def culprit(self) -> Hedge | None:
+        """A part of `hedge` that is still one, with no node to spare, and with its hidden nodes."""
+        if (whole := self.hedge) is None:
+            return None
+        graph = self.graph
+
+        def hedge_among(nodes: Nodes) -> Hedge | None:
+            part = Projection(graph, nodes - graph.hidden, unseen=nodes & graph.hidden)
+            return part.hedge(whole.roots & nodes, self._do & nodes)
+
+        observed = np.flatnonzero(graph.observed).tolist()
+        members = np.flatnonzero(Projection(graph, observed).behind(whole.nodes, whole.nodes))
+        nodes = frozenset(
+            _minimal(frozenset(), members.tolist(), lambda some: bool(hedge_among(some)))
+        )
+        found = hedge_among(nodes)
+        return found and Hedge(nodes, found.roots)
 
     def _around_treatments(self) -> list[int]:
         graph = self.graph
@@ -182,19 +204,22 @@ class Identification:
         sets = study.separators(self._given, study.affected if self._given else None)
         return sets.minimal() if sets else None
 
-    def _needed(self, kept: Nodes, others: list[int], is_short: bool) -> list[int]:
-        """Return a minimal part of `others` that identifies the effect with `kept`, by bisection.
 
-        To hide more never helps, which is all that this needs (Junker's QuickXplain). If
-        `is_short`, `kept` is already known not to be enough.
-        """
-        if not others or (not is_short and self._hedge(kept) is None):
-            return []
-        if len(others) == 1:
-            return others
-        first = others[: len(others) // 2]
-        later = self._needed(kept.union(first), others[len(first) :], is_short=False)
-        return self._needed(kept.union(later), first, is_short=not later) + later
+def _minimal(
+    kept: Nodes, others: list[int], suffices: Callable[[Nodes], bool], is_short: bool = False
+) -> list[int]:
+    """Return a minimal part of `others` that `suffices` along with `kept`, the earlier by choice.
+
+    All of them must suffice, and more must never harm. This is Junker's QuickXplain, a bisection.
+    If `is_short`, `kept` is already known not to be enough.
+    """
+    if not others or (not is_short and suffices(kept)):
+        return []
+    if len(others) == 1:
+        return others
+    first = others[: len(others) // 2]
+    later = _minimal(kept.union(first), others[len(first) :], suffices)
+    return _minimal(kept.union(later), first, suffices, is_short=not later) + later
 
 
 def adjustment_formula(

@@ -58,6 +58,8 @@ def parents_in(written: Description, variables: Names | None = ()) -> dict[Name,
     for parent, child in map(pair_of, written.arcs):
         parents.setdefault(parent, {})
         parents.setdefault(child, {})[parent] = None
+    for pair in written.bidirected:
+        parents |= {name: {} for name in pair_of(pair) if name not in parents}
     for name, earlier in respellings(parents).items():
         if name not in known:
             raise ModelError(

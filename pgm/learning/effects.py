@@ -21,6 +21,7 @@ from pgm.errors import (
     TooLargeError,
     count_of,
     listing,
+    nearest,
 )
 from pgm.graph.dag import DAG, GraphLike, as_dag
 from pgm.graph.formula import Formula, mentioned
@@ -29,6 +30,7 @@ from pgm.graph.variables import Name, Names, Variables
 from pgm.kernels.randomness import Seed, generator
 from pgm.learning.estimators import PlugIn, Regression
 from pgm.learning.observed import refuse_holes
+from pgm.learning.progress import with_progress
 from pgm.learning.weights import Weights, split_weights, weighed_rows
 
 _BATCH = 2_000_000
@@ -131,17 +133,27 @@ def effect(
             raise
         advice = "To assume that their effects add up, pass regression=True."
         raise type(error)(f"{error} {advice}") from None
-    # Unlike drawing rows, Dirichlet weights never empty a stratum.
-    batch = max(_BATCH // estimator.size, 1)
-    draws = [
-        estimator(rng.standard_gamma(table.counts, (min(batch, samples - done), len(table.counts))))
-        for done in range(0, samples, batch)
-    ]
-    low, high = np.quantile(np.concatenate(draws), [(1 - level) / 2, (1 + level) / 2]).tolist()
+    draws = _bootstrap(estimator, table.counts, samples, rng)
+    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2]).tolist()
     method = "formula" if route.adjusted is None else "adjustment"
     if isinstance(estimator, Regression):
         method = "regression adjustment"
     return Effect(float(estimate), (low, high), level, method, route.adjusted, table.contrast)
+
+
+def _bootstrap(
+    estimator: PlugIn | Regression, counts: Floats, samples: int, rng: np.random.Generator
+) -> Floats:
+    """Return estimates under Dirichlet weights, which unlike drawn rows never empty a stratum."""
+    batch = max(_BATCH // estimator.size, 1)
+    repeated = np.flatnonzero(counts != 1)
+    estimates = []
+    for done in with_progress(range(0, samples, batch), "Bootstrap"):
+        count = min(batch, samples - done)
+        weights = rng.standard_exponential((count, len(counts)))
+        weights[:, repeated] = rng.standard_gamma(counts[repeated], (count, len(repeated)))
+        estimates.append(estimator(weights))
+    return np.concatenate(estimates)
 
 
 class _Route:
@@ -175,6 +187,9 @@ class _Route:
         found = seen.check_adjustment(x, y, ()) if dag.selected else seen.identify(y, x)
         if not found:
             lacking = f"\nThe data has no column for {listing(absent)}." if absent else ""
+            for label in labels_of(frame):
+                if graph.names.find(label) is None and (name := nearest(label, absent, cutoff=0.8)):
+                    lacking += f" Should {label!r} be renamed {name!r}?"
             raise NotIdentifiedError(f"{found}{lacking}")
         self.formula = seen.identify(y, x)._found.formula
 

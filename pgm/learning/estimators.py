@@ -37,16 +37,24 @@ class PlugIn:
         self._treatment = treatment
         self._outcome = outcome
         self._span = np.ptp(values)
-        self._shares = (values - values.min()) / (self._span or 1)
         self._states = {**states, outcome: States("the outcome", ["least", "greatest"])}
-        self._codes = {node: np.tile(column, 2) for node, column in codes.items()}
-        self._codes[outcome] = np.repeat(np.arange(2, dtype=np.int32), len(values))
+        # Rows in the same states are pooled at once, so that a formula never sees them all.
+        rows = np.column_stack([np.zeros(len(values), np.int32), *codes.values()])
+        cells, cell_of = np.unique(rows, axis=0, return_inverse=True)
+        self._order = np.argsort(cell_of, axis=None, kind="stable")
+        self._starts = np.searchsorted(cell_of.ravel()[self._order], range(len(cells)))
+        self._shares = (values[self._order] - values.min()) / (self._span or 1)
+        self._codes = dict(zip(codes, np.tile(cells.T[1:], 2), strict=True))
+        self._codes[outcome] = np.repeat(np.arange(2, dtype=np.int32), len(cells))
         self.size = 2 * len(values) + prod(map(len, self._states.values()))
         """About how many numbers one estimate needs."""
 
     def __call__(self, weights: Floats) -> Floats:
         """Return an estimate for each row of `weights`."""
-        split = np.hstack([weights * (1 - self._shares), weights * self._shares])
+        weights = weights.take(self._order, axis=1)
+        totals = np.add.reduceat(weights, self._starts, axis=1)
+        greatest = np.add.reduceat(weights * self._shares, self._starts, axis=1)
+        split = np.hstack([np.maximum(totals - greatest, 0), greatest])
         observed = Empirical(self._states, self._codes, split)
         untreated, treated = (
             evaluate(self._formula, observed, [self._outcome], {self._treatment: state})[:, 1]

@@ -159,7 +159,7 @@ def test_what_is_hidden_counts_in_equality_and_the_other_marks_do_not():
     assert dag not in (DAG("A -> B <-> C"), DAG("A -> B; C", hidden="A"))
     for twin in (pickle.loads(pickle.dumps(dag)), DAG(dag), DAG(str(dag)), eval(repr(dag))):
         assert (twin, twin.exposures, twin.positions) == (dag, ("B",), {"A": (1, 2)})
-    assert DAG(dag.graph) == dag
+    assert DAG(dag.graph) == dag == DAG([("A", "B")], bidirected=[("C", "B")], hidden="A")
     assert DAG(dag, hidden="C", exposures=()).hidden == ("A", "C")
     assert DAG(dag, exposures=()).exposures == ()
     numbered = DAG([(1, 2)], bidirected=[(1, 2)], outcomes=2)
@@ -171,7 +171,7 @@ def test_what_is_hidden_counts_in_equality_and_the_other_marks_do_not():
     [
         ({"hidden": "a"}, "Did you mean 'A'"),
         ({"bidirected": ("A", "B")}, "pair"),
-        ({"bidirected": [("A", "C")]}, "no variable 'C'"),
+        ({"bidirected": [("A", "B ")]}, "Spell them alike"),
         ({"positions": {"A": (1, float("nan"))}}, "two numbers"),
         ({"positions": [(1, 2)]}, "name: .x, y"),
     ],

@@ -95,6 +95,12 @@ def has_hedge(dag, xs, ys):
 def test_an_effect_is_identified_just_when_there_is_no_hedge(seed):
     for dag, xs, ys, _ in hard_studies(seed, 2):
         assert bool(dag.identify(ys, xs)) != has_hedge(dag, xs, ys)
+        if hedge := set(dag.identify(ys, xs).hedge):
+            arcs, pairs = (
+                [p for p in each if hedge >= set(p)] for each in (dag.edges, dag.bidirected)
+            )
+            part = DAG(arcs, hedge, bidirected=pairs)
+            assert not part.identify(hedge.difference(xs), hedge.intersection(xs))
         named = DAG(spelt_out(dag), hidden=[f"U{a}{b}" for a, b in dag.bidirected])
         assert bool(named.identify(ys, xs)) == bool(dag.identify(ys, xs))
 
@@ -128,7 +134,7 @@ def test_latex_keeps_names_as_text():
 
 
 def test_an_effect_that_is_not_identified_shows_the_part_responsible():
-    found = DAG("I -> X -> M -> Y; X <- U -> M", hidden="U").identify("Y", "X")
+    found = DAG("I -> X -> M -> Y; X <- U -> M; X -> H -> M", hidden=["U", "H"]).identify("Y", "X")
     assert str(found).splitlines() == [
         "P(Y | do(X)) is not identified.",
         "  Hidden causes join X to M, and nothing observed tells them apart from the effect.",
