@@ -19,8 +19,6 @@ from pgm.errors import EvidenceError, listing, nearest
 from pgm.graph.variables import Name, Variables
 from pgm.kernels.threads import spread
 
-_MEASURED = ', "gaussian" for measurements or "poisson" for counts'
-
 
 class Survey:
     """The `kinds` of the variables `names` in a table, and the `domains` of the categorical ones.
@@ -33,8 +31,6 @@ class Survey:
         The variables that have states whatever they hold, such as a class.
     floats_are_gaussian
         Whether that holds even for floats that are all whole.
-    only_states
-        Whether the caller has no use for numbers, so that no advice offers them.
     absent
         What to advise for a variable that has no column. `{name}` stands for it.
     """
@@ -47,7 +43,6 @@ class Survey:
         *,
         labels: Collection[Name] = (),
         floats_are_gaussian: bool = False,
-        only_states: bool = False,
         absent: str = "",
     ) -> None:
         self.data = data if is_partitioned(data) else as_frame(data)
@@ -68,7 +63,7 @@ class Survey:
         found = spread(self._read, names.names) if rows > LONG_COLUMN else map(self._read, names)
         self.kinds = dict(zip(names, found, strict=True))
         if doubtful := [name for name in names if name in self._doubts]:
-            raise self._question(doubtful, "" if only_states else _MEASURED)
+            raise self._question(doubtful)
 
     def _sum_up_partitions(self) -> None:
         labels = {name: column.name for name, column in self.columns.items()}
@@ -136,13 +131,13 @@ class Survey:
                 f'own column. For vectors, pass kinds={{{name!r}: "gaussian"}}.'
             )
 
-    def _question(self, doubtful: list[Name], other_kinds: str) -> EvidenceError:
+    def _question(self, doubtful: list[Name]) -> EvidenceError:
         name, *others = doubtful
         also = f" The kind of {listing(others)} is in doubt too." if others else ""
         return EvidenceError(
             f"The column {name!r} {self._doubts[name]}. Say what it is: "
-            f'kinds={{{name!r}: "categorical"}} for states{other_kinds}. If it is no variable, '
-            f"drop it or make it the index.{also}"
+            f'kinds={{{name!r}: "categorical"}} for states, "gaussian" for measurements or '
+            f'"poisson" for counts. If it is no variable, drop it or make it the index.{also}'
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pgm.data.kinds import vector_width
 from pgm.data.states import States
 from pgm.data.survey import Survey
-from pgm.errors import listing
+from pgm.errors import ModelError, listing
 from pgm.graph.variables import Name
 from pgm.memory import require
 from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
@@ -53,3 +53,12 @@ def blank_numeric(
     else:
         node = Multinomial(name, np.tile(even, (*map(len, parents), 1)), names)
     return node._changed(components=States(name, components))
+
+
+def numeric_switch_error(parent: Name, child: Name) -> ModelError:
+    """Return the error for an arc from a column of numbers to one that is not Gaussian."""
+    return ModelError(
+        f"{child} has the parent {parent}, but only a Gaussian variable can depend on a number. "
+        f"Cut it into intervals with pgm.discretize(data, bins={{{parent!r}: 3}}), or if each of "
+        f'its values is a state, pass kinds={{{parent!r}: "categorical"}}.'
+    )

@@ -63,12 +63,12 @@ def floors(found: RootMoments, prior: Prior[Any], old: LinearGaussian) -> Floats
     whole = found.pooled(1)
     whole = RootMoments(whole.weights[:1], whole.means[:1], whole.roots[:1])
     spreads = _norms(whole.roots)[:, inputs:]
-    left = _least_errors(whole, inputs)
+    left = least_errors(whole, inputs)
     least = STD_FLOOR * np.where(left > 0, left, spreads)
     # A column that never varies has no scale of its own.
     least = np.where(spreads > _rounding(whole)[:, inputs:], least, _norms(old.root.mT))
     counted = RootMoments.of_moments(prior.counted or found)
-    is_safe = (_least_errors(counted, inputs) > 0) | (old.stds == 0).any(axis=1, keepdims=True)
+    is_safe = (least_errors(counted, inputs) > 0) | (old.stds == 0).any(axis=1, keepdims=True)
     return np.where(is_safe, 0, least)
 
 
@@ -122,7 +122,7 @@ def _errors(found: RootMoments, line: LinearGaussian, is_cleaned: bool = True) -
     return np.asarray(errors)
 
 
-def _least_errors(found: RootMoments, inputs: int) -> Floats:
+def least_errors(found: RootMoments, inputs: int) -> Floats:
     """Return the std of each entry about its best line."""
     size, width = found.means[:, inputs:].shape
     zeros = np.zeros((size, width))

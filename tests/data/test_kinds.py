@@ -114,12 +114,11 @@ def test_one_late_fraction_makes_measurements(call, form):
 
 
 @pytest.mark.parametrize("call", TESTS)
-def test_graphs_are_not_tested_on_measurements(call):
+def test_graphs_are_tested_on_the_kind_that_is_declared(call):
     rows = table(RNG.choice([0.5, 1.5], ROWS))
-    for data, kinds in [(rows, None), (rows.assign(V=1), {"V": "gaussian"})]:
-        with pytest.raises(EvidenceError, match="'V' holds measurements") as error:
-            call(data, kinds=kinds)
-        assert "cut" not in str(error.value).lower()
+    assert str(call(rows)) == str(call(rows, kinds={"V": "gaussian"}))
+    with pytest.raises(EvidenceError, match="V is poisson"):
+        call(rows.assign(V=1), kinds={"V": "poisson"})
     assert str(call(rows, kinds="categorical")) == str(call(rows.astype("category")))
 
 

@@ -78,15 +78,6 @@ def test_the_effect_ignores_categories_that_never_occur():
     assert effect == pytest.approx(1, abs=1e-3)
 
 
-@pytest.mark.parametrize("values", [np.linspace(0, 1, 50), np.arange(100, 250, 3)])
-def test_measurements_are_never_told_to_be_cut(values):
-    data = pd.DataFrame({"A": values, "B": values[::-1]})
-    for call in (lambda: pgm.check_data("A; B", data), lambda: pgm.learn_structure(data, "pc")):
-        with pytest.raises(pgm.EvidenceError) as refusal:
-            call()
-        assert "cut" not in str(refusal.value).lower()
-
-
 def test_a_missing_arc_is_caught_and_listed_first():
     drawn = pgm.DAG("A -> C <- B; C -> D -> E")
     for seed in range(20):

@@ -33,13 +33,12 @@ def test_states_and_codes(values, states, codes):
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        (pd.Series([1.0, 2.5]), "measurements"),
-        (pd.Series([1.0, np.inf]), "measurements"),
-        (pd.Series([1, 2.5], dtype=object), "measurements"),
+        (pd.Series([1.0, np.inf]), "not inf"),
+        (pd.Series([[1.5], [2.5]]), "holds vectors"),
         (pd.Series([None, None]), "no values"),
         (pd.Series([[1], [2]]), "values in a row"),
     ],
 )
-def test_a_column_without_states_is_refused_by_name(column, message):
+def test_a_column_without_states_or_numbers_is_refused_by_name(column, message):
     with pytest.raises(pgm.EvidenceError, match=f"Height.*{message}"):
         pgm.learn_structure(column.to_frame("Height"))

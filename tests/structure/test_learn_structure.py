@@ -9,7 +9,7 @@ from hypothesis import given as for_any
 from hypothesis import settings
 
 import pgm
-from pgm.learning.structure import pc
+from pgm.learning.structure import skeleton
 from pgm.learning.structure.dependence import Dependence
 from pgm.learning.structure.tree import _best_arborescence
 from tests.graph.witness import random_dag, seeds, subsets
@@ -90,7 +90,7 @@ def test_pc_is_exact_when_its_tests_are(monkeypatch, seed):
             0.0, float(dag.d_separated(*map(dag._structure.named, sets))), False, 0.0, 1, 0
         )
 
-    monkeypatch.setattr(pc, "dependence", oracle)
+    monkeypatch.setattr(skeleton, "dependence", oracle)
     assert pgm.learn_structure(pd.DataFrame(0, [0], dag.variables), "pc").equivalent(dag)
 
 
@@ -103,7 +103,7 @@ def test_the_skeleton_of_pc_ignores_the_order_of_columns(seed):
 
 
 def test_pc_refuses_work_that_would_not_end(monkeypatch):
-    monkeypatch.setattr(pc, "_MOST_TESTS", 5)
+    monkeypatch.setattr(skeleton, "_MOST_TESTS", 5)
     with pytest.raises(pgm.TooLargeError, match="max_parents=0"):
         pgm.learn_structure(DATA, "pc")
 

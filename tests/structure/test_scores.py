@@ -72,7 +72,6 @@ def test_a_crossing_equals_a_count_for_each_variable(either_way, variables):
         (DATA.drop(columns="D"), "no column for 'D'"),
         (pd.concat([DATA, DATA.A], axis=1), "more than one column for 'A'"),
         (DATA.assign(B=DATA.B.where(DATA.index > 1)), r"'B' \(2 of 300 rows\).*dropna"),
-        (DATA.assign(B=DATA.B / 7), "'B' holds measurements"),
         (DATA.iloc[:0], "no rows"),
         (DATA.to_numpy(), "DataFrame"),
     ],

@@ -24,3 +24,15 @@ COPIED_CELLS = 4096
 would each wait for the last (`fit-counting`)."""
 KEPT_BYTES = 100_000_000
 """The counts that a search keeps, to sum them instead of reading the rows again (`structure`)."""
+SLIDE_ARCS = 8
+"""A slide along an order is given up once it has lost so many arcs' worth (`gaussian-search`)."""
+SHAKES = (1.2, 1.2, 0)
+"""The arcs' worth that a slide may lose, in the first sweeps of a search (`gaussian-search`)."""
+SHAKEN_VARIABLES = 40
+"""With fewer variables, the search is repeated, for about the same work (`gaussian-search`)."""
+MOVE_STEPS = 100
+"""The loop steps of one move in such a search, for each variable (`gaussian-search`)."""
+KEPT_COVARIANCES = 1_000_000
+"""The most entries, for all the columns in all the strata, that are kept (`gaussian-search`)."""
+TESTED_CELLS = 200_000
+"""The covariances that one batch of PC's tests holds (`gaussian-pc`)."""

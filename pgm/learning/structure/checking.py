@@ -37,11 +37,11 @@ def check_data(
     dag
         A `DAG`, or anything that it takes.
     data
-        A table with a column of states for each variable.
+        A table with a column of states, or of numbers, for each variable.
     claims
         Independences of the graph to test in place of those.
     kinds
-        "categorical", or `{column: "categorical"}`, for columns that may not look like states.
+        "categorical" or "gaussian", or `{column: kind}`, where the values leave that in doubt.
     weights
         The number of cases that each row stands for, or the column that holds it.
     alpha

@@ -9,6 +9,7 @@ import numpy as np
 
 from pgm.errors import ModelError
 from pgm.kernels.learning.g_test import measure
+from pgm.learning.structure.numeric_tests import is_thin, strata_of
 from pgm.learning.structure.sample import Sample
 
 _AMPLE = 25
@@ -22,13 +23,14 @@ class Dependence:
     Attributes
     ----------
     effect
-        Cramér's V over the strata, less what chance alone would give: from 0 to 1.
+        Cramér's V over the strata, less what chance alone would give: from 0 to 1. Between two
+        numbers, the size of their partial correlation.
     p_value
         The chance of a `statistic` this large if the independence holds.
     too_sparse
         Whether over a fifth of the cells expect under five rows, or there is nothing to compare.
     statistic, degrees
-        The likelihood-ratio statistic G, and its degrees of freedom.
+        A chi-squared statistic, which for states is G, and its degrees of freedom.
     """
 
     effect: float
@@ -48,6 +50,30 @@ def check_options(alpha: object, skip_missing: object) -> None:
 
 
 def dependence(
+    sample: Sample, xs: Sequence[int], ys: Sequence[int], given: Sequence[int]
+) -> Dependence:
+    """Return the test of `xs` against `ys`, given `given`, on the rows that have them all."""
+    from scipy.special import chdtrc
+
+    variables = [*xs, *ys, *given]
+    if sample.numbers.keys().isdisjoint(variables):
+        return _g_test(sample, xs, ys, given)
+    if not sample.is_complete:
+        sample = sample.complete(variables)
+        xs, ys, given = ([variables.index(v) for v in group] for group in (xs, ys, given))
+    strata = strata_of(sample, xs, ys, given) if sample.rows else []
+    rows = round(sample.cases)
+    if not (used := [stratum for stratum in strata if stratum.degrees]):
+        return Dependence(0.0, 1.0, True, 0.0, 0, rows)
+    cases, statistics, degrees, squares = np.array(used).T
+    p_value = float(chdtrc(degrees.sum(), statistics.sum()))
+    effect = sqrt(cases @ squares / cases.sum())
+    return Dependence(
+        effect, p_value, is_thin(strata), float(statistics.sum()), int(degrees.sum()), rows
+    )
+
+
+def _g_test(
     sample: Sample, xs: Sequence[int], ys: Sequence[int], given: Sequence[int]
 ) -> Dependence:
     """Return the G test of `xs` against `ys` within each joint state, or stratum, of `given`.

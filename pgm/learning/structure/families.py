@@ -133,12 +133,16 @@ class Families:
         cells = prod([sizes[parent] for parent in members(parents)], start=sizes[child])
         return parents.bit_count() < self._known.max_parents and cells <= self._most_cells
 
+    def _gains(self, child: int, parents: int) -> Floats:
+        """Return what each variable would gain as one more parent."""
+        wider = self._terms.widened(parents | 1 << child) - self._terms.widened(parents)
+        return wider - self.score(child, parents)
+
     def _find_additions(self, child: int, parents: int) -> dict[int, float]:
         if not self._has_room(child, parents):
             return {}
         family = parents | 1 << child
-        gains = self._terms.widened(family) - self._terms.widened(parents)
-        gains -= self.score(child, parents)
+        gains = self._gains(child, parents)
         useful = (gains > TIE).nonzero()[0]
         ranked = sorted(zip(useful.tolist(), gains[useful].tolist(), strict=True), key=_rank)
         barred = self._known.forbidden[child]

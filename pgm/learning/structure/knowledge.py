@@ -1,6 +1,7 @@
 """What the user knows about a graph before it is learned."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pgm.errors import ModelError
@@ -9,6 +10,7 @@ from pgm.graph.reading import read_parents
 from pgm.graph.structure import Structure
 from pgm.graph.text import write_path
 from pgm.graph.variables import Variables
+from pgm.learning.blank_nodes import numeric_switch_error
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,26 @@ def read_knowledge(names: Variables, required: Any, forbidden: Any, max_parents:
             )
     graph_of(names, known.required)  # This raises if they make a cycle.
     return known
+
+
+def without_numeric_switches(known: Knowledge, names: Variables, numbers: Set[int]) -> Knowledge:
+    """Return `known`, with no arc allowed from one of `numbers` to a variable with states."""
+    refuse_numeric_switches(known.required, names, numbers)
+    forbidden = [
+        barred if child in numbers else barred.union(numbers)
+        for child, barred in enumerate(known.forbidden)
+    ]
+    return replace(known, forbidden=forbidden)
+
+
+def refuse_numeric_switches(
+    parents: Sequence[Iterable[int]], names: Variables, numbers: Set[int]
+) -> None:
+    """Raise `ModelError` if a variable with states has one of `numbers` among its `parents`."""
+    for child, each in enumerate(parents):
+        for parent in each if child not in numbers else ():
+            if parent in numbers:
+                raise numeric_switch_error(names.names[parent], names.names[child])
 
 
 def graph_of(names: Variables, parents: list[set[int]]) -> DAG:

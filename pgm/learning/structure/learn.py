@@ -9,7 +9,7 @@ from pgm.errors import ModelError, count_of, repair
 from pgm.graph.dag import DAG, GraphLike
 from pgm.kernels.randomness import Seed, generator
 from pgm.learning.structure.dependence import check_options
-from pgm.learning.structure.knowledge import graph_of, read_knowledge
+from pgm.learning.structure.knowledge import graph_of, read_knowledge, without_numeric_switches
 from pgm.learning.structure.pc import pc
 from pgm.learning.structure.sample import read_sample
 from pgm.learning.structure.scores import Score
@@ -42,7 +42,7 @@ def learn_structure(
     Parameters
     ----------
     data
-        A table with a column of states for each variable.
+        A table with a column of states, or of numbers, for each variable.
     method
         "search" for a high score, "pc" for tests of independence, or "tree" for Chow and Liu's.
     required, forbidden
@@ -50,7 +50,7 @@ def learn_structure(
     max_parents
         The most parents that a variable may have.
     kinds
-        "categorical", or `{column: "categorical"}`, for columns that may not look like states.
+        "categorical" or "gaussian", or `{column: kind}`, where the values leave that in doubt.
     weights
         The number of cases that each row stands for, or the column that holds it.
     kind, equivalent_sample_size, seed
@@ -83,6 +83,7 @@ def learn_structure(
     known = read_knowledge(
         sample.names, required, forbidden, min(most, 1) if method == "tree" else most
     )
+    known = without_numeric_switches(known, sample.names, sample.numbers.keys())
     score = Score(sample, kind, equivalent_sample_size)
     if method == "search":
         return graph_of(sample.names, search(score, known, generator(seed)))

@@ -1,7 +1,7 @@
-"""A table of data as codes, and the counts that scores and tests need from it."""
+"""A table of data as codes and numbers, and the counts and covariances that it gives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from math import prod
@@ -10,26 +10,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Codes, Floats
+from pgm.arrays import MISSING, Codes, Floats, Ints
 from pgm.data.frames import as_frame, column_names, is_partitioned, labels_of
-from pgm.data.kinds import read_kinds
+from pgm.data.kinds import read_kinds, vector_width
 from pgm.data.survey import Survey
 from pgm.errors import EvidenceError, listing
 from pgm.graph.variables import Name, Variables
 from pgm.kernels.counting import count
+from pgm.kernels.learning.tuning import KEPT_BYTES, KEPT_COVARIANCES
+from pgm.learning.blank_nodes import blank_numeric
+from pgm.learning.structure.covariances import covariances, standardised, strata_rows
 from pgm.learning.weights import Weights, refuse_frequencies, split_weights, weighed_rows
 
 _FEW_CELLS = 4096
+_READER = blank_numeric("number", "gaussian", ())
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows of discrete data. `codes` has shape (variables, rows), and `sizes` counts the states."""
+    """Rows of data. `codes` has shape (variables, rows), and `sizes` counts the states.
+
+    A variable that has `numbers` has one state, so its codes show only where the holes are.
+    """
 
     names: Variables
     codes: Codes
     sizes: list[int]
     weights: Floats | None = None
+    numbers: Mapping[int, Floats] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -40,6 +48,74 @@ class Sample:
     def cases(self) -> float:
         """The number of cases that the rows stand for."""
         return float(self.rows if self.weights is None else self.weights.sum())
+
+    @cached_property
+    def is_complete(self) -> bool:
+        """Whether no cell is empty."""
+        return bool(self.codes.min(initial=0) != MISSING)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether every cell holds a number."""
+        return len(self.numbers) == len(self.sizes) and self.is_complete
+
+    def split(self, variables: Sequence[int]) -> tuple[list[int], list[int]]:
+        """Return those of `variables` that have states, and those that have numbers."""
+        states = [variable for variable in variables if variable not in self.numbers]
+        return states, [variable for variable in variables if variable in self.numbers]
+
+    def complete(self, variables: Sequence[int]) -> "Sample":
+        """Return just `variables`, numbered in that order, in the rows that have them all."""
+        codes = self.codes[list(variables)]
+        rows = (codes != MISSING).all(axis=0)
+        return Sample(
+            Variables([self.names.names[variable] for variable in variables]),
+            codes[:, rows],
+            [self.sizes[variable] for variable in variables],
+            None if self.weights is None else self.weights[rows],
+            {at: self.numbers[v][rows] for at, v in enumerate(variables) if v in self.numbers},
+        )
+
+    def standard(self, variables: Sequence[int]) -> Floats:
+        """Return a row for each of some numeric `variables`, with mean 0 and variance 1."""
+        return self._standard[self._places[list(variables)]]
+
+    def covariances(
+        self, switches: Sequence[int], families: Sequence[Sequence[int]] | Ints
+    ) -> tuple[Floats, Floats]:
+        """Return the cases with each joint state of `switches` that occurs, and their covariances.
+
+        Those are of `standard` values, in the shape (members, members, families, joint states).
+        """
+        places = self._places[np.transpose(families)]
+        key = tuple(sorted(switches))
+        if (found := self._kept.get(key)) is None:
+            strata: Any = strata_rows(self.joint_states(key)) if key else [slice(None)]
+            if key and len(strata) * len(self.numbers) ** 2 > KEPT_COVARIANCES:
+                needed, places = np.unique(places, return_inverse=True)
+                found = covariances(self._standard[needed], strata, self.weights)
+            else:
+                if sum(covs.nbytes for _, covs in self._kept.values()) > KEPT_BYTES:
+                    self._kept.clear()
+                found = self._kept[key] = covariances(self._standard, strata, self.weights)
+        cases, covs = found
+        return cases, covs.reshape(-1, len(cases)).take(
+            places[:, None] * len(covs) + places, axis=0
+        )
+
+    @cached_property
+    def _kept(self) -> dict[tuple[int, ...], tuple[Floats, Floats]]:
+        return {}
+
+    @cached_property
+    def _standard(self) -> Floats:
+        return standardised(np.array(list(self.numbers.values())), self.weights)
+
+    @cached_property
+    def _places(self) -> Ints:
+        places = np.zeros(len(self.sizes), np.int64)
+        places[list(self.numbers)] = range(len(self.numbers))
+        return places
 
     def table(self, *groups: Sequence[int]) -> Floats:
         """Return counts with one axis for the joint states of each group of variables.
@@ -55,10 +131,10 @@ class Sample:
             return count([self.codes[each] for each in variables], sizes, self.weights).reshape(
                 shape
             )
-        merged = [self._merged(group) for group in groups]
+        merged = [self.joint_states(group) for group in groups]
         return count(merged, [int(codes.max(initial=0)) + 1 for codes in merged], self.weights)
 
-    def _merged(self, group: Sequence[int]) -> Codes:
+    def joint_states(self, group: Sequence[int]) -> Codes:
         """Return one column that numbers the joint states of `group` as they occur."""
         joint = np.zeros(self.rows, dtype=np.int64)
         for variable in group:
@@ -105,14 +181,26 @@ def read_sample(
             raise EvidenceError("The data has no columns.")
     names = Variables(variables)
     declared = read_kinds(kinds, names, others=labels_of(frame))
-    survey = Survey(frame, names, declared, only_states=True, absent=advice)
-    if measured := [name for name in names if name not in survey.domains]:
-        raise EvidenceError(
-            f"{listing(measured)} holds measurements, and graphs are tested, scored and learnt on "
-            "states only. Leave such columns out; in check_data, list them in hidden=. If each "
-            f'value is a state, pass kinds={{{measured[0]!r}: "categorical"}}.'
-        )
+    survey = Survey(frame, names, declared, absent=advice)
     codes = np.empty((len(names), len(frame)), np.int32)
+    numbers = {}
     for variable, name in enumerate(names):
-        codes[variable] = survey.codes.pop(name)
-    return Sample(names, codes, [len(survey.domains[name]) for name in names], amounts)
+        if name in survey.domains:
+            codes[variable] = survey.codes.pop(name)
+        else:
+            numbers[variable] = _numbers(survey, name)
+            np.multiply(np.isnan(numbers[variable]), MISSING, out=codes[variable])
+    sizes = [len(survey.domains.get(name, [name])) for name in names]
+    return Sample(names, codes, sizes, amounts, numbers)
+
+
+def _numbers(survey: Survey, name: Name) -> Floats:
+    column = survey.columns[name]
+    if vector_width(column) is not None:
+        raise EvidenceError(f"The column {name!r} holds vectors. Give each entry its own column.")
+    if survey.kinds[name] != "gaussian":
+        raise EvidenceError(
+            f"Graphs are tested, scored and learnt on states and Gaussian numbers, and {name} is "
+            f'{survey.kinds[name]}. Pass kinds={{{name!r}: "gaussian"}}, or "categorical".'
+        )
+    return np.asarray(_READER._changed(name=name)._read(column))

@@ -1,7 +1,8 @@
 """How well a graph accounts for data: the BIC and BDeu scores.
 
 Both are sums over the variables, of term(variable and its parents) - term(its parents), where a
-term depends only on the counts of a set. Graphs that are equivalent therefore score alike.
+term depends only on the counts of a set. Graphs that are equivalent therefore score alike. A
+numeric variable adds the BIC of its regression instead.
 """
 
 from collections.abc import Sequence
@@ -14,11 +15,15 @@ import numpy as np
 
 from pgm.arrays import Array, Floats, Ints
 from pgm.data.forms import Kinds, Rows
-from pgm.errors import EvidenceError, ModelError, TooLargeError, repair
+from pgm.errors import EvidenceError, ModelError, TooLargeError, listing, repair
+from pgm.factors.equations import LOG_ROOT_TWO_PI
 from pgm.graph.dag import GraphLike, as_dag
 from pgm.kernels.learning.crossing import column_sums
+from pgm.learning.structure.knowledge import refuse_numeric_switches
 from pgm.learning.structure.sample import Sample, read_sample
 from pgm.learning.weights import Weights
+from pgm.nodes.regression import least_errors
+from pgm.nodes.root_moments import RootMoments
 
 KINDS = ("bic", "bdeu")
 
@@ -31,6 +36,9 @@ class Score:
             raise ModelError(f"There is no score {kind!r}. {repair(kind, KINDS)}")
         if not isinstance(prior, Real) or not 0 < float(prior) < inf:
             raise ModelError(f"equivalent_sample_size must be a positive number, not {prior!r}.")
+        if kind.lower() == "bdeu" and sample.numbers:
+            name = sample.names.names[min(sample.numbers)]
+            raise ModelError(f'BDeu is for states, and {name} holds numbers. Use kind="bic".')
         self.sample = sample
         self._prior = float(prior) if kind.lower() == "bdeu" else 0.0
         if not self._prior and sample.weights is not None and sample.cases < 2:
@@ -62,14 +70,51 @@ class Score:
 
     def term(self, variables: Sequence[int]) -> float:
         """Return the term of a set of variables."""
+        cells = np.array([self._cells(variables)])
+        counts = self.sample.table(variables).reshape(-1, 1)
+        return float(self.terms(counts, np.zeros(1, dtype=np.int64), cells)[0])
+
+    def family(self, child: int, parents: Sequence[int]) -> float:
+        """Return what `child` adds to the score of a graph in which it has these `parents`."""
+        sample = self.sample
+        if child not in sample.numbers:
+            return self.term([*parents, child]) - self.term(parents)
+        switches, inputs = sample.split(parents)
+        strata = sample.joint_states(switches)
+        vectors = np.column_stack([sample.numbers[variable] for variable in (*inputs, child)])
+        found = RootMoments.of_groups(vectors, strata, strata.max() + 1, sample.weights)
+        stds = least_errors(found, len(inputs))[:, 0]
+        if not stds.all():
+            raise self._unbounded(child, switches, inputs, found.weights[stds.argmin()])
+        log_likelihood = -found.weights @ (np.log(stds) + LOG_ROOT_TWO_PI + 0.5)
+        parameters = self._cells([*switches, child]) * (len(inputs) + 2)
+        return float(log_likelihood - parameters * log(sample.cases) / 2)
+
+    def _unbounded(
+        self, child: int, switches: Sequence[int], inputs: Sequence[int], cases: float
+    ) -> EvidenceError:
+        name, states, numbers = (
+            listing([self.sample.names.names[variable] for variable in group])
+            for group in ([child], switches, inputs)
+        )
+        cause = f"is an exact linear function of {numbers}" if inputs else "never varies"
+        advice = f"Leave out the column {name}" + (", or one of those parents" if inputs else "")
+        if switches:
+            cause += f" where a state of {states} holds, in {cases:,g} of the rows"
+            advice = f"Merge that state with another, or drop its rows or an arc into {name}"
+        return EvidenceError(
+            f"{name} {cause}. With a variance of 0 its likelihood has no maximum, so the graph has "
+            f"no score. {advice}."
+        )
+
+    def _cells(self, variables: Sequence[int]) -> float:
         cells = prod([self.sample.sizes[variable] for variable in variables])
         if cells > 1e300:
             raise TooLargeError(
                 f"A variable with {len(variables) - 1:,} parents has too many parameters to score. "
                 "Check that the arcs point from parent to child."
             )
-        counts = self.sample.table(variables).reshape(-1, 1)
-        return float(self.terms(counts, np.zeros(1, dtype=np.int64), np.array([float(cells)]))[0])
+        return float(cells)
 
 
 def n_log_n(counts: Array) -> Floats:
@@ -93,12 +138,12 @@ def score(
     dag
         A `DAG`, or anything that it takes. Only the columns that it names are read.
     data
-        A table with a column of states for each variable.
+        A table with a column of states, or of numbers, for each variable.
     kind, equivalent_sample_size
         "bic" is log-likelihood − parameters / 2 × ln(rows). "bdeu" is the log of the marginal
         likelihood, under a uniform prior that weighs as much as `equivalent_sample_size` rows.
     kinds
-        "categorical", or `{column: "categorical"}`, for columns that may not look like states.
+        "categorical" or "gaussian", or `{column: kind}`, where the values leave that in doubt.
     weights
         The number of cases that each row stands for, or the column that holds it.
 
@@ -117,6 +162,7 @@ def score(
     graph._require_directed("scored")
     sample = read_sample(data, graph.variables, kinds, weights)
     sample.refuse_holes()
-    term = Score(sample, kind, equivalent_sample_size).term
-    families = enumerate(graph._structure.parents)
-    return float(sum(term([*parents, child]) - term(parents) for child, parents in families))
+    parents = graph._structure.parents
+    refuse_numeric_switches(parents, sample.names, sample.numbers.keys())
+    family = Score(sample, kind, equivalent_sample_size).family
+    return float(sum(map(family, range(len(parents)), parents)))

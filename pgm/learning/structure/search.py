@@ -16,6 +16,8 @@ import numpy as np
 from pgm.learning.progress import progress
 from pgm.learning.structure.families import TIE, Families, as_bits, members
 from pgm.learning.structure.knowledge import Knowledge
+from pgm.learning.structure.mixed_families import MixedFamilies
+from pgm.learning.structure.order_search import order_search
 from pgm.learning.structure.scores import Score
 
 _FEW_VARIABLES = 20
@@ -25,12 +27,19 @@ _STARTS = 8
 
 def search(score: Score, known: Knowledge, rng: np.random.Generator) -> list[set[int]]:
     """Return the parents of each variable, in a graph that no change of one arc improves."""
-    families, size = Families(score, known), len(known.required)
+    sample = score.sample
+    size = len(known.required)
+    families = (MixedFamilies if sample.numbers else Families)(score, known)
+    if sample.is_linear:
+        correlations = sample.covariances((), [range(size)])[1].reshape(size, size)
+        graph = _Climber(families, known, order_search(correlations, sample.cases, known, rng))
+        graph.straighten()
+        return [set(members(parents)) for parents in graph.parents]
     best, highest = [], -inf
     with progress(0, "Changes tried") as report:
         tried = count(1)
         for start in range(_STARTS if size <= _FEW_VARIABLES else 1):
-            graph = _Climber(families, known)
+            graph = _Climber(families, known, known.required)
             for variable in rng.permutation(size).tolist() if start else ():
                 graph.climb([variable])
             for _ in _improve(graph, rng):
@@ -79,15 +88,15 @@ def _reach(links: list[int], start: int) -> int:
 class _Climber:
     """A graph under change, which remembers how to get back to where it last settled."""
 
-    def __init__(self, families: Families, known: Knowledge) -> None:
+    def __init__(self, families: Families, known: Knowledge, start: list[set[int]]) -> None:
         self._families = families
         self._required = [as_bits(parents) for parents in known.required]
         self.parents = [0] * len(self._required)
         self._children = [0] * len(self._required)
         self._settled: dict[int, int] = {}
         self._lost: set[object] = set()
-        for child, parents in enumerate(self._required):
-            self._toggle(child, parents)
+        for child, parents in enumerate(start):
+            self._toggle(child, as_bits(parents))
         self._settled.clear()
 
     def climb(self, variables: Iterable[int], banned: int = -1) -> None:
