@@ -17,7 +17,7 @@ from pgm.kernels.elimination.runner import NOTHING
 from pgm.kernels.elimination.sweep import POSTERIORS, Feeds
 from pgm.kernels.elimination.trace import Path
 from pgm.kernels.elimination.tuning import TINY_VARIABLES
-from pgm.kernels.underflow import linear_or_logs, linear_runs
+from pgm.kernels.underflow import FAINT, linear_or_logs, linear_runs
 
 NONE: Ints = np.zeros(0, np.int64)
 _ONE_ROW: Ints = np.zeros(1, np.int64)
@@ -62,6 +62,16 @@ class Engine:
         """Return the weights of a case with no evidence."""
         return np.zeros(len(self.owners))
 
+    def levelled(self, weights: Floats) -> Floats:
+        """Return the same evidence, with the greatest weight of each variable at 0."""
+        tops = np.maximum.reduceat(weights, self.slots[:-1])
+        return weights - np.where(tops > -math.inf, tops, 0).take(self.owners)
+
+    @cached_property
+    def table_cells(self) -> Ints:
+        """The number of entries in each of the model's tables, or 0 if it has none."""
+        return np.array([0 if t is None else t.size for t in self.model.tables], np.int64)
+
     def relevant(self, case: Case, targets: Ints = NONE) -> tuple[Flags, Flags]:
         """Return the factors that `targets` and the evidence need, and the states left possible."""
         find = relevant(3 * len(self.owners) + len(self.graph.members))
@@ -104,8 +114,7 @@ class Engine:
     def log_conditional(self, event: Floats, case: Case) -> float | None:
         """Return ln P(the evidence with the weights `event` | `case`), if `case` is possible."""
         # What all of a variable's weights share would cancel, and take digits with it.
-        tops = np.maximum.reduceat(case.weights, self.slots[:-1])
-        known = case.weights - np.where(tops > -math.inf, tops, 0).take(self.owners)
+        known = self.levelled(case.weights)
         log_known = self.log_total(Case(known, case.cut))
         if log_known == -math.inf:
             return None
@@ -131,6 +140,23 @@ class Engine:
             mass = self.blank()
             log_total = runner_for(logs).sweep(feeds, _ONE_ROW, POSTERIORS, mass, counts)[0]
             return float(log_total + shift), mass
+
+        return linear_or_logs(attempt)
+
+    def side_by_side(self, task: Task, weights: Floats) -> tuple[Floats, Floats]:
+        """Return `both_ways` for each row of `weights`, which are at most 0, by one plan."""
+        count, width = weights.shape
+        runner_for = task.tier(count)
+        rows = np.arange(count)
+        keys = np.tile(rows.astype(np.int32), (len(self.slots), 1))
+        widths = np.full(len(self.slots), width + 1)
+
+        def attempt(logs: int) -> tuple[Floats, Floats]:
+            values = np.zeros((count, width + 1))
+            values[:, :-1] = weights if logs else faintly(weights)
+            mass = np.zeros(values.shape)
+            feeds = Feeds(values.ravel(), self.slots, widths, keys)
+            return runner_for(logs).sweep(feeds, rows, POSTERIORS, mass.ravel()), mass[:, :-1]
 
         return linear_or_logs(attempt)
 
@@ -188,3 +214,8 @@ class Engine:
         else:
             shift = linear_runs(case.weights, self.slots, values[:-cells]).sum()
         return Feeds(values, self.slots, self.slots, self._keys), shift
+
+
+def faintly(logs: Floats) -> Floats:
+    """Return exp(`logs`), with `FAINT` for a positive number that is too small."""
+    return np.maximum(np.exp(logs), FAINT * (logs > -math.inf))

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgm.arrays import Floats, Ints
+from pgm.arrays import Floats, Ints, log_of
 from pgm.inference.case import Case, Engine
 from pgm.inference.plan import Plan, plan
 from pgm.inference.task import Task
 from pgm.kernels.elimination.flat_graph import restrict
 from pgm.kernels.elimination.runner import ELIMINATION
-from pgm.kernels.elimination.tuning import TINY_CELLS, TINY_VARIABLES
+from pgm.kernels.elimination.tuning import CACHE_CELLS, TINY_CELLS, TINY_VARIABLES
 
 
 def posterior(engine: Engine, case: Case, targets: Sequence[int]) -> Floats | None:
@@ -32,12 +32,43 @@ def marginals(engine: Engine, case: Case) -> Floats | None:
         log_total, found = engine.both_ways(standing, case)
         return found if log_total > -math.inf else None
     found = engine.blank()
-    for piece in _pieces(engine, case):
+    for piece in _pieces(engine, case, engine.variables):
         log_total, part = engine.both_ways(Task(piece.improved(3), engine.evidence_factors), case)
         if log_total == -math.inf:
             return None
         np.copyto(found, part, where=part > 0)
     return found
+
+
+def marginals_by_state(
+    engine: Engine, case: Case, target: int, among: Ints
+) -> tuple[Floats, Floats] | None:
+    """Return the posterior of `target`, and for each of its states the `marginals` of `among`."""
+    size = engine.model.sizes[target]
+    own = slice(engine.slots[target], engine.slots[target + 1])
+    known = engine.levelled(case.weights)
+    weights = np.tile(known, (size, 1))
+    weights[:, own] += log_of(np.eye(size))
+    if standing := _standing(engine, case):
+        tasks = [standing]
+    else:
+        # With weights of its own, the target is in every piece.
+        known[own] -= 1
+        pieces = [piece.improved(3 * size) for piece in _pieces(engine, Case(known), among)]
+        tasks = [Task(each, engine.evidence_factors, lanes=_lanes(each, size)) for each in pieces]
+    found = np.zeros(weights.shape)
+    for task in tasks:
+        log_totals, part = engine.side_by_side(task, weights)
+        if log_totals.max() == -math.inf:
+            return None
+        np.copyto(found, part, where=part > 0)
+    chances = np.exp(log_totals - log_totals.max())
+    return chances / chances.sum(), found
+
+
+def _lanes(piece: Plan, rows: int) -> int:
+    is_roomy = rows * piece.cost < CACHE_CELLS and rows <= piece.roomy_rows
+    return rows if is_roomy and rows > 3 else 1
 
 
 def expected_counts(engine: Engine, case: Case, counts: Floats) -> tuple[float, Floats]:
@@ -54,14 +85,14 @@ def _standing(engine: Engine, case: Case) -> Task | None:
     return engine.standing_sums if not case.cut.size and ELIMINATION.pays(0) else None
 
 
-def _pieces(engine: Engine, case: Case) -> list[Plan]:
-    """Return plans for parts of the model that between them hold every variable.
+def _pieces(engine: Engine, case: Case, wanted: Ints) -> list[Plan]:
+    """Return plans for parts of the model that between them hold the variables `wanted`.
 
     A variable's posterior needs only its ancestors and those of the evidence. Several such parts
     can be far narrower than the whole, so the childless variables are halved while that saves work.
     """
     graph, count = engine.graph, len(engine.variables)
-    whole = plan(graph, scopes=engine.needed(case, engine.variables), narrow=True, runs=0)
+    whole = plan(graph, scopes=engine.needed(case, wanted), narrow=True, runs=0)
 
     def piece_for(sinks: Ints) -> Plan:
         active = engine.relevant(case, sinks)[0]
@@ -78,5 +109,6 @@ def _pieces(engine: Engine, case: Case) -> list[Plan]:
     if not engine.model.directed or whole.cost <= 4 * whole.planning_cost:
         return [whole]
     children = np.repeat(np.tile(engine.variables, 2), np.diff(graph.starts))
-    parents = graph.members[(graph.members != children) & ~np.isin(children, case.cut)]
-    return cheapest(np.flatnonzero(np.bincount(parents, minlength=count) == 0), whole)
+    is_followed = np.isin(children, np.setdiff1d(wanted, case.cut))
+    parents = graph.members[(graph.members != children) & is_followed]
+    return cheapest(np.setdiff1d(wanted, parents), whole)

@@ -1,0 +1,109 @@
+"""What a posterior rests on: each finding, each variable still unseen, and each table entry."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgm.arrays import Floats, Ints, log_of
+from pgm.inference.case import Case, Engine
+from pgm.inference.gradients import gradients
+from pgm.inference.marginals import marginals_by_state
+from pgm.inference.plan import plan
+from pgm.inference.task import Task
+from pgm.kernels.elimination.flat_graph import restrict
+
+
+def retractions(engine: Engine, case: Case, target: int, seen: Sequence[int]) -> Floats | None:
+    """Return the posterior of `target` without the evidence on each of `seen`, a row for each.
+
+    Summed over its states, the gradient of a finding is the total with that finding left out. No
+    finding can then cut the plan down, so return None if a query for each is quicker.
+    """
+    active, live = engine.relevant(case, np.array([target, *seen], np.int64))
+    scopes = restrict(engine.graph, active.nonzero()[0], np.ones_like(live))
+    whole = plan(engine.graph, scopes=scopes, runs=0)
+    one = engine.query_plan(case, [target], runs=0)
+    size = engine.model.sizes[target]
+    if 3 * size * whole.cost > len(seen) * (one.cost + one.planning_cost) or not whole.roomy_rows:
+        return None
+    task = Task(whole, engine.evidence_factors)
+    weights = engine.levelled(case.weights)
+    logs = np.empty((len(seen), size))
+    for state in range(size):
+        allowed = weights.copy()
+        allowed[engine.slots[target] : engine.slots[target + 1]] = log_of(np.arange(size) == state)
+        found = gradients(engine, task, allowed, engine.slots)
+        logs[:, state] = np.logaddexp.reduceat(found.logs(), engine.slots[:-1])[seen]
+    shares = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+def mutual_information(engine: Engine, case: Case, target: int, among: Ints) -> Floats | None:
+    """Return the bits that `target` shares with each of `among`, or None if `case` is impossible."""
+    if (found := marginals_by_state(engine, case, target, among)) is None:
+        return None
+    chances, conditionals = found
+    joint = chances[:, None] * conditionals
+    ratios = np.divide(conditionals, joint.sum(axis=0), out=np.ones(joint.shape), where=joint > 0)
+    bits = np.add.reduceat((joint * np.log2(ratios)).sum(axis=0), engine.slots[:-1])
+    return np.maximum(bits[among], 0)
+
+
+def posterior_gradients(
+    engine: Engine, case: Case, event: Floats, targets: Sequence[int]
+) -> tuple[Ints, Floats] | None:
+    """Return the derivatives of P(`event` | `case`) by the entries of each table that it rests on.
+
+    The event is about `targets`, and has log weights of 0 or -inf. The result is those variables
+    and the derivatives by their entries, end to end; or None if `case` is impossible.
+    """
+    graph = engine.graph
+    scopes = engine.needed(case, np.array(targets, np.int64), with_total=False)
+    variables = scopes.factors[scopes.factors >= graph.fed] - graph.fed
+    widths = np.zeros(len(graph.offsets), np.int64)
+    widths[graph.fed + variables] = engine.table_cells[variables]
+    places = np.append(0, widths.cumsum())
+    task = Task(plan(graph, scopes=scopes, runs=6), widths > 0)
+    weights = engine.levelled(case.weights)
+    # An event that is nearly sure keeps its digits if it is set against its complement.
+    is_split = len(targets) == 1
+    other = weights.copy()
+    if is_split:
+        own = slice(engine.slots[targets[0]], engine.slots[targets[0] + 1])
+        other[own] += log_of(event[own] < 0)
+    holds, rest = (gradients(engine, task, each, places) for each in (weights + event, other))
+    log_total = float(np.logaddexp(holds.log_total, rest.log_total)) if is_split else rest.log_total
+    if log_total == -math.inf:
+        return None
+    slopes = holds.times(rest.log_total - 2 * log_total)
+    slopes -= rest.times(holds.log_total - 2 * log_total)
+    return variables, slopes
+
+
+def covaried(entries: Floats, slopes: Floats, widths: Ints) -> Floats:
+    """Return the derivative by each entry, when the rest of its row makes way in proportion.
+
+    `slopes` hold all other entries still, and rows have `widths`. A rest of zeros moves evenly.
+    """
+    starts = widths.cumsum() - widths
+    # An entry near 1 is kept out of the sums, since taking it off them again would leave noise.
+    is_major = entries > 0.5
+    minor = np.where(is_major, 0, entries)
+
+    def rest(terms: Floats, minors: Floats) -> Floats:
+        major = np.add.reduceat(terms - minors, starts).repeat(widths) * ~is_major
+        return np.asarray(np.add.reduceat(minors, starts).repeat(widths) - minors + major)
+
+    mass = rest(entries, minor)
+    moved = rest(entries * slopes, minor * slopes)
+    alone = np.flatnonzero(mass == 0)
+    if len(alone):
+        rows = starts.searchsorted(alone, side="right") - 1
+        others = slopes.copy()
+        others[alone] = 0
+        moved[alone] = np.where(
+            widths[rows] > 1, np.add.reduceat(others, starts)[rows], slopes[alone]
+        )
+        mass[alone] = np.maximum(widths[rows] - 1, 1)
+    return slopes - moved / mass
