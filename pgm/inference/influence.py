@@ -40,7 +40,7 @@ def retractions(engine: Engine, case: Case, target: int, seen: Sequence[int]) ->
 
 
 def mutual_information(engine: Engine, case: Case, target: int, among: Ints) -> Floats | None:
-    """Return the bits that `target` shares with each of `among`, or None if `case` is impossible."""
+    """Return the bits that `target` shares with each of `among`, if `case` is possible."""
     if (found := marginals_by_state(engine, case, target, among)) is None:
         return None
     chances, conditionals = found

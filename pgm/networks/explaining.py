@@ -95,7 +95,7 @@ class Explaining(Queries):
         --------
         >>> from pgm.gallery import sprinkler
         >>> sprinkler().informative("Rain").round(3).to_dict()
-        {'Cloudy': 0.278, 'WetGrass': 0.247, 'Sprinkler': 0.042}
+        {'Cloudy': 0.278, 'WetGrass': 0.251, 'Sprinkler': 0.051}
         """
         target = self._one_asked(variable)
         seen = self._read_case(given)

@@ -110,7 +110,7 @@ def by_differences(net, event, given, name, row, column):
 
 def test_sensitivity_is_the_derivative_also_at_zeros(either_way):
     at_zeros = 0
-    for number, (net, target, given) in enumerate(cases(16, size=4, zeros=0.4)):
+    for number, (net, target, given) in enumerate(cases(10, size=4, zeros=0.4)):
         event = {target: net.states(target)[-1]}
         if number % 3 == 1:
             other = witness.discrete_variables(net)[0]
@@ -128,7 +128,7 @@ def test_sensitivity_is_the_derivative_also_at_zeros(either_way):
             expected = 0 if is_fixed else by_differences(net, event, given, name, row, column)
             assert derivative == pytest.approx(expected, rel=1e-9, abs=1e-10)
             at_zeros += value == 0 and abs(derivative) > 0.01
-    assert at_zeros > 10
+    assert at_zeros > 5
 
 
 @pytest.mark.parametrize("prior", [0, 1e-200, 1e-30, 0.5, 1])

@@ -78,8 +78,9 @@ def differentiate(
         return math.nan, math.nan
 
     for tensor in range(inputs):
-        place, start = places[code.factors[tensor]], tensors[count + tensor, START]
+        start = tensors[count + tensor, START]
         if start != UNWANTED:
+            place = places[code.factors[tensor]]
             for cell in range(tensors[tensor, CELLS]):
                 at = unsigned(place + picks[unsigned(tensors[tensor, PICKS] + cell)])
                 gradients[at] = arena[unsigned(start + cell)]
