@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from pgm.errors import FormatError, PGMError, repair
 from pgm.files import FilePath, path_text, write_atomically
 from pgm.formats import bif, cassandra, graph_text, hugin, limits, native, uai, xdsl, xmlbif
+from pgm.formats.hidden_note import as_noted, hidden_note
 from pgm.formats.source import Source, check_size, extension, located, read_bytes, within
 from pgm.graph.dag import DAG
 from pgm.networks.bayes_net import BayesNet
@@ -101,7 +102,7 @@ def load(path: FilePath, encoding: str | None = None, *, memory: bool | None = N
         raise FormatError(f"memory is True or False, not {memory!r}.")
     with within(name):
         content = read_bytes(name, limits.MODEL_BYTES)
-        model = format_of(name).read(Source(content, encoding, memory))
+        model = as_noted(format_of(name).read(Source(content, encoding, memory)), content)
         if memory is None:
             return model
         if not isinstance(model, DecisionNetwork):
@@ -142,7 +143,7 @@ def save(model: Model, path: FilePath) -> None:
     with within(name):
         chosen = format_of(name)
     try:
-        content = _encoded(chosen.write(model))
+        content = _encoded(chosen.write(model) + hidden_note(model, chosen.name))
         check_size(len(content), limits.MODEL_BYTES)
     except PGMError as error:
         advice = "" if chosen.name == "JSON" else " A .json file holds every model."

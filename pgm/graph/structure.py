@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, combinations
+from typing import Any
 
 import numpy as np
 
 from pgm.arrays import Array, Flags
 from pgm.errors import ModelError, listing
 from pgm.graph.text import write_path
-from pgm.graph.variables import Name, Names, Variables, listed
+from pgm.graph.variables import Name, Variables, listed
 from pgm.traversal import reverse, topological_sort
 
 _LISTS = (list, tuple)
@@ -109,7 +110,7 @@ class Structure:
         names = self.names.names
         return tuple([names[node] for node in nodes])
 
-    def disjoint(self, **sets: Names | None) -> list[list[int]]:
+    def disjoint(self, **sets: Any) -> list[list[int]]:
         """Return the nodes in each set of variables, or raise if two sets share one."""
         texts = self.names.texts
         found = []

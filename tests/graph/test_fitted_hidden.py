@@ -61,11 +61,13 @@ def test_what_is_identified_is_answered_whatever_the_seed(bow):
         assert net.query("Y", do=DO).tolist() == pytest.approx(expected, abs=2e-3)
 
 
-@pytest.mark.parametrize("suffix", ["json"])
+@pytest.mark.parametrize("suffix", ["json", "bif", "net", "bifxml", "xdsl"])
 def test_it_survives_files(bow, tmp_path, suffix):
     pgm.save(bow, tmp_path / f"a.{suffix}")
     with pytest.raises(pgm.NotIdentifiedError):
         pgm.load(tmp_path / f"a.{suffix}").query("Y", do=DO)
+    if suffix != "json":
+        assert pytest.importorskip("pyagrum").loadBN(str(tmp_path / f"a.{suffix}")).size() == 4
 
 
 def test_it_survives_copies(bow):
