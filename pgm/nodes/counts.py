@@ -20,7 +20,7 @@ from pgm.nodes.chance import Prior
 from pgm.nodes.cpt import CPT
 from pgm.nodes.experience import Experience
 from pgm.nodes.numeric import NumericNode, Parameter, in_row
-from pgm.nodes.posteriors import concentrations, dirichlet, seen_shares
+from pgm.nodes.posteriors import concentrations, dirichlet
 from pgm.nodes.statistics import Sums, log_dirichlet, log_product, proportions, ratio
 
 
@@ -139,10 +139,10 @@ class Poisson(_Counts):
         return self._with_values(rate=rates)
 
     def _drawn(self, experience: Experience, rng: np.random.Generator) -> Self:
-        arrivals = experience.statistics.totals[:, 0] * seen_shares(experience)
+        cases = experience.seen_weights.clip(1)
         # Jeffreys' prior adds half an arrival.
-        drawn = rng.gamma(arrivals + (0 if experience.has_prior else 0.5))
-        return self._with_values(rate=drawn / experience.seen_weights)
+        arrivals = cases * self._means + (0 if experience.has_prior else 0.5)
+        return self._with_values(rate=rng.gamma(arrivals) / cases)
 
     def _log_likelihood(self, statistics: Sums) -> float:
         arrivals = log_product(statistics.totals[:, 0], self._means)

@@ -25,8 +25,12 @@ from pgm.kernels.normals import (
 )
 from pgm.nodes.chance import Prior
 from pgm.nodes.coefficients import by_parent, coefficient_key, read_coefficient, reordered
+from pgm.nodes.experience import Experience
 from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode, Parameter, labelled
+from pgm.nodes.posteriors import as_cases, normal_inverse_wishart
+from pgm.nodes.regression import regression
+from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Moments
 from pgm.nodes.variances import fitted_covs, floored_covs, stds_of
 
@@ -415,6 +419,32 @@ class Gaussian(NumericNode[Moments]):
         seen = statistics.weights > 0
         means = np.where(seen[:, None], statistics.means, self._means.reshape(len(seen), -1))
         return self._with_moments(means, fitted_covs(statistics, prior, self._covs)[0])
+
+    @property
+    def _n_parameters(self) -> int:
+        _, width, inputs = self._linear.weights.shape
+        # A flat prior has nothing to fit.
+        fitted = int(np.isfinite(self._linear.stds).all(axis=1).sum())
+        return fitted * (width * (1 + inputs) + width * (width + 1) // 2)
+
+    def _as_cases(self, weight: float, counted: Any) -> Any:
+        line = self._linear
+        if np.isinf(line.stds).any():
+            return None
+        if not self._inputs:
+            weights = np.full(self._row_count, weight)
+            return Moments(weights, line.intercepts, weight * self._covs)
+        if counted is None or not counted.weights.any():
+            raise ModelError(
+                f"No case shows {self.name} with all its numeric parents, whose spread says what "
+                "its coefficients are worth as a prior. Give prior={node: n} for other nodes only."
+            )
+        return as_cases(line, RootMoments.of_moments(counted).pooled(1), weight)
+
+    def _drawn(self, experience: Experience, rng: np.random.Generator) -> Self:
+        fitted = as_cases(self._linear, RootMoments.of_moments(experience.statistics), 1.0)
+        drawn = normal_inverse_wishart(fitted, experience.seen_weights, rng)
+        return self._with_linear(*regression(drawn, Prior(), self._linear)[:3])
 
     def _floored(self, statistics: Moments, prior: Prior[Moments]) -> Flags:
         return fitted_covs(statistics, prior, self._covs)[1]

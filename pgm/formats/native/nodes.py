@@ -46,14 +46,21 @@ def write_node(node: Node) -> Record:
             continue
         if key in ("std", "cov") and np.isinf(values).any():
             values = np.where(np.isinf(values), "Infinity", values.astype(object))
-        if is_sparse(values):
-            entries = values.tocoo()
-            values = Record(rows=entries.row, columns=entries.col, values=entries.data)
-        record[_TABLE_NAMES.get(key, key)] = values > 0 if key == "allowed" else values
+        record[_TABLE_NAMES.get(key, key)] = (
+            values > 0 if key == "allowed" else write_values(values)
+        )
     if weights:
         pairs = zip(node._numeric_parents, weights, strict=True)
         record["coefficients"] = [Record(parent=name, values=values) for name, values in pairs]
     return record
+
+
+def write_values(values: Any) -> Any:
+    """Return an array as it is, and a sparse matrix as the record of its entries."""
+    if not is_sparse(values):
+        return values
+    entries = values.tocoo()
+    return Record(rows=entries.row, columns=entries.col, values=entries.data)
 
 
 def read_name(value: Any, owner: str) -> Name:
@@ -132,7 +139,9 @@ def _cpt(entry: _Entry) -> Node:
     shape = prod(map(len, entry.parents)), len(entry.domain)
     if not entry.fields.holds_object("table"):
         return CPT.from_rows(entry.domain, entry.parents, entry.fields.numbers("table", *shape))
-    return CPT.from_rows(entry.domain, entry.parents, _sparse(entry, shape, has_every_row=True))
+    return CPT.from_rows(
+        entry.domain, entry.parents, read_sparse(entry.fields, "table", shape, has_every_row=True)
+    )
 
 
 def _utility(entry: _Entry) -> Node:
@@ -140,14 +149,17 @@ def _utility(entry: _Entry) -> Node:
         return Utility(entry.name, entry.array("table"), entry.parent_names)
     *rows, columns = map(len, entry.parents)
     require(8 * prod(rows), f"The table of {entry.name}", "")
-    matrix = _sparse(entry, (prod(rows), columns), has_every_row=False)
+    matrix = read_sparse(entry.fields, "table", (prod(rows), columns))
     return Utility._from_rows(entry.name, entry.parents, matrix)
 
 
-def _sparse(entry: _Entry, shape: tuple[int, int], has_every_row: bool) -> Sparse:
+def read_sparse(
+    fields: Fields, key: str, shape: tuple[int, int], has_every_row: bool = False
+) -> Sparse:
+    """Return the matrix that `write_values` wrote."""
     from scipy.sparse import csr_array
 
-    table = Fields(entry.fields.take("table"), f"The sparse table of {entry.name}")
+    table = Fields(fields.take(key), f"{fields.owner}'s sparse {key}")
     values = table.numbers("values", None)
     if has_every_row and len(values) < shape[0]:
         raise table.fault("values", "has fewer entries than there are rows, so some row is empty.")
