@@ -9,6 +9,7 @@ import pandas as pd
 from pgm.arrays import is_sparse
 from pgm.data.columns import find_columns
 from pgm.data.evidence import Observable, components_of
+from pgm.data.foreign import in_pandas
 from pgm.data.frames import as_column, as_frame, is_partitioned, unused
 from pgm.data.states import unmasked
 from pgm.errors import EvidenceError, listing
@@ -49,6 +50,8 @@ def with_classes(rows: Any, classes: Any, is_indexed: bool) -> tuple[pd.DataFram
     """
     if is_partitioned(rows) or is_partitioned(classes):
         raise EvidenceError("With a Dask DataFrame, give the name of the column of classes.")
+    is_indexed = is_indexed and isinstance(classes, pd.Series | pd.DataFrame)
+    classes = in_pandas(classes)
     if isinstance(classes, pd.DataFrame) and classes.shape[1] == 1:
         classes = classes.iloc[:, 0]
     is_ordered = hasattr(classes, "__len__") and not isinstance(classes, Mapping | set | frozenset)

@@ -2,7 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
+
+
+def is_foreign(data: object) -> bool:
+    """Return whether `data` comes from polars or Arrow."""
+    return type(data).__module__.startswith(("polars.", "pyarrow."))
 
 
 def in_pandas(data: Any) -> Any:
@@ -10,15 +16,13 @@ def in_pandas(data: Any) -> Any:
 
     Whole numbers stay whole beside nulls, and an enum or dictionary keeps its categories.
     """
-    library = type(data).__module__.partition(".")[0]
-    kind = type(data).__name__
-    if library == "pyarrow" and hasattr(data, "to_pandas"):
-        return data.to_pandas(types_mapper=_whole_type, date_as_object=False).pipe(_plain)
-    if library == "polars" and kind == "Series":
+    if not is_foreign(data) or not hasattr(data, "to_pandas"):
+        return data
+    if type(data).__module__.startswith("pyarrow."):
+        return _plain(data.to_pandas(types_mapper=_whole_type, date_as_object=False))
+    if hasattr(data, "dtype"):
         return _from_polars(data)
-    if library == "polars" and kind == "DataFrame":
-        return pd.DataFrame({column.name: _from_polars(column) for column in data}, copy=False)
-    return data
+    return pd.DataFrame({column.name: _from_polars(column) for column in data}, copy=False)
 
 
 def _whole_type(arrow_type: object) -> Any:
@@ -49,7 +53,7 @@ def _from_polars(column: Any) -> "pd.Series[Any]":
     elif dtype.is_integer() and column.has_nulls():
         values = pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), column.is_null().to_numpy())
     elif dtype.is_nested():
-        values = pd.array(column.to_list() + [None], object)[:-1]
+        values = np.fromiter(column.to_list(), object)
     elif kind == "Null":
         values = [None] * len(column)
     else:

@@ -17,12 +17,20 @@ class Partitioned(Protocol):
     def to_delayed(self) -> Any: ...
 
 
+class ArrowTable(Protocol):
+    """A table of polars or pyarrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = ...) -> object: ...
+
+
 # A mapping's keys are invariant, so `Name` as a key would refuse a plain `dict[str, str]`.
 Evidence: TypeAlias = Mapping[Any, object] | pd.Series
 """One case, `{variable: value}`. A value is a state, a set, a `Likelihood`, numbers or None."""
 
-Rows: TypeAlias = pd.DataFrame | Mapping[Any, Iterable[object]] | Sequence[Evidence | None]
-"""A table: a DataFrame, a dict of columns, or a list of dicts."""
+Rows: TypeAlias = (
+    pd.DataFrame | ArrowTable | Mapping[Any, Iterable[object]] | Sequence[Evidence | None]
+)
+"""A table: one of pandas, polars or Arrow, a dict of columns, or a list of dicts."""
 
 Features: TypeAlias = Rows | Array | SparseMatrix | Sequence[Sequence[object]]
 """A classifier's rows: a table, or a matrix."""

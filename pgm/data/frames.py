@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgm.data.foreign import in_pandas
 from pgm.data.states import unmasked
 from pgm.errors import EvidenceError
 from pgm.graph.variables import Name, as_name
@@ -26,12 +27,13 @@ def is_partitioned(data: object) -> bool:
 def is_table(data: object) -> bool:
     """Return whether `data` is a table of any library, or a dict of columns."""
     if isinstance(data, Mapping):
-        return all(isinstance(column, COLUMN) for column in data.values())
+        return all(isinstance(in_pandas(column), COLUMN) for column in data.values())
     return hasattr(type(data), "columns")
 
 
 def as_frame(rows: Any) -> pd.DataFrame:
-    """Return a DataFrame, a list of dicts or a dict of columns as a DataFrame."""
+    """Return a table of any library, a list of dicts or a dict of columns as a DataFrame."""
+    rows = in_pandas(rows)
     if isinstance(rows, pd.DataFrame):
         return rows
     is_list = isinstance(rows, list | tuple)
@@ -55,13 +57,11 @@ def _not_a_table(rows: Any) -> str:
     kind = type(rows).__name__
     if is_partitioned(rows):
         return "This call needs its rows in memory, and not in partitions. Pass data.compute()."
+    if kind == "LazyFrame":
+        return "This is a LazyFrame, whose rows are not worked out yet. Pass data.collect()."
     if hasattr(type(rows), "columns"):
         library = type(rows).__module__.partition(".")[0]
-        collected = ".collect()" if kind == "LazyFrame" else ""
-        return (
-            f"This is a {library} {kind}, and pgm takes pandas tables. "
-            f"Pass data{collected}.to_pandas()."
-        )
+        return f"This is a {library} {kind}. Give a table of pandas, polars or Arrow."
     advice = " For one row, write [dict(row)]." if isinstance(rows, Mapping | pd.Series) else ""
     return (
         "Give rows as a DataFrame with a column for each observed variable, or as a list of "
@@ -79,6 +79,8 @@ def refuse_file(data: object) -> None:
 
 def as_column(values: Any) -> Any:
     """Return `values` with one dimension. A list's cells keep their types; a matrix's are rows."""
+    if (series := in_pandas(values)) is not values:
+        return series.array
     values = unmasked(values)
     return values if getattr(values, "ndim", 0) == 1 else np.fromiter(values, object)
 

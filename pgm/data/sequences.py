@@ -10,6 +10,7 @@ import pandas as pd
 
 from pgm.arrays import is_sparse
 from pgm.data.evidence import Likelihood
+from pgm.data.foreign import in_pandas, is_foreign
 from pgm.data.frames import (
     COLUMN,
     as_column,
@@ -73,6 +74,9 @@ class SequenceReader:
     def _ordered(self, data: Any) -> Any:
         """Return `data` as a table, a mapping, a Series, an array or a list."""
         refuse_file(data)
+        data = in_pandas(data)
+        if isinstance(data, list | tuple) and is_foreign(_first(data)):
+            data = list(map(in_pandas, data))
         if isinstance(data, pd.Series):
             return data.to_dict() if self._names_cells(data.index) else data
         if isinstance(data, Mapping) or is_table(data) or is_sparse(data):

@@ -19,7 +19,7 @@ _BEST_PACKING = 1032
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _ENCODING_ADVICE = 'Save it as UTF-8, or name its encoding, as in encoding="{}".'
 _BINARY = {
-    b"PAR1": "a Parquet file. Read it with pandas.read_parquet, or save it as CSV",
+    b"PAR1": "a Parquet file. Read it with pgm.read_data",
     b"ARROW1": "a Feather file. Read it with pandas.read_feather, or save it as CSV",
     b"PK\x03\x04": "a workbook or a zip archive. Save its sheet as CSV in UTF-8, or unpack it",
     b"\xd0\xcf\x11\xe0": "a workbook. Save its sheet as CSV, in UTF-8",

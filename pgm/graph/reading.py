@@ -120,6 +120,8 @@ def _pairs(graph: Any) -> Iterable[object]:
 
 def _table_of_arcs(table: Any) -> Iterable[object]:
     """Return the rows as (parent, child), which is their order unless the headings say not."""
+    if hasattr(table, "column_names"):  # Arrow's `columns` are the values, and not their names.
+        table = table.to_pandas()
     columns = list(table.columns)
     if len(columns) != 2 or columns[0] == columns[1]:
         raise ModelError(

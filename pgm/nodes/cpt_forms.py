@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Array, Floats, Ints, SparseMatrix, is_sparse
+from pgm.data.foreign import in_pandas
 from pgm.data.states import States
 from pgm.data.table import Table, first_seen, named_parents, numbers
 from pgm.errors import ModelError, listing, repair
@@ -46,6 +47,7 @@ class Form:
 
 def read_form(name: Name, given: Any, parents: tuple[Name, ...], domain: States | None) -> Form:
     """Return the rows, states and parents of a table in any form that `CPT` takes."""
+    given = in_pandas(given)
     if isinstance(given, pd.Series) and given.index.nlevels > 1 and name in given.index.names:
         given = given.rename("probability").reset_index()
     if isinstance(given, pd.DataFrame):

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pgm.arrays import Floats, Ints, Sparse, dense, is_sparse
+from pgm.data.foreign import in_pandas
 from pgm.data.states import States
 from pgm.data.table import Table, assignment, named_parents, numbers, read_table
 from pgm.errors import ModelError, listing, repair
@@ -182,6 +183,7 @@ class Utility(Node):
         if callable(table):
             self._rule = table
             return
+        table = in_pandas(table)
         if isinstance(table, pd.DataFrame):
             table = self._stacked(table)
         elif isinstance(table, Mapping) and len(self.parents) > 1:

@@ -171,28 +171,6 @@ def test_a_misspelt_column_is_found_among_very_many(slip, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "call",
-    [
-        network().log_likelihood,
-        over_time().filter,
-        pgm.learn_structure,
-        pgm.MarkovChain.from_data,
-        HMM.from_data,
-        lambda data: pgm.check_data("Age", data),
-        lambda data: pgm.fit("Age", data),
-        lambda data: NaiveBayes.from_data(data, "Age"),
-    ],
-)
-def test_a_table_of_another_library_is_told_how_to_convert(call):
-    polars = pytest.importorskip("polars")
-    rows = polars.DataFrame({"Age": [20, 30]})
-    with pytest.raises(EvidenceError, match=r"polars DataFrame.*data\.to_pandas\(\)"):
-        call(rows)
-    with pytest.raises(EvidenceError, match=r"collect\(\)\.to_pandas\(\)"):
-        call(rows.lazy())
-
-
-@pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda: network().query("Risk", pd.Series([20, 70], ["Age", "Age"])), "twice"),

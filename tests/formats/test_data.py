@@ -155,7 +155,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, cause
         ('a,b\nu,v\n"Hi" there,w\n', {}, "line 3: A quoted cell"),
         ("a,b\nu,v\nu,v,w\nx\n", {}, "line 3: This row has 3 cells"),
         ("a,b\n0,v,w\n1\n", {}, "line 2: This row has 3 cells"),
-        (b"PAR1\x15\0\xff", {}, "a Parquet file. Read it with pandas.read_parquet"),
+        (b"PAR1\x15\0\xff", {}, "The Parquet file is broken or cut short"),
         (b"PK\3\4\0", {}, "a workbook"),
         (b"\x80\5\0", {}, "NUL bytes.*Save it as text"),
         (CLEAN, {"separator": "::"}, "one character"),

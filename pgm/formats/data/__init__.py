@@ -1,4 +1,4 @@
-"""Observations from CSV and TSV files."""
+"""Observations from CSV, TSV and Parquet files."""
 
 import os
 import re
@@ -14,6 +14,7 @@ from pgm.files import FilePath, path_text
 from pgm.formats import limits
 from pgm.formats.data.cells import read_cells
 from pgm.formats.data.layout import TITLE, find_layout
+from pgm.formats.data.parquet import SIGNATURE, read_parquet
 from pgm.formats.data.rows import check_no_total, check_one_header, without_spacing
 from pgm.formats.data.words import Reading
 from pgm.formats.source import check_decoded, decode, read_bytes, within
@@ -37,11 +38,12 @@ def read_data(
     empty_rows: Literal["skip", "keep"] | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Return the observations in a CSV or TSV file, which may be gzipped.
+    """Return the observations in a CSV, TSV or Parquet file, which may be gzipped.
 
     Labels stay as typed, `NA`, `None` and `01` included. A column of plain numbers becomes numbers.
     Empty cells are missing, and so are `NaN` among numbers and the bare `NA` that R writes. The
-    options are needed only where a `FormatError` asks for them.
+    options are needed only where a `FormatError` asks for them. A Parquet file keeps its own types,
+    needs pyarrow, and takes only `missing` and `text`.
 
     Parameters
     ----------
@@ -92,6 +94,12 @@ def read_data(
     labels = _texts(text)
     with within(name):
         stored = read_bytes(name, limits.DATA_BYTES)
+        if stored.startswith(SIGNATURE) and (stored.endswith(SIGNATURE) or b"\0" in stored):
+            if any(each is not None for each in (names, separator, decimal, skip, encoding)):
+                raise FormatError(
+                    "A Parquet file has its own layout: give only missing= and text=."
+                )
+            return read_parquet(stored, _texts(missing), labels)
         content = _in_utf8(stored, encoding)
         layout = find_layout(content, separator, skip, names)
         if content is stored and _LARGE < len(content) == os.path.getsize(name):

@@ -46,5 +46,6 @@ def _without(column: "pd.Series[object]", missing: Collection[str]) -> "pd.Serie
     if not is_marker.any():
         return column
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.remove_categories(column[is_marker].unique().tolist())
+        kept = column.cat.categories[~column.cat.categories.isin(markers)]
+        return column.cat.set_categories(kept)
     return (column.convert_dtypes() if column.dtype.kind in "iu" else column).mask(is_marker)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Array, Floats, is_sparse
+from pgm.data.foreign import in_pandas
 from pgm.data.states import States, label_index, plain
 from pgm.errors import ModelError, listing, nearest, repair
 from pgm.kernels.chains.links import Links
@@ -24,6 +25,7 @@ _VALUES = methodcaller("values")
 
 def read_links(given: Any, weight: Any) -> tuple[pd.Index, Links]:
     """Return the pages in declared order, and the links between their positions."""
+    given = in_pandas(given)
     if isinstance(given, pd.DataFrame):
         pages, links = _from_frame(given, weight)
     elif is_sparse(given) or isinstance(given, np.ndarray):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats, dense, is_sparse
+from pgm.data.foreign import in_pandas
 from pgm.data.states import States
 from pgm.data.table import first_seen, numbers
 from pgm.errors import ModelError, listing, nearest
@@ -29,6 +30,7 @@ def earlier(name: Hashable, steps: int) -> list[str]:
 def transition_node(name: Name, table: Any, order: int, states: Iterable[Any] | None) -> CPT:
     """Return P(state | the `order` states before). Its states are in the order of its rows."""
     parents = earlier(name, order)
+    table = in_pandas(table)
     if isinstance(table, pd.Series) and table.index.nlevels == order + 1:
         table = table.rename("probability").reset_index()
     if isinstance(table, pd.DataFrame) and _is_long(table):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Flags, Floats, Ints
+from pgm.data.foreign import in_pandas
 from pgm.data.states import States, factorize, plain
 from pgm.data.table import first_seen
 from pgm.errors import EvidenceError, ModelError, listing, nearest
@@ -65,6 +66,7 @@ def _slips(label: Any) -> Iterable[str]:
 
 def _checked(table: Any) -> pd.DataFrame:
     wanted = f"the columns {listing(COLUMNS)} and optionally 'terminated'"
+    table = in_pandas(table)
     if not isinstance(table, pd.DataFrame):
         raise ModelError(
             f"An MDP takes a DataFrame with {wanted}, not a {type(table).__name__}. For a matrix "
