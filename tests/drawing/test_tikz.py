@@ -71,6 +71,13 @@ def test_a_file_compiles_alone_with_its_names_as_text(tmp_path):
 
 
 @needs_tex
+def test_long_curves_compile_to_one_page(tmp_path):
+    gallery.fire_alarm_decision().draw(tmp_path / "fire.tex", show="policy")
+    assert ".. controls" in (tmp_path / "fire.tex").read_text(encoding="utf-8")
+    assert "(1 page" in compiled(tmp_path / "fire.tex")
+
+
+@needs_tex
 def test_every_kind_of_picture_can_be_input_to_one_document(tmp_path):
     coin = dict.fromkeys(SPECIAL, 1 / len(SPECIAL))
     states = pgm.BayesNet([pgm.CPT("A", coin), pgm.CPT("B", dict.fromkeys(SPECIAL, coin), "A")])
@@ -80,7 +87,10 @@ def test_every_kind_of_picture_can_be_input_to_one_document(tmp_path):
         states.draw(show="beliefs", do={"B": "[*]"}, theme="dark"),
         net.check("Burglary ⊥ Earthquake | JohnCalls").draw(theme="print"),
         net.draw(plates={"N": ["Alarm", "JohnCalls"]}, groups={"a_b": "JohnCalls"}),
-        gallery.fire_alarm_decision().draw(show="policy"),
+        gallery.oil_wildcatter().draw(show="policy"),
+        pgm.DAG(
+            "dag { X [exposure] Y [outcome] U [latent] S [selected] X <-> Y; X -> S; U -> Y }"
+        ).draw(),
         gallery.gamblers_ruin().draw(),
         gallery.grid_world(["..+"]).draw(show="policy"),
         gallery.umbrella_world().draw(show="trellis", given=[True, None]),

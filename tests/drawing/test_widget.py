@@ -88,6 +88,12 @@ def test_on_a_graph_clicks_choose_the_ends_and_then_the_conditions():
     assert widget.verdict.separated
 
 
+def test_a_study_starts_from_its_marks():
+    widget = pgm.DAG("dag { X [exposure] Y [outcome] U [latent] X <- U -> Y }").explore()
+    assert widget.verdict.claim == "X ⊥ Y"
+    assert "X <- U -> Y is open" in widget.message
+
+
 @pytest.mark.parametrize("options", [{"show": "tables"}, {"them": "dark"}, {"given": {"A": 1}}])
 def test_a_bad_start_raises(options):
     with pytest.raises(pgm.PGMError):

@@ -62,7 +62,7 @@ def test_they_survive_changes_and_are_no_part_of_equality(load):
     assert net == load(NET.replace("(40 20)", "(0 0)"))
 
 
-@pytest.mark.parametrize("extension", ["net", "xml", "xdsl"])
+@pytest.mark.parametrize("extension", ["json", "net", "xml", "xdsl"])
 def test_they_are_saved(load, tmp_path, extension):
     path = tmp_path / f"out.{extension}"
     pgm.save(load(), path)

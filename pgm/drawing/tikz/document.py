@@ -22,8 +22,7 @@ def to_tikz(scene: Scene, options: Options, source: str, patience: float) -> str
         if getattr(options, name):
             raise FormatError(f"TikZ takes no {name}=. Edit the styles at the top of its picture.")
     geometry = measure(source, patience, scene)
-    # TikZ counts the control points of curves as part of a picture.
-    page = 1.25 * geometry.size * CM + (2 + 2j)
+    page = 1.1 * geometry.size * CM + (2 + 2j)
     if max(page.real, page.imag) > _WIDEST_CM:
         raise FormatError("This picture is larger than TeX can set. Draw a part with around=.")
     picture = Picture(scene, geometry)
@@ -65,7 +64,9 @@ def _preamble(page: complex, body: str) -> str:
             for c in foreign
         ]
         lines.append("\\fi")
-    lines.append("\\def\\pgmend{\\end{document}}\\begin{document}\\pagestyle{empty}\\centering")
+    # In a box, a picture that is a little too tall stays on the first page.
+    lines.append(r"\begin{document}\pagestyle{empty}\vbox to\textheight\bgroup\vss\centering")
+    lines.append(r"\def\pgmend{\par\vss\egroup\end{document}}")
     return (
         "% Compile this file, or \\input it in a document whose preamble has these two lines:\n"
         f"% {_PACKAGES}\n% {_LIBRARIES}\n"

@@ -71,6 +71,10 @@ class Picture:
             head = self.outlines[arc.head]
             others = Outline.stacked(self.outlines.values()).without(tail, head)
             path = path_along(line, tail, head, others)
+            if "controls" in path:
+                # The picture's box should reach the middle of the curve, not its control points.
+                styles.append("overlay")
+                path += " node[overlay=false] {}"
             if arc.label and spot is not None:
                 placing = [self.style("arc label"), *([] if tail == head else _beside(line, spot))]
                 text = r" \\ ".join(map(escaped, arc_lines(arc)))

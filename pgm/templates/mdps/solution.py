@@ -72,7 +72,7 @@ class MDPSolution(Generic[ByState]):
     def q_values(self) -> pd.DataFrame:
         """The value of taking each action and then acting best; NaN where it is not available."""
         dynamics = self._dynamics
-        values = self._solution.values
+        values: Floats = self._solution.values
         index = dynamics.states.index
         if values.ndim == 2:
             index = joint_index([_steps(len(values)), index])

@@ -81,7 +81,8 @@ class ExplorableGraph(Drawable):
         Parameters
         ----------
         x, y
-            The two variables to ask about. By default the first clicks choose them.
+            The two variables to ask about. By default they are the marked exposure and outcome, or
+            else the first clicks choose them.
         given
             The variables to condition on at first.
         **options
@@ -100,6 +101,8 @@ class ExplorableGraph(Drawable):
         >>> widget.verdict.separated
         True
         """
+        if x is None and y is None and len(self.exposures) == len(self.outcomes) == 1:
+            x, y = *self.exposures, *self.outcomes
         ends = pick(self.variables, [end for end in (x, y) if end is not None])
         conditions = pick(self.variables, given)
         return _widget(GraphExplorer(self, _options(options), tuple(ends), tuple(conditions)))
