@@ -31,6 +31,8 @@ class Survey:
         The variables that have states whatever they hold, such as a class.
     floats_are_gaussian
         Whether that holds even for floats that are all whole.
+    hidden
+        The numeric variables whose columns may be empty.
     absent
         What to advise for a variable that has no column. `{name}` stands for it.
     """
@@ -43,11 +45,13 @@ class Survey:
         *,
         labels: Collection[Name] = (),
         floats_are_gaussian: bool = False,
+        hidden: Collection[Name] = (),
         absent: str = "",
     ) -> None:
         self.data = data if is_partitioned(data) else as_frame(data)
         self._declared = declared
         self._labels = labels
+        self._hidden = hidden
         self._floats_are_gaussian = floats_are_gaussian
         self.columns = _columns(header(self.data), names, absent)
         self._is_alone = len(names) - len(labels) == 1
@@ -83,7 +87,8 @@ class Survey:
         if not (is_meant or name in self._labels or self._is_alone) and self._is_key(name, column):
             self._doubts[name] = "seems to date or number the rows"
         if kind != "categorical":
-            if pd.isna(np.asarray(column.iloc[:1])).all() and column.isna().all():
+            is_empty = pd.isna(np.asarray(column.iloc[:1])).all() and column.isna().all()
+            if is_empty and name not in self._hidden:
                 raise EvidenceError(f"The column {name!r} has no values to learn from. Drop it.")
             return kind
         self.domains[name], self.codes[name] = read_states(column, name)

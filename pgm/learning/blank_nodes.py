@@ -1,6 +1,6 @@
 """Nodes that have a kind and states, and no parameters yet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
 
@@ -19,12 +19,42 @@ from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode
 
 
-def blank_node(survey: Survey, name: Name, parents: Sequence[States]) -> Node:
-    """Return the node of the kind that `survey` found for `name`."""
+def blank_node(
+    survey: Survey, name: Name, parents: Sequence[States], inputs: Mapping[Name, Name] | None = None
+) -> Node:
+    """Return the node of the kind that `survey` found for `name`.
+
+    `inputs` gives the variable of each numeric parent, whose name may have a lag.
+    """
+    if inputs:
+        return _blank_regression(survey, name, parents, inputs)
     if survey.kinds[name] == "categorical":
         return blank_table(survey.domains[name], parents)
     width = vector_width(survey.columns[name])
     return blank_numeric(name, survey.kinds[name], parents, None if width is None else range(width))
+
+
+def _blank_regression(
+    survey: Survey, name: Name, parents: Sequence[States], inputs: Mapping[Name, Name]
+) -> Gaussian:
+    for variable in inputs.values():
+        if survey.kinds[variable] != "gaussian":
+            raise ModelError(
+                f"{variable} has children, so it cannot be {survey.kinds[variable]}. Pass "
+                f'kinds={{{variable!r}: "gaussian"}}, or "categorical".'
+            )
+        if survey.kinds[name] != "gaussian":
+            raise numeric_switch_error(variable, name)
+
+    def shape(variable: Name) -> tuple[int, ...]:
+        width = vector_width(survey.columns[variable])
+        return () if width is None else (width,)
+
+    own = shape(name)
+    slopes: Any = {parent: np.zeros(own + shape(v)).tolist() for parent, v in inputs.items()}
+    spread: Any = {"cov": np.eye(*own)} if own else {"std": 1}
+    switches: list[Any] = [parent.name for parent in parents]
+    return Gaussian(name, np.zeros(own).tolist(), parents=switches, coefficients=slopes, **spread)
 
 
 def blank_table(domain: States, parents: Sequence[States]) -> CPT:

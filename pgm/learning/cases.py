@@ -10,15 +10,20 @@ import pandas as pd
 from pgm.arrays import Codes, Floats, Ints
 from pgm.data.evidence import Data
 from pgm.data.series import SeriesData
+from pgm.errors import EvidenceError
 from pgm.factors.observations import Expectations
 from pgm.inference.batch import Batch
+from pgm.inference.gaussian.posteriors import UndeterminedError
 from pgm.inference.plan import TooWideError
 from pgm.kernels.learning.tuning import MERGED_ROWS
 from pgm.learning.estimates import Model, Tally
+from pgm.learning.families import families
+from pgm.learning.linked import linked_expectations
 from pgm.learning.weights import split_weights
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.queries import too_large
+from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Counts
 
 
@@ -38,8 +43,8 @@ class Source(Protocol):
     def total(self, job: Callable[["Cases", A], T], argument: A) -> T:
         """Return the sum of `job(cases, argument)` over the parts of the data."""
 
-    def numbers(self, places: Floats) -> dict[int, Any]:
-        """Return the values of each numeric variable, at rising `places` in the rows' weight."""
+    def numbers(self, places: Floats, lag: int) -> dict[int, Any]:
+        """Return each numeric variable, `lag` rows before some rising `places` in their weight."""
 
 
 class Cases:
@@ -68,28 +73,39 @@ class Cases:
     def total(self, job: Callable[["Cases", A], T], argument: A) -> T:
         return job(self, argument)
 
-    def numbers(self, places: Floats) -> dict[int, Any]:
+    def numbers(self, places: Floats, lag: int) -> dict[int, Any]:
         if self.weights is None:
             rows = places.astype(np.int64)
         else:
             rows = self.weights.cumsum()[:-1].searchsorted(places, "right")
+        rows = (rows - lag).clip(0)
         return {variable: values[rows] for variable, values in self.data.values.items()}
 
     def expect(self, model: Model) -> Tally:
         """Return the log-likelihood and the expected statistics: the E step of EM."""
         total = Tally(rows=self.data.count, weight=self.weight)
-        nodes: Sequence[Any] = model.nodes
         for found in self._expectations(model) if total.rows else ():
-            statistics: dict[int, Any] = {
-                place: Counts(counts.reshape(nodes[place].values.shape))
-                for place, counts in found.counts.items()
-            }
-            for place, shares in found.parents.items():
-                variable = place if isinstance(model, BayesNet) else model._roles[place].variable
-                values = self.data.values.get(variable)
-                if values is not None:
-                    statistics[place] = nodes[place]._expect(values, found.rows, shares)
-            total += Tally(statistics, float(found.log_totals.sum()))
+            total += found if isinstance(found, Tally) else self._tally(model, found)
+        return total
+
+    def _tally(self, model: Model, found: Expectations) -> Tally:
+        nodes: Sequence[Any] = model.nodes
+        statistics: dict[int, Any] = {
+            place: Counts(counts.reshape(nodes[place].values.shape))
+            for place, counts in found.counts.items()
+        }
+        for place, shares in found.parents.items():
+            variable = place if isinstance(model, BayesNet) else model._roles[place].variable
+            values = self.data.values.get(variable)
+            if nodes[place]._inputs:
+                values = families(model)[place].with_inputs(model, self.data, found.rows)
+                statistics[place] = nodes[place]._expect(values, slice(None), shares)
+            elif values is not None:
+                statistics[place] = nodes[place]._expect(values, found.rows, shares)
+        total = Tally(statistics, float(found.log_totals.sum()))
+        for place, row, *part in getattr(found, "moments", ()):
+            moments = RootMoments.of_row(row, nodes[place]._row_count, *part)
+            total += Tally({place: nodes[place]._statistics(moments)})
         return total
 
     def score(self, model: Model) -> Tally:
@@ -98,6 +114,8 @@ class Cases:
         if isinstance(model, DynamicBayesNet):
             assert isinstance(data, SeriesData)
             totals = model._log_totals(data)
+        elif not model._linked.isdisjoint(data.values):
+            totals, _ = model._posteriors(data, data.observations(model.observables))
         elif self._batch is not None:
             seen = data.observations(model.observables)
             return Tally(log_likelihood=self._batch.log_total(model.engine_model, seen, weights))
@@ -118,21 +136,36 @@ class Cases:
         merged.codes = {variable: codes.take(firsts) for variable, codes in data.codes.items()}
         return merged, np.bincount(kinds, self.weights).astype(np.float64)
 
-    def _expectations(self, model: Model) -> Iterator[Expectations]:
+    def _expectations(self, model: Model) -> Iterator[Expectations | Tally]:
         data, weights = self._units
         if not isinstance(model, BayesNet):
             assert isinstance(data, SeriesData)
             yield from model._expectations(data, weights)
             return
-        seen = data.observations(model.observables)
         try:
-            self._batch = self._batch or Batch(model.engine_model, seen, expecting=True)
-            for found in self._batch.expectations(model.engine_model, seen, weights):
-                model.require_possible(data, found.log_totals, found.rows.start)  # type: ignore[union-attr]
+            for found in self._static_expectations(model, data, weights):
+                if isinstance(found, Expectations) and found.log_totals.min() == -np.inf:
+                    totals = np.zeros(data.count)
+                    totals[found.rows] = found.log_totals
+                    model.require_possible(data, totals)
                 yield found
+        except UndeterminedError as error:
+            raise EvidenceError(
+                f"Some rows do not settle the flat prior of {model.variables[error.variable]} or "
+                "of an ancestor, so EM cannot fill it in. Give that prior a finite spread."
+            ) from None
         except TooWideError as error:
             names = [model.variables[variable] for variable in sorted(error.variables)]
             raise too_large(error, names, "EM needs fewer holes or fewer arcs here.") from None
+
+    def _static_expectations(
+        self, model: BayesNet, data: Data, weights: Floats | None
+    ) -> Iterator[Expectations | Tally]:
+        if not model._linked.isdisjoint(data.values):
+            return linked_expectations(model, data, weights)
+        seen = data.observations(model.observables)
+        self._batch = self._batch or Batch(model.engine_model, seen, expecting=True)
+        return self._batch.expectations(model.engine_model, seen, weights)
 
 
 def distinct_rows(columns: Sequence[Codes], count: int) -> tuple[Ints, Ints]:

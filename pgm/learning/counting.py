@@ -7,10 +7,13 @@ from pgm.data.evidence import LONG_COLUMN, Data
 from pgm.data.series import SeriesData
 from pgm.factors.observations import Rows
 from pgm.kernels.counting import count, joint_codes
+from pgm.kernels.normals import moments
 from pgm.kernels.threads import spans, spread
 from pgm.learning.cases import Cases, distinct_rows
 from pgm.learning.estimates import Model, Tally, nodes_of
 from pgm.learning.families import Family, families
+from pgm.nodes.gaussian import Gaussian
+from pgm.nodes.statistics import Moments
 
 
 def count_families(cases: Cases, model: Model) -> Tally:
@@ -28,6 +31,10 @@ def count_families(cases: Cases, model: Model) -> Tally:
         empty, partial = node._missing(values, served)
         rows = joint_codes(family.parent_codes(data, served), family.sizes, len(empty))
         weights = None if cases.weights is None else cases.weights[served]
+        if family.inputs:
+            values = family.with_inputs(model, data, served)
+            served = slice(None)
+            rows = np.where(np.isnan(values).any(axis=1), MISSING, rows)
         exact = not partial and (rows.min() != MISSING or empty[rows == MISSING].all())
         statistics = {family.place: node._count(values, served, rows, weights)}
         return Tally(statistics, complete=bool(exact and not empty.any()), exact=bool(exact))
@@ -64,6 +71,19 @@ def count_states(cases: Cases, model: Model) -> Tally:
     return Tally(found, rows=cases.data.count, weight=cases.weight)
 
 
+def count_numbers(cases: Cases, model: Model) -> Tally:
+    """Return, for each Gaussian variable with a column, the moments of each entry on its own."""
+    found = {}
+    groups = np.zeros(cases.data.count, np.int32)
+    weights = None if cases.weights is None else cases.weights[:, None]
+    for variable, values in cases.data.values.items():
+        if isinstance(model.nodes[variable], Gaussian):
+            entries = np.column_stack([values]).T
+            totals, means, scatters = np.hstack([moments(x, groups, weights, 1) for x in entries])
+            found[variable] = Moments(totals, means[:, None], scatters[:, None, None])
+    return Tally(found)
+
+
 def informed_rows(cases: Cases, model: Model) -> Tally:
     """Return, for each table of probabilities, the rows that some observation may bear on.
 
@@ -94,7 +114,7 @@ def _bearing(data: Data, model: Model, members: list[Family]) -> list[Flags]:
     while waiting:
         family = waiting.pop()
         own = bearing[family.variable]
-        for parent, lag in family.links:
+        for parent, lag in family.links + family.inputs:
             wider = bearing[parent] | (np.full_like(own, own.any()) if lag else own)
             if not np.array_equal(wider, bearing[parent]):
                 bearing[parent] = wider

@@ -1,11 +1,12 @@
 """Each node together with its parents, and the rows or steps of the data that it serves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from pgm.arrays import MISSING, Codes
+from pgm.arrays import MISSING, Codes, Floats
 from pgm.data.evidence import Data
 from pgm.data.series import SeriesData
 from pgm.factors.observations import Rows
@@ -18,12 +19,16 @@ from pgm.networks.roles import Link
 
 @dataclass(frozen=True)
 class Family:
-    """The node at `place` in a model's `nodes`: its variable, and its parents with their sizes."""
+    """The node at `place` in a model's `nodes`: its variable, and its parents.
+
+    `links` are the discrete parents, which have `sizes`, and `inputs` are the numeric ones.
+    """
 
     place: int
     variable: int
     links: tuple[Link, ...]
     sizes: list[int]
+    inputs: tuple[Link, ...]
     is_static: bool = False
     """Whether it is outside the time of a dynamic model."""
 
@@ -58,22 +63,34 @@ class Family:
             columns.append(codes[cases if isinstance(cases, slice) else cases - lag])
         return columns
 
+    def with_inputs(self, model: Model, data: Data, cases: Rows) -> Floats:
+        """Return the numeric parents and the variable side by side, for some `cases`."""
+        columns = []
+        for variable, lag in (*self.inputs, (self.variable, 0)):
+            values = data.values.get(variable)
+            if values is None:
+                node: Any = model.nodes[variable]
+                values = np.broadcast_to(np.nan, (data.count, len(node.components or [variable])))
+            columns.append(values[cases if not lag else np.r_[cases] - lag])
+        return np.column_stack(columns)
+
 
 def families(model: Model) -> list[Family]:
     """Return the family of each node of a static or dynamic network."""
     sizes = [len(node.domain or ()) for node in model.nodes]
+
+    def family(place: int, variable: int, parents: Sequence[Link], is_static: bool) -> Family:
+        count = len(parents) - len(model.nodes[place]._inputs)
+        links = tuple(parents[:count])
+        shape = [sizes[link.variable] for link in links]
+        return Family(place, variable, links, shape, tuple(parents[count:]), is_static)
+
     if isinstance(model, DynamicBayesNet):
         return [
-            Family(
-                place,
-                role.variable,
-                role.links,
-                [sizes[link.variable] for link in role.links],
-                model._is_static(role.variable),
-            )
+            family(place, role.variable, role.links, model._is_static(role.variable))
             for place, role in enumerate(model._roles)
         ]
     return [
-        Family(v, v, tuple([Link(up, 0) for up in parents]), [sizes[up] for up in parents])
+        family(v, v, [Link(up, 0) for up in parents], False)
         for v, parents in enumerate(model.dag._structure.parents)
     ]

@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from pgm.data.frames import is_partitioned, labels_of
-from pgm.data.kinds import read_kinds
+from pgm.data.columns import find_columns
+from pgm.data.frames import as_frame, is_partitioned, labels_of
+from pgm.data.kinds import has_fractions, read_kinds, typed
 from pgm.data.partitions import header
 from pgm.data.sequences import SequenceReader
 from pgm.data.survey import Survey
@@ -25,7 +26,8 @@ from pgm.nodes.node import Node
 
 _HIDDEN = (
     " If it is hidden, declare its states: "
-    "data[{name}] = pd.Categorical([None] * len(data), [0, 1])."
+    "data[{name}] = pd.Categorical([None] * len(data), [0, 1]). For a hidden number, "
+    'set data[{name}] = np.nan and pass kinds={{{name}: "gaussian"}}.'
 )
 
 
@@ -57,20 +59,21 @@ def model_of_graph(
         variable, lag = links[parent]
         parents[links[child][0]][f"{variable}[t-{lag}]" if lag else variable] = variable, lag
     declared = read_kinds(kinds, names, others=labels_of(header(data)))
-    is_chain = order > 0 and len(names) == 1
-    survey = Survey(data, names, declared, labels=names.names if is_chain else (), absent=_HIDDEN)
-    for parent, _ in dag.edges:
-        _require_states(links[parent][0], survey)
+    is_chain = order > 0 and len(names) == 1 and not _holds_fractions(data, names)
+    labels = names.names if is_chain else ()
+    causes = {links[parent][0] for parent, _ in dag.edges}
+    latent = [name for name in causes if declared.get(name) == "gaussian"]
+    survey = Survey(data, names, declared, labels=labels, hidden=latent, absent=_HIDDEN)
 
     def node(variable: Name, listed: list[Name]) -> Node:
-        domains = [
-            survey.domains[parents[variable][parent][0]].renamed(parent) for parent in listed
-        ]
-        return blank_node(survey, variable, domains)
+        sources = {parent: parents[variable][parent][0] for parent in listed}
+        domains = [survey.domains[v].renamed(p) for p, v in sources.items() if v in survey.domains]
+        inputs = {parent: v for parent, v in sources.items() if v not in survey.domains}
+        return blank_node(survey, variable, domains, inputs)
 
     nodes = [node(name, list(parents[name])) for name in names]
     initial = [
-        node(name, known).renamed(at_step(name, step), known)
+        (early := node(name, known)).renamed(at_step(name, step), early.parents)
         for step in range(order)
         for name in names
         if (known := [p for p, (_, lag) in parents[name].items() if lag <= step])
@@ -80,16 +83,16 @@ def model_of_graph(
     return model, surveyed(survey, model, by)
 
 
+def _holds_fractions(data: Any, names: Variables) -> bool:
+    """Return whether the column of the one variable in `names` holds measurements."""
+    frame = header(data) if is_partitioned(data) else as_frame(data)
+    columns = find_columns(frame, names, besides=labels_of(frame)).values()
+    if is_partitioned(data):
+        return any(column.dtype.kind == "f" for column in columns)
+    return any(has_fractions(typed(column)) for column in columns)
+
+
 def _link(name: Name, columns: Any) -> tuple[Name, int]:
     """Return the variable that a node of the graph stands for, and how many steps back."""
     lagged = LAGGED.fullmatch(name) if isinstance(name, str) and name not in columns else None
     return (lagged[1], int(lagged[2] or 0)) if lagged else (name, 0)
-
-
-def _require_states(parent: Name, survey: Survey) -> None:
-    if survey.kinds[parent] != "categorical":
-        raise ModelError(
-            f"{parent} has children, so it must be categorical and not {survey.kinds[parent]}. Cut "
-            f"measurements into ranges, as in pd.qcut(data[{parent!r}], 3), or if each value is a "
-            f'state, pass kinds={{{parent!r}: "categorical"}}.'
-        )

@@ -21,7 +21,7 @@ def hidden_after(model: Model, source: Source, counted: Tally, estimator: Estima
     parents = set()
     relearnt = set()
     for family in families(model):
-        own = {link.variable for link in family.links}
+        own = {link.variable for link in family.links + family.inputs}
         parents |= own
         if family.place in estimator.priors and family.place not in estimator.earlier_statistics:
             relearnt |= {family.variable, *own}

@@ -46,14 +46,14 @@ class PartitionedCases:
         total: T = found[0].compute()
         return total
 
-    def numbers(self, places: Floats) -> dict[int, Any]:
+    def numbers(self, places: Floats, lag: int) -> dict[int, Any]:
         import dask
 
         starts = np.cumsum([0, *dask.compute(*[part.weight for part in self._parts[:-1]])])
         shares = zip(
             self._parts, np.split(places, places.searchsorted(starts[1:])), starts, strict=True
         )
-        found = dask.compute(*[part.numbers(own - start) for part, own, start in shares])
+        found = dask.compute(*[part.numbers(own - start, lag) for part, own, start in shares])
         return {v: np.concatenate([dense(each[v]) for each in found]) for v in found[0]}
 
 

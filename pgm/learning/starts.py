@@ -7,16 +7,19 @@ from typing import Any, Generic
 
 import numpy as np
 
-from pgm.arrays import Ints, is_sparse, row_numbers
+from pgm.arrays import Floats, Ints, is_sparse, row_numbers
 from pgm.data.table import grid_codes
 from pgm.kernels.randomness import Seed, generator
 from pgm.learning.cases import Source
 from pgm.learning.clusters import k_means, standardised
 from pgm.learning.estimates import Estimator, M, Model, Tally, added, nodes_of
 from pgm.learning.families import Family, families
+from pgm.learning.guesses import Guesses
 from pgm.networks.roles import Link
 from pgm.nodes.chance import Prior
+from pgm.nodes.coefficients import coefficient_key
 from pgm.nodes.cpt import CPT
+from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode
 from pgm.nodes.statistics import Counts, proportions
 from pgm.nodes.training import with_nodes
@@ -28,11 +31,26 @@ _ALL = slice(None)
 _LLOYD_ROUNDS = 10
 
 
+def unlinked(model: M, numbers: Tally) -> M:
+    """Return a blank `model` in which each Gaussian node has the mean and spread of its column."""
+    nodes: list[Any] = list(model.nodes)
+    for family in families(model):
+        if (found := numbers.statistics.get(family.variable)) is not None:
+            node = nodes[family.place]
+            variances = np.where(found.covs.ravel() > 0, found.covs.ravel(), 1)
+            means = np.tile(found.means.T, (node._row_count, 1))
+            covs = np.tile(np.diag(variances), (node._row_count, 1, 1))
+            nodes[family.place] = node._with_moments(means, covs)
+    return with_nodes(model, nodes)
+
+
 def pooled(model: M, counted: Tally, estimator: Estimator) -> M:
     """Return `model` with each numeric node that had no parameters fitted to all its values."""
     nodes = nodes_of(model)
+    is_exact = counted.exact
     for place, statistics in added(counted.statistics, estimator.earlier_statistics).items():
-        if place in estimator.priors and estimator.earlier[place].is_pooled:
+        is_pooled = place in estimator.priors and estimator.earlier[place].is_pooled
+        if is_pooled and (is_exact or not _has_few_cases(nodes[place], statistics)):
             whole = statistics.pooled(statistics.weights.sum())
             prior = Prior(estimator.priors[place].pseudocount, whole)
             old = nodes[place]
@@ -46,16 +64,45 @@ def smoothed(model: M, counted: Tally) -> M:
     """Return the model of the families that could be counted, with nothing made impossible."""
     nodes = nodes_of(model)
     for place, statistics in counted.statistics.items():
+        if _has_few_cases(nodes[place], statistics):
+            continue
         if nodes[place].domain is None:
             statistics += statistics.pooled(1)
         nodes[place] = nodes[place]._fitted(statistics, Prior(1.0))
     return with_nodes(model, nodes)
 
 
+def _has_few_cases(node: Node, statistics: Any) -> bool:
+    """Return whether a line through these cases could be exact, which EM could hardly leave."""
+    return bool(node._inputs) and statistics.weights.sum() <= 2 * statistics.means.shape[1]
+
+
 def hidden_states(frequencies: Tally) -> dict[int, Ints]:
     """Return the states that no row holds, for each variable with holes and several such states."""
     unseen = {v: np.flatnonzero(n[1:] == 0) for v, n in frequencies.statistics.items() if n[0]}
     return {variable: states for variable, states in unseen.items() if len(states) > 1}
+
+
+def hidden_numbers(model: Model, numbers: Tally) -> set[int]:
+    """Return the Gaussian variables that have children, and that no row holds."""
+    parents = {link.variable for family in families(model) for link in family.inputs}
+    return parents - {v for v, found in numbers.statistics.items() if found.weights.any()}
+
+
+def is_deaf(model: Model, hidden: Collection[int], free: Collection[int]) -> bool:
+    """Return whether some `hidden` number has a coefficient of 0 in all its children.
+
+    EM would then never give it another.
+    """
+    told, asked = set(), set()
+    for family in families(model):
+        for at, (parent, _) in enumerate(family.inputs):
+            if parent in hidden and parent != family.variable:
+                if family.place in free:
+                    asked.add(parent)
+                if model.nodes[family.place].tables[coefficient_key(at)].values.any():
+                    told.add(parent)
+    return bool(asked - told)
 
 
 def is_blind(model: Model, hidden: Mapping[int, Ints], free: Collection[int]) -> bool:
@@ -81,28 +128,42 @@ def is_blind(model: Model, hidden: Mapping[int, Ints], free: Collection[int]) ->
 
 
 class RandomStarts(Generic[M]):
-    """Versions of a model with other tables at the places `free`, and with the same zeros."""
+    """Versions of a model with other tables where there are `priors`, and with the same zeros.
+
+    `numbers` are the hidden Gaussian variables.
+    """
 
     def __init__(
-        self, model: M, source: Source, frequencies: Tally, free: Collection[int], seed: Seed
+        self,
+        model: M,
+        source: Source,
+        frequencies: Tally,
+        numbers: Collection[int],
+        priors: Mapping[int, Prior[Any]],
+        seed: Seed,
     ) -> None:
         self.model = model
+        self.numbers = numbers
+        self.priors = priors
         self.rng = generator(seed)
         self.frequencies = frequencies.statistics
         self.hidden = hidden_states(frequencies)
-        self.members = [family for family in families(model) if family.place in free]
+        self.members = [family for family in families(model) if family.place in priors]
         # A row of weight 3 is drawn as its three copies would be.
         cases = max(frequencies.rows, min(round(frequencies.weight), 2**53))
         drawn = np.sort(self.rng.choice(cases, min(cases, _SAMPLE), replace=False))
-        self.values = source.numbers(drawn.astype(np.float64) * (frequencies.weight / cases))
+        places = drawn.astype(np.float64) * (frequencies.weight / cases)
+        self.guesses = Guesses(model, source, places, numbers)
+        self.values: dict[int, Any] = {}
 
     def __iter__(self) -> Iterator[M]:
         for attempt in count():
             nodes: list[Any] = list(self.model.nodes)
+            self.values = self.guesses.values(self.rng)
             siblings: dict[tuple[Link, ...], list[Family]] = {}
             for family in self.members:
                 node = nodes[family.place]
-                values = self.values.get(family.variable)
+                values = self.values.get(family.place)
                 unknown = tuple([link for link in family.links if link.variable in self.hidden])
                 if node.domain is not None:
                     shaken = Counts(self._shaken(node, family, bool(unknown), attempt))
@@ -112,6 +173,8 @@ class RandomStarts(Generic[M]):
                     nodes[family.place] = node._fitted(node._expect(values, _ALL, shares), Prior(1))
                 elif values is not None and unknown:
                     siblings.setdefault(unknown, []).append(family)
+                elif any(v in self.numbers for v, _ in (*family.inputs, (family.variable, 0))):
+                    nodes[family.place] = self._overall(family)
             for unknown, group in siblings.items():
                 for place, node in self._clustered(unknown, group, attempt):
                     nodes[place] = node
@@ -138,15 +201,16 @@ class RandomStarts(Generic[M]):
         self, unknown: tuple[Link, ...], group: list[Family], attempt: int
     ) -> Iterator[tuple[int, NumericNode[Any]]]:
         """Yield the children of the parents `unknown`, fitted to a cluster for each joint state."""
-        points = np.column_stack([self.values[family.variable] for family in group])
+        nodes = [self._overall(family) for family in group]
+        # In turn: clusters by level, cells around random points, and clusters by spread.
+        turn = attempt % 3
+        columns = [self.values[family.place] for family in group]
+        points = np.column_stack(columns if turn == 1 else list(map(_unexplained, nodes, columns)))
         cases = np.flatnonzero(~np.isnan(points).all(axis=1))
         if not len(cases):
             return
-        nodes = [self._overall(family) for family in group]
         sizes = [group[0].sizes[group[0].links.index(link)] for link in unknown]
         points = standardised(points[cases])
-        # In turn: clusters by level, cells around random points, and clusters by spread.
-        turn = attempt % 3
         rounds = 0 if turn == 1 else _LLOYD_ROUNDS
         clusters = k_means(abs(points) if turn == 2 else points, prod(sizes), rounds, self.rng)
         for family, node in zip(group, nodes, strict=True):
@@ -154,14 +218,26 @@ class RandomStarts(Generic[M]):
             states = [grid[family.links.index(link)] for link in unknown]
             wanted = row_numbers(list(zip(states, sizes, strict=True)), node._row_count)
             shares = 1.0 * (clusters[:, None] == wanted)
-            statistics = node._expect(self.values[family.variable], cases, shares)
+            statistics = node._expect(self.values[family.place], cases, shares)
             # A little of the whole keeps a cluster from collapsing, and hardly moves it.
-            yield family.place, node._fitted(statistics + statistics.pooled(1), Prior())
+            yield family.place, node._fitted(statistics + statistics.pooled(1), self._prior(family))
 
     def _overall(self, family: Family) -> NumericNode[Any]:
         """Return a node fitted to all its values alike, which can fill the holes in a vector."""
         node = self.model.nodes[family.place]
         assert isinstance(node, NumericNode)
-        values = self.values[family.variable]
+        values = self.values[family.place]
         statistics = node._count(values, _ALL, np.zeros(len(values), np.int32))
-        return node._fitted(statistics.pooled(len(values)), Prior())
+        return node._fitted(statistics.pooled(len(values)), self._prior(family))
+
+    def _prior(self, family: Family) -> Prior[Any]:
+        return Prior(held=self.priors[family.place].held)
+
+
+def _unexplained(node: Any, values: Floats) -> Floats:
+    """Return a node's `values`, less what any numeric parents before them account for."""
+    if not node._inputs:
+        return values
+    line = node._linear.take(0)
+    inputs = line.weights.shape[-1]
+    return np.asarray(values[:, inputs:] - line.mean(values[:, :inputs]))

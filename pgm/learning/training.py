@@ -23,7 +23,7 @@ from pgm.graph.variables import as_name, is_name
 from pgm.kernels.randomness import Seed, generator
 from pgm.learning import experiences, starts
 from pgm.learning.cases import Source
-from pgm.learning.counting import count_families, count_states, informed_rows
+from pgm.learning.counting import count_families, count_numbers, count_states, informed_rows
 from pgm.learning.em import EM
 from pgm.learning.estimates import Estimator, M, Model, Tally, added, labelled_rows, nodes_of
 from pgm.learning.families import families
@@ -99,13 +99,16 @@ def train(
         raise EvidenceError("The data has no rows, so there is nothing to fit.")
     estimator = experiences.with_earlier(estimator, model, counted, blank)
     hidden = hidden_after(model, source, counted, estimator)
-    model = starts.pooled(model, counted, estimator)
-    estimator = _given_data(estimator, model, source, counted)
+    is_linked = any(node._inputs for node in model.nodes)
+    numbers = source.total(count_numbers, model) if is_linked else Tally()
+    latent = starts.hidden_numbers(model, numbers) if is_linked else set()
+    model = starts.pooled(starts.unlinked(model, numbers) if blank else model, counted, estimator)
+    estimator = _given_data(estimator, model, source, counted, latent)
     # With holes, `tol=0` asks for the updates of EM themselves, even where counting would do.
     if counted.exact and (effort.tol != 0 or counted.complete):
         fitted = _by_counts(model, counted, estimator)
     else:
-        fitted = _by_em(model, source, counted, estimator, effort, blank)
+        fitted = _by_em(model, source, counted, estimator, effort, blank, latent)
     return cast(M, fitted._with_hidden(hidden))
 
 
@@ -114,7 +117,9 @@ def trained(model: M, nodes: Sequence[Node], training: Training) -> M:
     return cast(M, model._restore(nodes, model.settings, training, model._sketch))
 
 
-def _given_data(estimator: Estimator, model: Model, source: Source, counted: Tally) -> Estimator:
+def _given_data(
+    estimator: Estimator, model: Model, source: Source, counted: Tally, latent: set[int]
+) -> Estimator:
     """Return `estimator` with priors that know the data, from which any floors come."""
     priors = dict(estimator.priors)
     statistics = added(counted.statistics, estimator.earlier_statistics)
@@ -123,7 +128,7 @@ def _given_data(estimator: Estimator, model: Model, source: Source, counted: Tal
             earlier = estimator.earlier[family.place]
             prior = replace(priors[family.place], counted=statistics.get(family.place))
             # A prior gives each row a spread, whatever the data's last digit.
-            if not earlier.has_prior:
+            if not (earlier.has_prior or family.inputs or family.variable in latent):
                 prior = replace(
                     prior, resolution=Resolution(source, family.variable, earlier.values)
                 )
@@ -150,7 +155,13 @@ def _by_counts(model: M, counted: Tally, estimator: Estimator) -> M:
 
 
 def _by_em(
-    model: M, source: Source, counted: Tally, estimator: Estimator, effort: Effort, blank: bool
+    model: M,
+    source: Source,
+    counted: Tally,
+    estimator: Estimator,
+    effort: Effort,
+    blank: bool,
+    latent: set[int],
 ) -> M:
     informed = source.total(informed_rows, model).statistics
     idle = {place: ~rows for place, rows in informed.items() if not rows.all()}
@@ -158,7 +169,7 @@ def _by_em(
     with progress(effort.max_iter) as report:
         em = EM(source, replace(estimator, held=held), effort.max_iter, effort.tol, report)
         quorum = RESTARTS // 2 if effort.restarts is None else None
-        run = em.best_of(_starts(model, source, counted, estimator, effort, blank), quorum)
+        run = em.best_of(_starts(model, source, counted, estimator, effort, blank, latent), quorum)
     if not run.converged and effort.tol != 0 and effort.max_iter:
         _warn(run.gain, effort.max_iter)
     unseen = {
@@ -181,7 +192,13 @@ def _by_em(
 
 
 def _starts(
-    model: M, source: Source, counted: Tally, estimator: Estimator, effort: Effort, blank: bool
+    model: M,
+    source: Source,
+    counted: Tally,
+    estimator: Estimator,
+    effort: Effort,
+    blank: bool,
+    latent: set[int],
 ) -> Iterable[M]:
     """Return the models that EM starts from."""
     if estimator.earlier_statistics and not estimator.strengths:
@@ -193,12 +210,12 @@ def _starts(
     free = estimator.priors
     hidden = starts.hidden_states(frequencies)
     model = starts.smoothed(model, counted) if blank else model
-    blind = starts.is_blind(model, hidden, free)
+    blind = starts.is_blind(model, hidden, free) or starts.is_deaf(model, latent, free)
     wanted = (RESTARTS if blind else 1) if effort.restarts is None else max(effort.restarts, 1)
     own = [] if blank and blind else [model]
     if wanted == len(own):
         return own
-    others = starts.RandomStarts(model, source, frequencies, free, effort.seed)
+    others = starts.RandomStarts(model, source, frequencies, latent, free, effort.seed)
     return islice(chain(own, others), wanted)
 
 

@@ -29,10 +29,10 @@ from pgm.nodes.experience import Experience
 from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode, Parameter, labelled
 from pgm.nodes.posteriors import as_cases, normal_inverse_wishart
-from pgm.nodes.regression import regression
+from pgm.nodes.regression import floors, log_likelihood, regression
 from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Moments
-from pgm.nodes.variances import fitted_covs, floored_covs, stds_of
+from pgm.nodes.variances import fitted_covs, floored_covs, raised_covs, stds_of
 
 _LARGEST = 1e140
 _DERIVED = {"_linear", "_is_leaf_like"}
@@ -349,10 +349,10 @@ class Gaussian(NumericNode[Moments]):
 
     def _count(
         self, values: Floats, cases: Rows, rows: Codes, weights: Floats | None = None
-    ) -> Moments:
-        if self._inputs:
-            self._require_leaf_like()
+    ) -> Any:
         values = values[cases]
+        if self._inputs:
+            return RootMoments.of_groups(values, rows, self._row_count, weights)
         if self.components is None:
             return self._of_numbers(values, rows, None if weights is None else weights[:, None])
         weights = np.ones(len(rows)) if weights is None else weights
@@ -363,8 +363,12 @@ class Gaussian(NumericNode[Moments]):
             _set_moments(found, row, values[own].T, weights[own])
         return self._in_range(found)
 
-    def _expect(self, values: Floats, cases: Rows, shares: Floats) -> Moments:
+    def _expect(self, values: Floats, cases: Rows, shares: Floats) -> Any:
         values = values[cases]
+        if self._inputs:
+            whole = ~np.isnan(values).any(axis=1)
+            values, shares = (each.compress(whole, axis=0) for each in (values, shares))
+            return RootMoments.stacked([RootMoments.of_cases(values, each) for each in shares.T])
         if self.components is None:
             return self._of_numbers(values, np.zeros(len(values), np.int32), shares)
         total = self._no_moments(len(self.components))
@@ -375,6 +379,15 @@ class Gaussian(NumericNode[Moments]):
                 _set_moments(found, row, entries, np.ascontiguousarray(weights))
             total += found if seen.all() else self._completed(found, seen)
         return self._in_range(total)
+
+    def _statistics(self, found: RootMoments) -> Moments | RootMoments:
+        """Return `found` in the form in which this node counts.
+
+        With numeric parents that is `RootMoments`, and its `values` have those parents first.
+        """
+        if self._inputs:
+            return found
+        return Moments(found.weights, found.means, found.roots.mT @ found.roots)
 
     def _completed(self, found: Moments, seen: Flags) -> Moments:
         """Return the expected moments of whole vectors, from those of the entries `seen`."""
@@ -403,6 +416,7 @@ class Gaussian(NumericNode[Moments]):
         size = max(abs(found.means).max(), np.sqrt(found.scatters.max()))
         if self.components is None:
             stds = self.tables["std"].values
+            stds = stds[(stds > 0) & (stds < np.inf)]
             size = next(iter(stds[(stds < _LARGEST**-1.1) | (stds > _LARGEST**1.1)]), size)
         if not np.isfinite(found.scatters).all() or size > _LARGEST or 0 < size < 1 / _LARGEST:
             raise EvidenceError(
@@ -415,7 +429,18 @@ class Gaussian(NumericNode[Moments]):
         rows = self._row_count
         return Moments(np.zeros(rows), np.zeros((rows, width)), np.zeros((rows, width, width)))
 
+    def _is_plain(self, prior: Prior[Moments]) -> bool:
+        """Return whether the fit is just the mean and covariance of each row's values."""
+        return self._is_leaf_like and not prior.held
+
     def _fitted(self, statistics: Moments, prior: Prior[Moments]) -> Self:
+        if not self._is_plain(prior):
+            fitted = self._with_linear(*regression(statistics, prior, self._linear)[:3])
+            if "cov" in prior.held:
+                key = "std" if self.components is None else "cov"
+                fitted = fitted._with_values(**{key: self.tables[key].values})
+            is_idle = self._linear.is_flat.any(axis=1) | (statistics.weights == 0)
+            return fitted._with_rows_of(self, is_idle)
         seen = statistics.weights > 0
         means = np.where(seen[:, None], statistics.means, self._means.reshape(len(seen), -1))
         return self._with_moments(means, fitted_covs(statistics, prior, self._covs)[0])
@@ -447,10 +472,18 @@ class Gaussian(NumericNode[Moments]):
         return self._with_linear(*regression(drawn, Prior(), self._linear)[:3])
 
     def _floored(self, statistics: Moments, prior: Prior[Moments]) -> Flags:
+        if not self._is_plain(prior):
+            return regression(statistics, prior, self._linear).floored
         return fitted_covs(statistics, prior, self._covs)[1]
 
     def _within_floors(self, statistics: Moments, prior: Prior[Moments]) -> Self:
-        covs, floored = floored_covs(self._covs, statistics, prior, self._covs)
+        if "cov" in prior.held or self._linear.is_flat.any():
+            return self
+        if self._is_plain(prior):
+            covs, floored = floored_covs(self._covs, statistics, prior, self._covs)
+        else:
+            least = floors(RootMoments.of_moments(statistics), prior, self._linear)
+            covs, floored = raised_covs(self._covs, least * (statistics.weights > 0)[:, None])
         return self._with_moments(self._means, covs) if floored.any() else self
 
     def _with_moments(self, means: Floats, covs: Floats) -> Self:
@@ -459,6 +492,8 @@ class Gaussian(NumericNode[Moments]):
         return self._with_values(mean=means, cov=covs)
 
     def _log_likelihood(self, statistics: Moments) -> float:
+        if not self._is_leaf_like:
+            return log_likelihood(statistics, self._linear)
         weights = statistics.weights
         roots = np.linalg.cholesky(self._covs)
         whiteners = np.linalg.inv(roots)

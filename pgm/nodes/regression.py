@@ -49,7 +49,10 @@ def regression(
     errors = _errors(found, old._replace(intercepts=intercepts, weights=weights))
     covs, floored = raised_covs(errors.mT @ errors, floors(found, prior, old))
     return Regression(
-        intercepts, weights, np.where(seen[:, None, None], covs, old_covs), floored & seen
+        intercepts,
+        weights,
+        np.where(seen[:, None, None], covs, old_covs),
+        floored & seen & ~old.is_flat.any(axis=1),
     )
 
 
@@ -60,15 +63,18 @@ def floors(found: RootMoments, prior: Prior[Any], old: LinearGaussian) -> Floats
     the values. A row that was given a variance of zero has no floor.
     """
     inputs = old.weights.shape[-1]
-    whole = found.pooled(1)
+    counted = RootMoments.of_moments(prior.counted or found)
+    is_safe = (least_errors(counted, inputs) > 0) | (old.stds == 0).any(axis=1, keepdims=True)
+    if is_safe.all():
+        return np.zeros(is_safe.shape)
+    # Cases that needed no inference give the same floors at every update of EM.
+    whole = (counted if counted.weights.sum() > 2 * counted.means.shape[1] else found).pooled(1)
     whole = RootMoments(whole.weights[:1], whole.means[:1], whole.roots[:1])
     spreads = _norms(whole.roots)[:, inputs:]
     left = least_errors(whole, inputs)
     least = STD_FLOOR * np.where(left > 0, left, spreads)
     # A column that never varies has no scale of its own.
     least = np.where(spreads > _rounding(whole)[:, inputs:], least, _norms(old.root.mT))
-    counted = RootMoments.of_moments(prior.counted or found)
-    is_safe = (least_errors(counted, inputs) > 0) | (old.stds == 0).any(axis=1, keepdims=True)
     return np.where(is_safe, 0, least)
 
 

@@ -53,7 +53,12 @@ class RootMoments:
         weights: Floats | None = None,
         roots: Floats | None = None,
     ) -> "RootMoments":
-        """Return `size` rows, for vectors that are each in one of `rows` or in none."""
+        """Return `size` rows, for vectors that are each in one of `rows`, or in none.
+
+        One with a hole is in none.
+        """
+        if np.isnan(vectors).any():
+            rows = np.where(np.isnan(vectors).any(axis=1), MISSING, rows)
         if size == 1 and (rows != MISSING).all():
             return cls.of_cases(vectors, weights, roots)
         found = cls.empty(size, vectors.shape[1])
@@ -77,6 +82,17 @@ class RootMoments:
         spreads, axes = np.linalg.eigh(ratio(moments.scatters, scales * scales.mT, 0.0))
         spreads[spreads < ROUNDING] = 0
         return cls(moments.weights, moments.means, np.sqrt(spreads)[:, :, None] * axes.mT * scales)
+
+    @classmethod
+    def of_row(
+        cls, row: int, size: int, weight: float, mean: Floats, root: Floats
+    ) -> "RootMoments":
+        """Return `size` rows, of which just one has cases."""
+        found = cls.empty(size, len(mean))
+        found.weights[row] = weight
+        found.means[row] = mean
+        found.roots[row] = triangular(root)
+        return found
 
     @classmethod
     def empty(cls, size: int, width: int) -> "RootMoments":
