@@ -1,0 +1,182 @@
+"""The answers for Gaussian variables whose discrete parents were all observed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pgm.arrays import Floats, Ints
+from pgm.factors.linear_chain import Beliefs, LinearChain
+from pgm.factors.mixture import Mixture
+from pgm.factors.sequences import ImpossibleStepError
+from pgm.inference.kalman.runs import Run, runs
+from pgm.inference.kalman.series import Series, numeric_links
+from pgm.inference.kalman.smoothing import FlatError, draw, smoothed
+from pgm.inference.kalman.state_space import Kind, Link, StateSpaceForm
+from pgm.kernels.kalman import tuning
+from pgm.kernels.threads import spread
+from pgm.memory import require_cells
+
+T = TypeVar("T")
+
+
+class FamilyMoments(NamedTuple):
+    """What EM expects of a factor's numeric parents and its own variable, in some steps."""
+
+    factor: int
+    row: int
+    weight: float
+    mean: Floats
+    scatter: Floats
+    """The weighted sum of products, about the `mean`."""
+
+
+class Linear:
+    """Answers by the Kalman filter, for some `variables` that include their numeric parents."""
+
+    def __init__(self, series: Series, variables: Sequence[int]) -> None:
+        self.series = series
+        self.variables = variables
+        self._read = [variable for variable in variables if variable in series.values]
+
+    def _form(self, wanted: Sequence[Link] = (), tracks: bool = False) -> StateSpaceForm:
+        return StateSpaceForm(self.series.graph, self.variables, self._read, wanted, tracks)
+
+    def _chain(
+        self, form: StateSpaceForm, before: Beliefs | None = None
+    ) -> tuple[list[Kind], LinearChain]:
+        series = self.series
+        kinds = form.kinds_of(series.phases, {v: series.switches(v) for v in form.switched})
+        return kinds[0], form.chain(kinds, series.readings(self._read), series.sequences.bounds, before)
+
+    def _by_group(self, chain: LinearChain, job: Callable[[slice, LinearChain], T]) -> list[T]:
+        """Return `job(rows, part)` for groups of whole sequences, which threads share."""
+
+        def part(group: slice) -> T:
+            rows = slice(int(chain.bounds[group.start]), int(chain.bounds[group.stop]))
+            try:
+                return job(rows, chain.part(rows))
+            except ImpossibleStepError as error:
+                raise ImpossibleStepError(rows.start + error.row) from None
+
+        return spread(part, self.series.sequences.groups(tuning.GROUP_ROWS))
+
+    def log_totals(self, is_strict: bool = False) -> Floats:
+        """Return ln p(readings) of each sequence. Unless it `is_strict`, that may be -inf."""
+
+        def totals(_: slice, part: LinearChain) -> Floats:
+            found = np.zeros(len(part.bounds) - 1)
+            for run in runs(part):
+                if is_strict:
+                    run.require_possible()
+                first = part.bounds.searchsorted(run.rows.start, "right") - 1
+                sums = np.add.reduceat(run.log_likelihoods(), run.chain.bounds[:-1])
+                found[first : first + len(sums)] += sums
+            return found
+
+        return np.concatenate(self._by_group(self._chain(self._form())[1], totals))
+
+    def posteriors(
+        self, asked: Sequence[int], smooth: bool, before: Beliefs | None = None
+    ) -> dict[int, Mixture]:
+        """Return each asked variable's normal posterior, shape (rows, entries, 1)."""
+        links = [(variable, 0) for variable in asked]
+        form = self._form(links, tracks=smooth)
+        entries = form.entries(links)
+        require_cells(2 * self.series.count * len(entries), "The posteriors")
+        means, stds = np.empty((2, self.series.count, len(entries)))
+
+        def fill(rows: slice, part: LinearChain) -> None:
+            if smooth:
+                for own, run in smoothed(part, entries):
+                    found = run.moments(form.size + np.arange(len(entries)))
+                    means[rows][own], stds[rows][own] = found
+                return
+            for run in runs(part):
+                run.require_possible()
+                means[rows][run.rows], stds[rows][run.rows] = run.moments(entries)
+
+        self._by_group(self._chain(form, before)[1], fill)
+        found = {}
+        for variable, span in zip(asked, self._spans(asked), strict=True):
+            if variable in self.series.values:
+                values = self.series.known(variable, hindsight=smooth)
+                np.copyto(means[:, span], values, where=~np.isnan(values))
+                np.copyto(stds[:, span], 0, where=~np.isnan(values))
+            found[variable] = Mixture(np.ones(1), means[:, span, None], stds[:, span, None])
+        return found
+
+    def _spans(self, variables: Sequence[int]) -> Iterator[slice]:
+        start = 0
+        for variable in variables:
+            yield slice(start, start := start + self.series.width(variable))
+
+    def advance(self, before: Beliefs | None) -> Beliefs:
+        """Return the belief after the first row of a stream's window."""
+        _, chain = self._chain(self._form(), before)
+        return next(runs(chain.part(slice(0, 1)))).last_belief()
+
+    def draw(self, rng: np.random.Generator) -> dict[int, Floats]:
+        """Return one draw of each variable in every row, given all the readings."""
+        links = [(variable, 0) for variable in self.variables]
+        form = self._form(links, tracks=bool(self._read))
+        drawn = draw(self._chain(form)[1], form.entries(links), rng)
+        found = {}
+        for variable, span in zip(self.variables, self._spans(self.variables), strict=True):
+            values = self.series.known(variable, hindsight=True)
+            found[variable] = np.where(np.isnan(values), drawn[:, span], values)
+            if variable < self.series.graph.static:
+                bounds = self.series.sequences.bounds
+                found[variable] = found[variable][bounds[:-1]].repeat(np.diff(bounds), axis=0)
+        return found
+
+    def expectations(self) -> tuple[Floats, list[FamilyMoments]]:
+        """Return the E step of EM: each sequence's weighted log-likelihood, and moments in parts."""
+        graph = self.series.graph
+        sequences = self.series.sequences
+        families = [link for v in self.variables for link in [*numeric_links(graph, v), (v, 0)]]
+        links = list(dict.fromkeys(families))
+        form = self._form(links, tracks=True)
+        entries = form.entries(links)
+        place = {entry: at for at, entry in enumerate(entries.tolist())}
+        kinds, chain = self._chain(form)
+        weights = np.ones(sequences.count) if sequences.weights is None else sequences.weights
+        by_row = weights.repeat(np.diff(sequences.bounds))
+        totals = np.empty(self.series.count)
+
+        def moments(rows: slice, part: LinearChain) -> list[tuple[int, float, Floats, Floats]]:
+            return [
+                each
+                for own, run in smoothed(part, entries, totals[rows])
+                for each in _moments(run, part.kinds[own], by_row[rows][own])
+            ]
+
+        found = []
+        for group in self._by_group(chain, moments):
+            for kind, weight, mean, scatter in group:
+                for variable in self.variables:
+                    if family := form.family(kinds[kind], variable):
+                        members = [*graph.numeric_parents.get(family[0], ()), (variable, 0)]
+                        own = np.array([place[entry] for entry in form.entries(members).tolist()])
+                        found.append(FamilyMoments(*family, weight, mean[own], scatter[own][:, own]))
+        return weights * np.add.reduceat(totals, sequences.bounds[:-1]), found
+
+
+def _moments(run: Run, kinds: Ints, weights: Floats) -> Iterator[tuple[int, float, Floats, Floats]]:
+    """Yield each kind of step in a smoothed run, and its entries' weight, mean and scatter."""
+    means, _, table_of, tables, is_flat = run.found
+    entries = slice(run.chain.state.stop, None)
+    if is_flat.any() and np.isinf(run.moments(np.arange(means.shape[1])[entries])[1]).any():
+        raise FlatError
+    for kind in np.flatnonzero(np.bincount(kinds)).tolist():
+        rows = np.flatnonzero(kinds == kind)
+        shares = weights[rows]
+        gaps = means[rows, entries] - means[rows[0], entries]
+        shift = shares @ gaps / shares.sum()
+        gaps -= shift
+        by_table = np.bincount(table_of[rows], shares)
+        used = np.flatnonzero(by_table)
+        loadings = tables[used, :, entries] * np.sqrt(by_table[used, None, None])
+        loadings = loadings.reshape(-1, len(shift))
+        scatter = (gaps.T * shares) @ gaps + loadings.T @ loadings
+        yield kind, float(shares.sum()), means[rows[0], entries] + shift, scatter

@@ -1,0 +1,82 @@
+"""Numeric variables whose numeric parents were observed, and whose discrete ones may be hidden.
+
+Such a variable is evidence on its discrete parents like any other sensor, and its posterior is a
+mixture with a part for each combination of their states.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pgm.arrays import Floats, Ints
+from pgm.factors.factor_graph import FactorGraph
+from pgm.factors.gaussian import GaussianFactor
+from pgm.factors.mixture import Mixture
+from pgm.inference.kalman.series import Series, factors_of
+
+
+def parts_of(graph: FactorGraph, variable: int) -> int:
+    """Return the most combinations of discrete parents that `variable` has at any step."""
+    return max(int(np.prod(graph.shape(graph.scopes[f]))) for f in factors_of(graph, variable))
+
+
+def _conditioned(
+    series: Series, variable: int, factor: int, rows: Ints
+) -> Iterator[tuple[Ints, list[int], GaussianFactor]]:
+    """Yield groups of `rows`, the entries that they lack, and the factor over those alone."""
+    linear = series.graph.gaussian(factor)
+    assert linear is not None
+    width, inputs = linear.weights.shape[1:]
+    joint = linear.factor(tuple(range(width, width + inputs)), tuple(range(width)), rank=1)
+    # Only where nothing of the variable is wanted can a parent be missing.
+    values = np.hstack([series.numbers(variable)[rows], np.nan_to_num(series.inputs(factor, rows))])
+    holes = np.isnan(values)
+    patterns = np.unique(holes, axis=0) if holes.any() else holes[:1]
+    for pattern in patterns:
+        own = np.flatnonzero((holes == pattern).all(axis=1))
+        seen = {entry: values[own, entry, None] for entry in np.flatnonzero(~pattern).tolist()}
+        yield own, np.flatnonzero(pattern).tolist(), joint.condition(seen)
+
+
+def log_densities(series: Series, variable: int, factor: int, rows: Ints) -> Floats:
+    """Return ln p(value | parents) in `rows`, with a column for each row of the `factor`."""
+    graph = series.graph
+    found = np.zeros((len(rows), int(np.prod(graph.shape(graph.scopes[factor])))))
+    for own, unseen, joint in _conditioned(series, variable, factor, rows):
+        if len(unseen) < series.width(variable):
+            total = (joint.sum_out(*unseen) if unseen else joint).reduced()
+            logs = np.asarray(total.log_scale)
+            # A value that one state makes certain outweighs its density under any other.
+            masses = np.where(logs > -np.inf, total.masses, -1)
+            found[own] = np.where(masses == masses.max(axis=-1, keepdims=True), logs, -np.inf)
+    return found
+
+
+def mixture(series: Series, variable: int, rows: Ints, weights: Floats, smooth: bool) -> Mixture:
+    """Return the posterior of `variable` in some `rows`, from `weights` over its parents."""
+    values = series.known(variable, hindsight=smooth)[rows]
+    means = np.nan_to_num(values)[:, :, None].repeat(weights.shape[1], axis=2)
+    stds = np.zeros(means.shape)
+    is_open = np.isnan(values).any(axis=1)
+    for factor, served in series.served(variable):
+        places = np.flatnonzero(is_open & np.isin(rows, served))
+        for own, unseen, joint in _conditioned(series, variable, factor, rows[places]):
+            posterior, _ = joint.split(*unseen)
+            spreads = np.where(posterior.is_flat, np.inf, np.hypot.reduce(abs(posterior.root), -1))
+            cells = np.ix_(places[own], unseen, range(posterior.stds.shape[-2]))
+            means[cells] = posterior.intercepts.mT
+            stds[cells] = spreads.mT
+    return Mixture(weights[:, None], means, stds)
+
+
+def with_parts_as_states(graph: FactorGraph, variables: Sequence[int]) -> FactorGraph:
+    """Return `graph` with each of `variables` discrete: its state names its parents' states."""
+    sizes, scopes, tables, lags = map(list, (graph.sizes, graph.scopes, graph.tables, graph.lags))
+    for variable in variables:
+        sizes[variable] = parts_of(graph, variable)
+        for factor in factors_of(graph, variable):
+            tables[factor] = np.eye(int(np.prod(graph.shape(scopes[factor]))), sizes[variable])
+            scopes[factor] = (*scopes[factor], variable)
+            lags[factor] = (*lags[factor], 0)
+    return replace(graph, sizes=sizes, scopes=scopes, tables=tables, lags=lags)

@@ -1,0 +1,19 @@
+"""The constants of the Kalman filter, with the benchmark rows that set them."""
+
+RUN_CELLS = 2**19
+"""The most numbers in the tables of one run, or in its means (`kalman-smoother`)."""
+LEAST_TABLES = 256
+"""However wide, a run has room for so many, which short sequences can then share (the same)."""
+KEPT_CELLS = 2**23
+"""A smoother keeps so many numbers of a long sequence, and filters the rest twice (the same)."""
+GROUP_ROWS = 2**15
+"""The rows of short sequences that one thread takes at a time (`kalman-likelihood`)."""
+
+ENTRY_SECONDS = 2e-5
+"""Reflecting one entry of a table on NumPy (`scripts`, as are the next three)."""
+ROW_SECONDS = 1e-6
+"""The rest of a row's work on NumPy."""
+SETTLING_STEPS = 40
+"""About how many new tables follow a change in the pattern of holes."""
+NUMPY_TABLES = 2000
+"""After so many tables, the NumPy tier asks again whether compiling pays."""
