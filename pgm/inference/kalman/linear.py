@@ -1,13 +1,14 @@
 """The answers for Gaussian variables whose discrete parents were all observed."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from pgm.arrays import Floats, Ints
 from pgm.factors.linear_chain import Beliefs, LinearChain
 from pgm.factors.mixture import Mixture
+from pgm.factors.observations import FamilyMoments
 from pgm.factors.sequences import ImpossibleStepError
 from pgm.inference.kalman.runs import Run, runs
 from pgm.inference.kalman.series import Series, numeric_links
@@ -20,34 +21,22 @@ from pgm.memory import require_cells
 T = TypeVar("T")
 
 
-class FamilyMoments(NamedTuple):
-    """What EM expects of a factor's numeric parents and its own variable, in some steps."""
-
-    factor: int
-    row: int
-    weight: float
-    mean: Floats
-    scatter: Floats
-    """The weighted sum of products, about the `mean`."""
-
-
 class Linear:
     """Answers by the Kalman filter, for some `variables` that include their numeric parents."""
 
     def __init__(self, series: Series, variables: Sequence[int]) -> None:
         self.series = series
         self.variables = variables
-        self._read = [variable for variable in variables if variable in series.values]
+        self._read = [variable for variable in variables if variable in series.sequences.values]
 
     def _form(self, wanted: Sequence[Link] = (), tracks: bool = False) -> StateSpaceForm:
         return StateSpaceForm(self.series.graph, self.variables, self._read, wanted, tracks)
 
-    def _chain(
-        self, form: StateSpaceForm, before: Beliefs | None = None
-    ) -> tuple[list[Kind], LinearChain]:
+    def _chain(self, form: StateSpaceForm) -> tuple[list[Kind], LinearChain]:
         series = self.series
         kinds = form.kinds_of(series.phases, {v: series.switches(v) for v in form.switched})
-        return kinds[0], form.chain(kinds, series.readings(self._read), series.sequences.bounds, before)
+        readings = series.readings(self._read)
+        return kinds[0], form.chain(kinds, readings, series.sequences.bounds, series.sequences.state)
 
     def _by_group(self, chain: LinearChain, job: Callable[[slice, LinearChain], T]) -> list[T]:
         """Return `job(rows, part)` for groups of whole sequences, which threads share."""
@@ -77,9 +66,9 @@ class Linear:
         return np.concatenate(self._by_group(self._chain(self._form())[1], totals))
 
     def posteriors(
-        self, asked: Sequence[int], smooth: bool, before: Beliefs | None = None
+        self, asked: Sequence[int], smooth: bool, wanted: Ints | None = None
     ) -> dict[int, Mixture]:
-        """Return each asked variable's normal posterior, shape (rows, entries, 1)."""
+        """Return each asked variable's normal posterior in the `wanted` rows, (rows, entries, 1)."""
         links = [(variable, 0) for variable in asked]
         form = self._form(links, tracks=smooth)
         entries = form.entries(links)
@@ -96,14 +85,16 @@ class Linear:
                 run.require_possible()
                 means[rows][run.rows], stds[rows][run.rows] = run.moments(entries)
 
-        self._by_group(self._chain(form, before)[1], fill)
+        if self.series.count:
+            self._by_group(self._chain(form)[1], fill)
+        kept = slice(None) if wanted is None else wanted
         found = {}
         for variable, span in zip(asked, self._spans(asked), strict=True):
-            if variable in self.series.values:
+            if variable in self.series.sequences.values:
                 values = self.series.known(variable, hindsight=smooth)
                 np.copyto(means[:, span], values, where=~np.isnan(values))
                 np.copyto(stds[:, span], 0, where=~np.isnan(values))
-            found[variable] = Mixture(np.ones(1), means[:, span, None], stds[:, span, None])
+            found[variable] = Mixture(np.ones(1), means[kept, span, None], stds[kept, span, None])
         return found
 
     def _spans(self, variables: Sequence[int]) -> Iterator[slice]:
@@ -111,9 +102,9 @@ class Linear:
         for variable in variables:
             yield slice(start, start := start + self.series.width(variable))
 
-    def advance(self, before: Beliefs | None) -> Beliefs:
+    def advance(self) -> Beliefs:
         """Return the belief after the first row of a stream's window."""
-        _, chain = self._chain(self._form(), before)
+        _, chain = self._chain(self._form())
         return next(runs(chain.part(slice(0, 1)))).last_belief()
 
     def draw(self, rng: np.random.Generator) -> dict[int, Floats]:

@@ -1,7 +1,7 @@
 """Evidence over time with its numbers, as each factor of a dynamic model sees it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,13 +13,10 @@ from pgm.factors.sequences import Sequences
 
 @dataclass(frozen=True)
 class Series:
-    """The `sequences` of a model, with the `values` of its numeric variables."""
+    """The `sequences` of the model that has this `graph`."""
 
     graph: FactorGraph
     sequences: Sequences
-    values: Mapping[int, Floats]
-    past: Mapping[int, Array] = field(default_factory=dict)
-    """For a stream: each variable's states or values in the `graph.order` steps before."""
 
     @property
     def count(self) -> int:
@@ -52,8 +49,8 @@ class Series:
 
     def numbers(self, variable: int) -> Floats:
         """Return the values of `variable`, shape (rows, entries). A static one is there once."""
-        if variable in self.values:
-            return self.values[variable].reshape(self.count, self.width(variable))
+        if variable in self.sequences.values:
+            return self.sequences.values[variable].reshape(self.count, self.width(variable))
         return np.full((self.count, self.width(variable)), np.nan)
 
     def readings(self, variables: Sequence[int]) -> Floats:
@@ -76,12 +73,12 @@ class Series:
         for row in np.flatnonzero(self.is_seen(variable)):
             after = bounds.searchsorted(row, "right")
             known[bounds[after - 1] if hindsight else row : bounds[after]] = numbers[row]
-        return np.where(np.isnan(known), self.past[variable][-1], known) if self.past else known
+        return np.where(np.isnan(known), self.sequences.past[variable][-1], known) if self.sequences.past else known
 
     def _lagged(self, variable: int, column: Array, rows: Ints, lag: int) -> Array:
-        if self.past and lag:
-            column = np.concatenate([self.past[variable], column])
-            rows = rows + len(self.past[variable])
+        if self.sequences.past and lag:
+            column = np.concatenate([self.sequences.past[variable], column])
+            rows = rows + len(self.sequences.past[variable])
         return np.asarray(column[rows - lag])
 
     def inputs(self, factor: int, rows: Ints) -> Floats:

@@ -1,0 +1,274 @@
+"""Exact answers over time for models in which numbers depend on numbers.
+
+Arcs between Gaussian variables join them into groups. If the discrete parents of a group were
+observed, it is independent of everything else, and the Kalman filter answers for it. If instead
+its numeric parents were observed, each member is a sensor of its discrete ones. A group that hides
+both has a posterior whose parts multiply at every step, and is refused.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from pgm.arrays import MISSING, Codes, Flags, Floats, Ints
+from pgm.factors.factor_graph import FactorGraph
+from pgm.factors.observations import Expectations, Rows
+from pgm.factors.sequences import Sequences
+from pgm.inference.kalman.linear import Linear
+from pgm.inference.kalman.regression import (
+    log_densities,
+    mixture,
+    parts_of,
+    with_parts_as_states,
+)
+from pgm.inference.kalman.series import Series, factors_of, numeric_links, switches_of
+from pgm.inference.over_time import Method
+from pgm.traversal import breadth_first, reverse
+
+
+@dataclass
+class HiddenSwitchError(Exception):
+    """In `row`, a discrete parent of `switched` is hidden, and so is a numeric one of `number`."""
+
+    row: int
+    switched: int
+    number: int
+
+
+def is_linked(graph: FactorGraph, variable: int) -> bool:
+    """Return whether `variable` is Gaussian and more than a sensor with a density of its own."""
+    links = (link for parents in graph.numeric_parents.values() for link in parents)
+    if any(parent == variable for parent, _ in links) or numeric_links(graph, variable):
+        return True
+    each = map(graph.gaussian, factors_of(graph, variable))
+    return any(linear and not ((linear.stds > 0) & (linear.stds < np.inf)).all() for linear in each)
+
+
+class Hybrid(Method):
+    """Answers by the Kalman filter, beside the method that `method_of` gives for the rest.
+
+    The posterior of a Gaussian variable is a `Mixture`. That of any other numeric variable is
+    over the combinations of its parents' states.
+    """
+
+    def __init__(self, graph: FactorGraph, method_of: Callable[[FactorGraph], Method]) -> None:
+        self.graph = graph
+        variables = range(len(graph.sizes))
+        self._numeric = [v for v in variables if graph.is_continuous(v)]
+        self._linked = [v for v in self._numeric if is_linked(graph, v)]
+        self._parents = [{parent for parent, _ in numeric_links(graph, v)} for v in variables]
+        self._children = reverse(self._parents)
+        self._method = lru_cache(8)(lambda asked: method_of(with_parts_as_states(graph, asked)))
+
+    def groups(self, variables: Collection[int]) -> Iterator[list[int]]:
+        """Yield the groups of the linked ones among `variables` and their numeric ancestors."""
+        left = set(breadth_first(self._parents, variables)).intersection(self._linked)
+        links = [left & {*up, *down} for up, down in zip(self._parents, self._children, strict=True)]
+        while left:
+            group = sorted(breadth_first(links, [min(left)]))
+            left.difference_update(group)
+            yield group
+
+    def _split(
+        self, sequences: Sequences, asked: Sequence[int] = (), rows: Rows = slice(None)
+    ) -> "Split":
+        """Return how each group is answered, if some variables are `asked` about in some `rows`."""
+        series = Series(self.graph, sequences)
+        linear = []
+        sensors = []
+        for group in self.groups([*sequences.values, *asked]):
+            if not any(switches_of(self.graph, variable) for variable in group):
+                linear += group
+                continue
+            needed = {variable: series.is_seen(variable) for variable in group}
+            for variable in set(group).intersection(asked):
+                needed[variable][rows] = True
+            if (switch := self._hidden_switch(series, needed)) is None:
+                linear += group
+            elif (number := hidden_parent(series, needed)) is None:
+                sensors += group
+            else:
+                raise HiddenSwitchError(*switch, number)
+        return Split(self, series, sorted(linear), sensors)
+
+    def _hidden_switch(self, series: Series, needed: Mapping[int, Flags]) -> tuple[int, int] | None:
+        """Return a row and a variable whose discrete parents are unknown there, and matter."""
+        bounds = series.sequences.bounds
+        numbers = np.arange(series.count)
+        lasts = np.maximum.reduceat(np.where(np.any([*needed.values()], 0), numbers, -1), bounds[:-1])
+        is_early = numbers <= lasts.repeat(np.diff(bounds))
+        found = []
+        for variable, own in needed.items():
+            is_last = variable >= self.graph.static and not needed.keys() & self._children[variable]
+            unknown = (series.switches(variable) == MISSING) & (own if is_last else is_early)
+            found += [(row, variable) for row in np.flatnonzero(unknown)[:1].tolist()]
+        return min(found, default=None)
+
+    def log_totals(self, sequences: Sequences) -> Floats:
+        split = self._split(sequences)
+        totals = split.linear.log_totals() if split.linear else np.zeros(sequences.count)
+        return totals + self._method(()).log_totals(split.rest) if split.has_rest else totals
+
+    def posteriors(self, sequences: Sequences, asked: Sequence[int], smooth: bool) -> dict[int, Any]:
+        split = self._split(sequences, asked)
+        found = split.discrete(asked, lambda method, *each: method.posteriors(*each, smooth))
+        return split.mixed(found, slice(None), smooth) | split.numbers(asked, smooth)
+
+    def latest(self, sequences: Sequences, asked: Sequence[int], steps: int) -> dict[int, Any]:
+        rows = sequences.last_rows(steps)
+        split = self._split(sequences, asked, rows)
+        found = split.discrete(asked, lambda method, *each: method.latest(*each, steps))
+        return split.mixed(found, rows, False) | split.numbers(asked, False, rows)
+
+    def update(self, window: Sequences, asked: Sequence[int]) -> tuple[list[Floats], Floats]:
+        raise NotImplementedError
+
+    def best(
+        self, sequences: Sequences, asked: Sequence[int]
+    ) -> tuple[Floats, Mapping[int, Any]]:
+        """The likeliest numbers are their means, and any that are not asked for are summed out."""
+        numbers = [variable for variable in asked if variable in self._numeric]
+        split = self._split(sequences, numbers)
+        totals = np.zeros(sequences.count)
+        found: dict[int, Any] = {}
+        if split.has_rest or len(numbers) < len(asked):
+            states = [variable for variable in asked if variable not in numbers]
+            totals, codes = self._method(()).best(split.rest, states)
+            found |= codes
+        values = dict(sequences.values)
+        for variable in split.sensors.keys() & numbers:
+            found[variable] = split.series.known(variable, hindsight=True)
+            if len(holes := np.flatnonzero(np.isnan(found[variable]).any(axis=1))):
+                raise HiddenSwitchError(int(holes[0]), variable, variable)
+        for variable, posterior in split.numbers(numbers, smooth=True).items():
+            found[variable] = posterior.means[..., 0]
+            values[variable] = found[variable].copy()
+            if variable < self.graph.static:
+                values[variable][split.series.phases > 0] = np.nan
+        if split.linear:
+            filled = Series(self.graph, replace(sequences, values=values))
+            totals = totals + Linear(filled, split.linear.variables).log_totals()
+        return totals, found
+
+    def draw(self, sequences: Sequences, seed: int) -> Mapping[int, Codes]:
+        """Draw the discrete variables. `draw_numbers` then draws the rest, given those."""
+        split = self._split(sequences)
+        if len(self._numeric) == len(self.graph.sizes) and not split.has_rest:
+            return {}
+        return self._method(()).draw(split.rest, seed)
+
+    def draw_numbers(self, sequences: Sequences, rng: np.random.Generator) -> dict[int, Floats]:
+        """Return a draw of the linked variables, for `sequences` in which every state is known."""
+        return Linear(Series(self.graph, sequences), self._linked).draw(rng)
+
+    def expectations(self, sequences: Sequences) -> Iterator[Expectations]:
+        split = self._split(sequences)
+        if split.linear:
+            totals, moments = split.linear.expectations()
+            yield Expectations(slice(0, sequences.seen.count), totals, {}, {}, moments)
+        if split.has_rest:
+            yield from self._method(()).expectations(split.rest)
+
+
+def hidden_parent(series: Series, needed: Mapping[int, Flags]) -> int | None:
+    """Return a variable that lacks a numeric parent in one of the rows where it is `needed`."""
+    for variable, is_needed in needed.items():
+        for factor, rows in series.served(variable):
+            if np.isnan(series.inputs(factor, rows[is_needed[rows]])).any():
+                return variable
+    return None
+
+
+class Split:
+    """One lot of evidence, parted between the Kalman filter and the discrete method."""
+
+    def __init__(
+        self, hybrid: Hybrid, series: Series, linear: Sequence[int], sensors: Sequence[int]
+    ) -> None:
+        self.hybrid = hybrid
+        self.series = series
+        self.linear = Linear(series, linear) if linear and series.count else None
+        self._linear = linear
+        self.sensors = {variable: self._likelihood(variable) for variable in sensors}
+
+    def _likelihood(self, variable: int) -> Callable[[Rows], Floats]:
+        """Return the log density of `variable` in some rows, which one factor serves."""
+        series = self.series
+
+        def likelihood(rows: Rows) -> Floats:
+            some = np.arange(*rows.indices(series.count)) if isinstance(rows, slice) else rows
+            factor = series.graph.phases[series.phases[some[0]]][variable]
+            return log_densities(series, variable, factor, some)
+
+        return likelihood
+
+    @cached_property
+    def rest(self) -> Sequences:
+        """The evidence on the discrete variables."""
+        sequences = self.series.sequences
+        likelihoods = {
+            variable: self.sensors.get(variable, likelihood)
+            for variable, likelihood in sequences.seen.likelihoods.items()
+            if variable not in self._linear
+        }
+        return replace(sequences, seen=replace(sequences.seen, likelihoods=likelihoods))
+
+    @property
+    def has_rest(self) -> bool:
+        """Whether there is any such evidence."""
+        return bool(self.rest.seen.codes or self.rest.seen.likelihoods)
+
+    def discrete(
+        self,
+        asked: Sequence[int],
+        find: Callable[[Method, Sequences, list[int]], Mapping[int, Floats]],
+    ) -> dict[int, Floats]:
+        """Return what `find` gives for each variable that is not linear, or else for its parents."""
+        graph = self.series.graph
+        standing = {v: _stand_in(graph, v) for v in asked if v not in self._linear}
+        if not standing and not self.has_rest:
+            return {}
+        wanted = list(dict.fromkeys(standing.values()))
+        numeric = tuple(filter(graph.is_continuous, wanted))
+        seen = self.rest.seen
+        padded = {v: self._padded(v).__getitem__ for v in numeric if v in seen.likelihoods}
+        rest = replace(self.rest, seen=replace(seen, likelihoods={**seen.likelihoods, **padded}))
+        found = find(self.hybrid._method(numeric), rest, wanted)
+        return {variable: found[other] for variable, other in standing.items()}
+
+    def _padded(self, variable: int) -> Floats:
+        """Return the log densities of `variable` as a likelihood over its parts."""
+        logs = np.zeros((self.series.count, parts_of(self.series.graph, variable)))
+        for _, rows in self.series.served(variable):
+            own = self.rest.seen.likelihoods[variable](rows)
+            logs[rows, : own.shape[1]] = own
+        return logs
+
+    def mixed(self, found: Mapping[int, Floats], rows: Rows, smooth: bool) -> dict[int, Any]:
+        """Return `found` with the weights of each Gaussian variable made into its mixture."""
+        some: Ints = np.arange(self.series.count)[rows]
+        return {
+            variable: mixture(self.series, variable, some, weights, smooth)
+            if self.series.graph.gaussian(variable)
+            else weights
+            for variable, weights in found.items()
+        }
+
+    def numbers(self, asked: Sequence[int], smooth: bool, rows: Ints | None = None) -> dict[int, Any]:
+        """Return the posteriors of the linear variables that are `asked`, in all or some `rows`."""
+        own = [variable for variable in asked if variable in self._linear]
+        if own:
+            return Linear(self.series, self._linear).posteriors(own, smooth, rows)
+        if self.linear:
+            self.linear.log_totals(is_strict=True)
+        return {}
+
+
+def _stand_in(graph: FactorGraph, variable: int) -> int:
+    """Return the one discrete parent of a sensor, or else the variable itself."""
+    families = {(graph.scopes[f], graph.lags[f]) for f in factors_of(graph, variable)}
+    (scope, lags), *others = families
+    return scope[0] if graph.is_continuous(variable) and lags == (0,) and not others else variable
