@@ -8,13 +8,14 @@ both has a posterior whose parts multiply at every step, and is refused.
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from pgm.arrays import MISSING, Codes, Flags, Floats, Ints
 from pgm.factors.factor_graph import FactorGraph
+from pgm.factors.linear_chain import Beliefs
 from pgm.factors.observations import Expectations, Rows
 from pgm.factors.sequences import Sequences
 from pgm.inference.kalman.linear import Linear
@@ -25,6 +26,7 @@ from pgm.inference.kalman.regression import (
     with_parts_as_states,
 )
 from pgm.inference.kalman.series import Series, factors_of, numeric_links, switches_of
+from pgm.inference.kalman.state_space import StateSpaceForm
 from pgm.inference.over_time import Method
 from pgm.traversal import breadth_first, reverse
 
@@ -35,7 +37,7 @@ class HiddenSwitchError(Exception):
 
     row: int
     switched: int
-    number: int
+    number: int | None
 
 
 def is_linked(graph: FactorGraph, variable: int) -> bool:
@@ -62,6 +64,7 @@ class Hybrid(Method):
         self._parents = [{parent for parent, _ in numeric_links(graph, v)} for v in variables]
         self._children = reverse(self._parents)
         self._method = lru_cache(8)(lambda asked: method_of(with_parts_as_states(graph, asked)))
+        self._form_of = lru_cache(8)(partial(StateSpaceForm, graph))
 
     def groups(self, variables: Collection[int]) -> Iterator[list[int]]:
         """Yield the groups of the linked ones among `variables` and their numeric ancestors."""
@@ -80,12 +83,10 @@ class Hybrid(Method):
         linear = []
         sensors = []
         for group in self.groups([*sequences.values, *asked]):
-            if not any(switches_of(self.graph, variable) for variable in group):
+            if not (series.count and any(switches_of(self.graph, v) for v in group)):
                 linear += group
                 continue
-            needed = {variable: series.is_seen(variable) for variable in group}
-            for variable in set(group).intersection(asked):
-                needed[variable][rows] = True
+            needed = _needed(series, group, asked, rows)
             if (switch := self._hidden_switch(series, needed)) is None:
                 linear += group
             elif (number := hidden_parent(series, needed)) is None:
@@ -94,12 +95,17 @@ class Hybrid(Method):
                 raise HiddenSwitchError(*switch, number)
         return Split(self, series, sorted(linear), sensors)
 
-    def _hidden_switch(self, series: Series, needed: Mapping[int, Flags]) -> tuple[int, int] | None:
-        """Return a row and a variable whose discrete parents are unknown there, and matter."""
+    def _hidden_switch(
+        self, series: Series, needed: Mapping[int, Flags], goes_on: bool = False
+    ) -> tuple[int, int] | None:
+        """Return a row and a variable whose discrete parents are unknown there, and matter.
+
+        None matters after the last row that is `needed`, unless the sequence `goes_on`.
+        """
         bounds = series.sequences.bounds
         numbers = np.arange(series.count)
         lasts = np.maximum.reduceat(np.where(np.any([*needed.values()], 0), numbers, -1), bounds[:-1])
-        is_early = numbers <= lasts.repeat(np.diff(bounds))
+        is_early = (numbers <= lasts.repeat(np.diff(bounds))) | goes_on
         found = []
         for variable, own in needed.items():
             is_last = variable >= self.graph.static and not needed.keys() & self._children[variable]
@@ -114,17 +120,53 @@ class Hybrid(Method):
 
     def posteriors(self, sequences: Sequences, asked: Sequence[int], smooth: bool) -> dict[int, Any]:
         split = self._split(sequences, asked)
-        found = split.discrete(asked, lambda method, *each: method.posteriors(*each, smooth))
-        return split.mixed(found, slice(None), smooth) | split.numbers(asked, smooth)
+        method, rest, wanted = split.question(asked)
+        found = method.posteriors(rest, wanted, smooth) if wanted or split.has_rest else {}
+        return split.mixed(asked, found, slice(None), smooth) | split.numbers(asked, smooth)
 
     def latest(self, sequences: Sequences, asked: Sequence[int], steps: int) -> dict[int, Any]:
         rows = sequences.last_rows(steps)
         split = self._split(sequences, asked, rows)
-        found = split.discrete(asked, lambda method, *each: method.latest(*each, steps))
-        return split.mixed(found, rows, False) | split.numbers(asked, False, rows)
+        method, rest, wanted = split.question(asked)
+        found = method.latest(rest, wanted, steps) if wanted or split.has_rest else {}
+        return split.mixed(asked, found, rows, False) | split.numbers(asked, False, rows)
 
     def update(self, window: Sequences, asked: Sequence[int]) -> tuple[list[Floats], Floats]:
-        raise NotImplementedError
+        return self._method(()).update(window, asked)
+
+    def filtered_in_stream(self, first: Sequences) -> list[int]:
+        """Return the variables of the groups whose discrete parents a stream's `first` row has."""
+        known = {variable for variable, codes in first.seen.codes.items() if codes[0] != MISSING}
+        return sorted(
+            variable
+            for group in self.groups(self._linked)
+            if all(switches_of(self.graph, member) <= known for member in group)
+            for variable in group
+        )
+
+    def follow(
+        self, window: Sequences, asked: Sequence[int], linear: Sequence[int]
+    ) -> tuple[dict[int, Any], Floats | None, Beliefs | None]:
+        """Like `update`, but with the Kalman filter for `linear`, whose belief comes last."""
+        series = Series(self.graph, window)
+        first = np.zeros(1, np.int64)
+        for group in self.groups(self._linked):
+            needed = _needed(series, group, asked, first)
+            if group[0] in linear:
+                if switch := self._hidden_switch(series, needed, goes_on=True):
+                    raise HiddenSwitchError(*switch, None)
+            elif (number := hidden_parent(series, needed)) is not None:
+                switched = next(v for v in group if switches_of(self.graph, v))
+                raise HiddenSwitchError(series.count - 1, switched, number)
+        split = Split(self, series, linear, [v for v in self._linked if v not in linear])
+        found = split.numbers(asked, series.count > 1, first)
+        state = split.linear.advance() if split.linear else None
+        if len(linear) == len(self.graph.sizes):
+            return found, None, state
+        method, rest, wanted = split.question(asked)
+        posteriors, belief = method.update(rest, wanted)
+        weights = {v: each[None] for v, each in zip(wanted, posteriors, strict=True)}
+        return found | split.mixed(asked, weights, first, True), belief, state
 
     def best(
         self, sequences: Sequences, asked: Sequence[int]
@@ -150,7 +192,7 @@ class Hybrid(Method):
                 values[variable][split.series.phases > 0] = np.nan
         if split.linear:
             filled = Series(self.graph, replace(sequences, values=values))
-            totals = totals + Linear(filled, split.linear.variables).log_totals()
+            totals = totals + Linear(filled, split.linear.variables, self._form_of).log_totals()
         return totals, found
 
     def draw(self, sequences: Sequences, seed: int) -> Mapping[int, Codes]:
@@ -162,7 +204,7 @@ class Hybrid(Method):
 
     def draw_numbers(self, sequences: Sequences, rng: np.random.Generator) -> dict[int, Floats]:
         """Return a draw of the linked variables, for `sequences` in which every state is known."""
-        return Linear(Series(self.graph, sequences), self._linked).draw(rng)
+        return Linear(Series(self.graph, sequences), self._linked, self._form_of).draw(rng)
 
     def expectations(self, sequences: Sequences) -> Iterator[Expectations]:
         split = self._split(sequences)
@@ -171,6 +213,16 @@ class Hybrid(Method):
             yield Expectations(slice(0, sequences.seen.count), totals, {}, {}, moments)
         if split.has_rest:
             yield from self._method(()).expectations(split.rest)
+
+
+def _needed(
+    series: Series, group: Sequence[int], asked: Sequence[int], rows: Rows
+) -> dict[int, Flags]:
+    """Return the rows in which each of a `group` was seen, or is `asked` about."""
+    needed = {variable: series.is_seen(variable) for variable in group}
+    for variable in needed.keys() & asked:
+        needed[variable][rows] = True
+    return needed
 
 
 def hidden_parent(series: Series, needed: Mapping[int, Flags]) -> int | None:
@@ -190,7 +242,7 @@ class Split:
     ) -> None:
         self.hybrid = hybrid
         self.series = series
-        self.linear = Linear(series, linear) if linear and series.count else None
+        self.linear = Linear(series, linear, hybrid._form_of) if linear else None
         self._linear = linear
         self.sensors = {variable: self._likelihood(variable) for variable in sensors}
 
@@ -221,23 +273,15 @@ class Split:
         """Whether there is any such evidence."""
         return bool(self.rest.seen.codes or self.rest.seen.likelihoods)
 
-    def discrete(
-        self,
-        asked: Sequence[int],
-        find: Callable[[Method, Sequences, list[int]], Mapping[int, Floats]],
-    ) -> dict[int, Floats]:
-        """Return what `find` gives for each variable that is not linear, or else for its parents."""
+    def question(self, asked: Sequence[int]) -> tuple[Method, Sequences, list[int]]:
+        """Return a discrete method, its evidence, and what to ask it in place of `asked`."""
         graph = self.series.graph
-        standing = {v: _stand_in(graph, v) for v in asked if v not in self._linear}
-        if not standing and not self.has_rest:
-            return {}
-        wanted = list(dict.fromkeys(standing.values()))
+        wanted = list(dict.fromkeys(_stand_in(graph, v) for v in asked if v not in self._linear))
         numeric = tuple(filter(graph.is_continuous, wanted))
         seen = self.rest.seen
         padded = {v: self._padded(v).__getitem__ for v in numeric if v in seen.likelihoods}
         rest = replace(self.rest, seen=replace(seen, likelihoods={**seen.likelihoods, **padded}))
-        found = find(self.hybrid._method(numeric), rest, wanted)
-        return {variable: found[other] for variable, other in standing.items()}
+        return self.hybrid._method(numeric), rest, wanted
 
     def _padded(self, variable: int) -> Floats:
         """Return the log densities of `variable` as a likelihood over its parts."""
@@ -247,21 +291,22 @@ class Split:
             logs[rows, : own.shape[1]] = own
         return logs
 
-    def mixed(self, found: Mapping[int, Floats], rows: Rows, smooth: bool) -> dict[int, Any]:
-        """Return `found` with the weights of each Gaussian variable made into its mixture."""
-        some: Ints = np.arange(self.series.count)[rows]
+    def mixed(
+        self, asked: Sequence[int], found: Mapping[int, Floats], rows: Rows, smooth: bool
+    ) -> dict[int, Any]:
+        """Return the posteriors in `rows` that follow from what was `found` for the `question`."""
+        graph = self.series.graph
+        weights = {v: found[_stand_in(graph, v)] for v in asked if v not in self._linear}
         return {
-            variable: mixture(self.series, variable, some, weights, smooth)
-            if self.series.graph.gaussian(variable)
-            else weights
-            for variable, weights in found.items()
+            v: mixture(self.series, v, rows, own, smooth) if graph.gaussian(v) else own
+            for v, own in weights.items()
         }
 
     def numbers(self, asked: Sequence[int], smooth: bool, rows: Ints | None = None) -> dict[int, Any]:
         """Return the posteriors of the linear variables that are `asked`, in all or some `rows`."""
         own = [variable for variable in asked if variable in self._linear]
-        if own:
-            return Linear(self.series, self._linear).posteriors(own, smooth, rows)
+        if self.linear and own:
+            return self.linear.posteriors(own, smooth, rows)
         if self.linear:
             self.linear.log_totals(is_strict=True)
         return {}

@@ -24,13 +24,16 @@ T = TypeVar("T")
 class Linear:
     """Answers by the Kalman filter, for some `variables` that include their numeric parents."""
 
-    def __init__(self, series: Series, variables: Sequence[int]) -> None:
+    def __init__(
+        self, series: Series, variables: Sequence[int], form_of: Callable[..., StateSpaceForm]
+    ) -> None:
         self.series = series
-        self.variables = variables
-        self._read = [variable for variable in variables if variable in series.sequences.values]
+        self.variables = tuple(variables)
+        self._read = tuple([v for v in variables if v in series.sequences.values])
+        self._form_of = form_of
 
     def _form(self, wanted: Sequence[Link] = (), tracks: bool = False) -> StateSpaceForm:
-        return StateSpaceForm(self.series.graph, self.variables, self._read, wanted, tracks)
+        return self._form_of(self.variables, self._read, tuple(wanted), tracks)
 
     def _chain(self, form: StateSpaceForm) -> tuple[list[Kind], LinearChain]:
         series = self.series
@@ -63,6 +66,8 @@ class Linear:
                 found[first : first + len(sums)] += sums
             return found
 
+        if not self.series.count:
+            return np.zeros(0)
         return np.concatenate(self._by_group(self._chain(self._form())[1], totals))
 
     def posteriors(
@@ -144,17 +149,17 @@ class Linear:
 
         found = []
         for group in self._by_group(chain, moments):
-            for kind, weight, mean, scatter in group:
+            for kind, weight, mean, root in group:
                 for variable in self.variables:
                     if family := form.family(kinds[kind], variable):
                         members = [*graph.numeric_parents.get(family[0], ()), (variable, 0)]
                         own = np.array([place[entry] for entry in form.entries(members).tolist()])
-                        found.append(FamilyMoments(*family, weight, mean[own], scatter[own][:, own]))
+                        found.append(FamilyMoments(*family, weight, mean[own], root[:, own]))
         return weights * np.add.reduceat(totals, sequences.bounds[:-1]), found
 
 
 def _moments(run: Run, kinds: Ints, weights: Floats) -> Iterator[tuple[int, float, Floats, Floats]]:
-    """Yield each kind of step in a smoothed run, and its entries' weight, mean and scatter."""
+    """Yield each kind of step in a smoothed run, and its entries' weight, mean and root."""
     means, _, table_of, tables, is_flat = run.found
     entries = slice(run.chain.state.stop, None)
     if is_flat.any() and np.isinf(run.moments(np.arange(means.shape[1])[entries])[1]).any():
@@ -169,5 +174,6 @@ def _moments(run: Run, kinds: Ints, weights: Floats) -> Iterator[tuple[int, floa
         used = np.flatnonzero(by_table)
         loadings = tables[used, :, entries] * np.sqrt(by_table[used, None, None])
         loadings = loadings.reshape(-1, len(shift))
-        scatter = (gaps.T * shares) @ gaps + loadings.T @ loadings
-        yield kind, float(shares.sum()), means[rows[0], entries] + shift, scatter
+        spreads = np.concatenate([gaps * np.sqrt(shares)[:, None], loadings[loadings.any(axis=1)]])
+        root = np.linalg.qr(spreads, mode="r")
+        yield kind, float(shares.sum()), means[rows[0], entries] + shift, root

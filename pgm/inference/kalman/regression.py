@@ -13,7 +13,9 @@ from pgm.arrays import Floats, Ints
 from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.gaussian import GaussianFactor
 from pgm.factors.mixture import Mixture
+from pgm.factors.observations import Rows
 from pgm.inference.kalman.series import Series, factors_of
+from pgm.memory import require_cells
 
 
 def parts_of(graph: FactorGraph, variable: int) -> int:
@@ -53,8 +55,10 @@ def log_densities(series: Series, variable: int, factor: int, rows: Ints) -> Flo
     return found
 
 
-def mixture(series: Series, variable: int, rows: Ints, weights: Floats, smooth: bool) -> Mixture:
-    """Return the posterior of `variable` in some `rows`, from `weights` over its parents."""
+def mixture(series: Series, variable: int, wanted: Rows, weights: Floats, smooth: bool) -> Mixture:
+    """Return the posterior of `variable` in the `wanted` rows, from `weights` over its parents."""
+    rows = np.arange(series.count)[wanted]
+    require_cells(6 * weights.size * series.width(variable), "The posteriors")
     values = series.known(variable, hindsight=smooth)[rows]
     means = np.nan_to_num(values)[:, :, None].repeat(weights.shape[1], axis=2)
     stds = np.zeros(means.shape)
@@ -72,6 +76,8 @@ def mixture(series: Series, variable: int, rows: Ints, weights: Floats, smooth: 
 
 def with_parts_as_states(graph: FactorGraph, variables: Sequence[int]) -> FactorGraph:
     """Return `graph` with each of `variables` discrete: its state names its parents' states."""
+    if not variables:
+        return graph
     sizes, scopes, tables, lags = map(list, (graph.sizes, graph.scopes, graph.tables, graph.lags))
     for variable in variables:
         sizes[variable] = parts_of(graph, variable)

@@ -1,0 +1,110 @@
+"""Posteriors of numeric variables over time, as their means, spreads and quantiles."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from pgm.arrays import Floats
+from pgm.data.states import label_index
+from pgm.errors import EvidenceError
+from pgm.factors.mixture import Mixture
+from pgm.factors.observations import Rows
+from pgm.inference.kalman.series import Series
+from pgm.nodes.counts import Poisson
+from pgm.nodes.gaussian import Gaussian
+from pgm.nodes.node import Node
+
+Quantiles: TypeAlias = float | Iterable[float] | None
+
+
+def read_quantiles(quantiles: Quantiles, asked: Iterable[Node]) -> list[float]:
+    """Return the argument `quantiles=`, for a question about these nodes."""
+    if quantiles is None:
+        return []
+    is_several = isinstance(quantiles, Iterable) and not isinstance(quantiles, str)
+    listed: list[Any] = list(quantiles) if is_several else [quantiles]  # type: ignore[arg-type]
+    for each in listed:
+        if not isinstance(each, Real) or not 0 < float(each) < 1:
+            raise EvidenceError(
+                f"A quantile is a share between 0 and 1, as in quantiles=[0.05, 0.95], not {each!r}."
+            )
+    if listed and all(node.domain for node in asked):
+        raise EvidenceError("quantiles= is for a numeric variable. Name one after the evidence.")
+    return list(dict.fromkeys(map(float, listed)))
+
+
+def require_summarised(node: Node) -> None:
+    """Raise `EvidenceError` unless the posterior of `node` can be given."""
+    is_normal = isinstance(node, Gaussian) and node._is_normal
+    if not (node.domain or is_normal or type(node) is Poisson):
+        raise EvidenceError(
+            f"{node.name} is a {type(node).__name__} node, which can be observed or sampled but "
+            "not asked about. Ask about its parents."
+        )
+
+
+def normal_summary(posterior: Mixture, quantiles: Sequence[float]) -> Floats:
+    """Return the mean, the std and the quantiles, shape (rows, statistics, entries).
+
+    Where a flat prior has not been settled, the std is infinite and the rest are NaN.
+    """
+    weights, means, stds = posterior
+    if means.shape[-1] == 1 and not quantiles:
+        return np.stack([means[..., 0], stds[..., 0]], axis=1)
+    is_flat = np.isinf(stds)
+    proper = Mixture(weights, np.where(is_flat, 0, means), np.where(is_flat, 0, stds))
+    found = np.stack([proper.mean(), proper.std(), *map(proper.quantile, quantiles)], axis=1)
+    blank = np.array([np.nan, np.inf, *[np.nan] * len(quantiles)])[:, None]
+    return np.where((is_flat & (weights > 0)).any(axis=-1)[:, None], blank, found)
+
+
+def poisson_summary(
+    nodes: Sequence[Any],
+    series: Series,
+    variable: int,
+    weights: Floats,
+    rows: Rows,
+    smooth: bool,
+    quantiles: Sequence[float],
+) -> Floats:
+    """Like `normal_summary`, for a count that has `weights` over its parents in some `rows`."""
+    by_phase = np.zeros((len(series.graph.phases), weights.shape[1]))
+    for phase, factors in enumerate(series.graph.phases):
+        own = nodes[factors[variable]]._means
+        by_phase[phase, : len(own)] = own
+    rates = by_phase[series.phases[rows]]
+    spread = Mixture(weights, rates, np.sqrt(rates))
+    counts = [_poisson_quantile(weights, rates, share) for share in quantiles]
+    found = np.stack([spread.mean(), spread.std(), *counts], axis=1)
+    known = series.known(variable, hindsight=smooth)[rows]
+    certain = known * (np.arange(found.shape[1]) != 1)
+    return np.where(np.isnan(known), found, certain)[:, :, None]
+
+
+def _poisson_quantile(weights: Floats, rates: Floats, share: float) -> Floats:
+    """Return the least count whose distribution function is at least `share`, by bisection."""
+    from scipy.special import pdtr
+
+    low = np.zeros(len(rates))
+    high = np.ceil(2 * rates.max(axis=1) + 100)
+    for _ in range(int(high.max(initial=0)).bit_length()):
+        middle = (low + high) // 2
+        is_enough = (weights * pdtr(middle[:, None], rates)).sum(axis=1) >= share
+        low = np.where(is_enough, low, np.minimum(middle + 1, high))
+        high = np.where(is_enough, middle, high)
+    return high
+
+
+def summary_frame(
+    node: Any, summary: Floats, index: pd.Index, quantiles: Sequence[float]
+) -> pd.DataFrame:
+    """Return a `normal_summary` of `node` with labels. A vector's entries are a second level."""
+    columns: pd.Index = pd.Index(["mean", "std", *quantiles])
+    if node.components is not None:
+        entries = label_index(node.components.labels)
+        codes = np.indices((len(columns), len(entries))).reshape(2, -1)
+        columns = pd.MultiIndex([columns, entries], list(codes), names=[None, node.name])
+    return pd.DataFrame(summary.reshape(len(index), len(columns)), index, columns, copy=False)
