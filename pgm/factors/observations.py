@@ -1,8 +1,8 @@
 """Rows of evidence as arrays, and what EM expects given them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,17 @@ class Observations:
     """
 
 
+class FamilyMoments(NamedTuple):
+    """What EM expects of a Gaussian factor's numeric parents and then its variable, in one row."""
+
+    factor: int
+    row: int
+    weight: float
+    mean: Floats
+    root: Floats
+    """`root.T @ root` is the weighted sum of products about the `mean`."""
+
+
 @dataclass
 class Expectations:
     """The E step of EM, for some rows."""
@@ -39,6 +50,8 @@ class Expectations:
     """
     parents: dict[int, Floats]
     """By observed leaf, each row's posterior over the combinations of its parents."""
+    moments: Sequence[FamilyMoments] = ()
+    """From the Kalman smoother, in parts that add up."""
 
 
 def indicators(codes: Codes | None, count: int, size: int) -> Floats:

@@ -1,10 +1,12 @@
 """Evidence over time, as arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from pgm.arrays import Floats, Ints
+from pgm.arrays import Array, Floats, Ints
+from pgm.factors.linear_chain import Beliefs
 from pgm.factors.observations import Observations
 
 
@@ -27,6 +29,12 @@ class Sequences:
     """If steps came before this part: their number, and the log belief that they left."""
     weights: Floats | None = None
     """How many times each sequence counts in the E step, if not once."""
+    values: Mapping[int, Floats] = field(default_factory=dict)
+    """What was seen of each numeric variable, with NaN for holes."""
+    past: Mapping[int, Array] = field(default_factory=dict)
+    """If steps came before: each variable's states or values in the last few of them."""
+    state: Beliefs | None = None
+    """If steps came before: the Kalman filter's belief after them."""
 
     @property
     def count(self) -> int:

@@ -98,13 +98,11 @@ def _poisson_quantile(weights: Floats, rates: Floats, share: float) -> Floats:
     return high
 
 
-def summary_frame(
-    node: Any, summary: Floats, index: pd.Index, quantiles: Sequence[float]
-) -> pd.DataFrame:
-    """Return a `normal_summary` of `node` with labels. A vector's entries are a second level."""
-    columns: pd.Index = pd.Index(["mean", "std", *quantiles])
-    if node.components is not None:
-        entries = label_index(node.components.labels)
-        codes = np.indices((len(columns), len(entries))).reshape(2, -1)
-        columns = pd.MultiIndex([columns, entries], list(codes), names=[None, node.name])
-    return pd.DataFrame(summary.reshape(len(index), len(columns)), index, columns, copy=False)
+def summary_labels(node: Any, quantiles: Sequence[float]) -> pd.Index:
+    """Return the labels of one row of a summary. A vector's entries are a second level."""
+    statistics: pd.Index = pd.Index(["mean", "std", *quantiles])
+    if node.components is None:
+        return statistics
+    entries = label_index(node.components.labels)
+    codes = np.indices((len(statistics), len(entries))).reshape(2, -1)
+    return pd.MultiIndex([statistics, entries], list(codes), names=[None, node.name])

@@ -1,14 +1,16 @@
 """Streams that follow numbers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pgm.arrays import MISSING, Array, Floats
 from pgm.factors.linear_chain import Beliefs
 from pgm.factors.sequences import Sequences
+from pgm.networks.forecasts import summary_labels
 from pgm.networks.results import distribution
 from pgm.networks.stream import Stream
 from pgm.networks.temporal import Temporal
@@ -41,7 +43,7 @@ class NumberStream(Stream):
     def _cell(self, variable: int, values: Floats) -> Floats:
         return values
 
-    def _advance(self, window: list[dict[int, Any]], where: str) -> dict[Any, Any]:
+    def _advance(self, window: list[dict[int, Any]], where: Callable[[int], str]) -> dict[Any, Any]:
         model = self._model
         hybrid = model._hybrid
         # A static state stays known once seen.
@@ -51,7 +53,7 @@ class NumberStream(Stream):
                 window[-1].setdefault(variable, latest[variable])
         sequences = self._sequences(window)
         linear = hybrid.filtered_in_stream(sequences) if self._linear is None else self._linear
-        with model._explaining(sequences, lambda _: where):
+        with model._explaining(sequences, where):
             found, belief, state = hybrid.follow(sequences, self._asked, linear)
         self._linear = linear
         if len(window) <= self.lag:
@@ -67,7 +69,7 @@ class NumberStream(Stream):
                 summary = model._summary(
                     variable, found[variable], sequences, slice(1), True, self._quantiles
                 )
-                answer = model._row(variable, summary, self._quantiles)
+                answer = pd.Series(summary.ravel(), summary_labels(model.nodes[variable], self._quantiles))
             answers[model.variables[variable]] = answer
         return answers
 

@@ -109,6 +109,12 @@ class Roles:
                     f"{first.name} is a {type(first).__name__} node, but {later.name} is a "
                     f"{type(later).__name__} node at other steps."
                 )
+            entries = [list(getattr(node, "components", None) or ()) for node in (first, later)]
+            if entries[0] != entries[1]:
+                raise ModelError(
+                    f"{first.name} must have the same entries as {later.name} at other steps, but "
+                    f"has {entries[0] or 'one number'} against {entries[1] or 'one number'}."
+                )
 
     def with_shared_states(self, nodes: Sequence[Node]) -> list[Node]:
         """Give all the nodes of a variable the fullest, or else the earliest, list of states."""

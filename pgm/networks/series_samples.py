@@ -7,11 +7,13 @@ import numpy as np
 
 from pgm.arrays import Array, Codes, Floats, row_numbers
 from pgm.data.states import States
-from pgm.networks.timeline import Timeline
+from pgm.factors.observations import Observations
+from pgm.factors.sequences import Sequences
+from pgm.networks.temporal import Temporal
 
 
 def sample_columns(
-    model: Timeline,
+    model: Temporal,
     codes: Mapping[int, Codes],
     seen: Mapping[int, Floats],
     shape: tuple[int, int],
@@ -21,16 +23,38 @@ def sample_columns(
 
     `codes` are the states drawn. Numbers that were not `seen` are drawn here, given those states.
     """
-    return {
-        observable.name: observable.decode(codes[variable])
-        if isinstance(observable, States)
-        else _numbers(model, variable, codes, seen.get(variable), shape, rng)
-        for variable, observable in enumerate(model.observables)
-    }
+    linked = _linked_numbers(model, codes, seen, shape, rng) if model._hybrid.linked else {}
+    columns = {}
+    for variable, observable in enumerate(model.observables):
+        if isinstance(observable, States):
+            column = observable.decode(codes[variable])
+        elif variable not in linked:
+            column = _numbers(model, variable, codes, seen.get(variable), shape, rng)
+        elif observable.components is None:
+            column = linked[variable][:, 0]
+        else:
+            column = np.fromiter(linked[variable], object)
+        columns[observable.name] = column
+    return columns
+
+
+def _linked_numbers(
+    model: Temporal,
+    codes: Mapping[int, Codes],
+    seen: Mapping[int, Floats],
+    shape: tuple[int, int],
+    rng: np.random.Generator,
+) -> dict[int, Floats]:
+    """Return a draw of the numbers that depend on one another, shape (rows, entries)."""
+    count, steps = shape
+    bounds = steps * np.arange(count + 1)
+    sequences = Sequences(Observations(count * steps, codes), bounds, values=seen)
+    with model._explaining(sequences, lambda row: f"step {row % steps}"):
+        return model._hybrid.draw_numbers(sequences, rng)
 
 
 def _numbers(
-    model: Timeline,
+    model: Temporal,
     variable: int,
     codes: Mapping[int, Codes],
     seen: Floats | None,

@@ -1,7 +1,7 @@
 """Beliefs kept up to date as observations arrive."""
 
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,7 @@ class Stream:
         -------
         Series, dict of them, or None
             P(variable `lag` steps back | all the observations), or None until there is such a step.
+            For a numeric variable it is a row as `filter` gives.
 
         Examples
         --------
@@ -75,19 +76,25 @@ class Stream:
             given = {model.variables[self._bare]: observation}
         row, numbers = self._read(given)
         window = [*self._window, row]
-        sequences = self._sequences(window)
-        with model._explaining(sequences, lambda _: f"step {self.steps} ({describe(given)})"):
-            found, belief = model._method.update(sequences, self._asked)
+        beliefs = self._advance(window, lambda _: f"step {self.steps} ({describe(given)})")
         self._window.append(row)
         self._static_numbers |= numbers
         self.steps += 1
         if len(window) <= self.lag:
             return None
         self._window.popleft()
-        self._belief = belief
-        domains = [model.observables[variable] for variable in self._asked]
-        beliefs = {d.name: distribution([d], x) for d, x in zip(domains, found, strict=True)}
         return beliefs if self._several else next(iter(beliefs.values()))
+
+    def _advance(self, window: list[dict[int, Any]], where: Callable[[int], str]) -> dict[Any, Any]:
+        """Return the beliefs in the first row of `window`, and move past it if that is full."""
+        model = self._model
+        sequences = self._sequences(window)
+        with model._explaining(sequences, where):
+            found, belief = model._method.update(sequences, self._asked)
+        if len(window) > self.lag:
+            self._belief = belief
+        domains = [model.observables[variable] for variable in self._asked]
+        return {d.name: distribution([d], x) for d, x in zip(domains, found, strict=True)}
 
     def _names_variables(self, observation: Any) -> bool:
         """Return whether `observation` is `{variable: value}`, and not one variable's value."""
@@ -107,9 +114,13 @@ class Stream:
                 values = counted_once(model.variables[variable], both, np.zeros(2, np.int64))[1:]
             if model._is_static(variable) and not np.isnan(values).all():
                 numbers[variable] = values
-            node: Any = model.nodes[model._place_at(variable, self.steps)]
-            row[variable] = node.log_density(values)[0]
+            row[variable] = self._cell(variable, values)
         return row, numbers
+
+    def _cell(self, variable: int, values: Floats) -> Floats:
+        """Return what the window keeps of a number that has just been seen."""
+        node: Any = self._model.nodes[self._model._place_at(variable, self.steps)]
+        return np.asarray(node.log_density(values)[0])
 
     def _sequences(self, window: list[dict[int, Any]]) -> Sequences:
         """Return `window` as the engine takes it. Every numeric variable has a likelihood."""

@@ -1,6 +1,6 @@
 """What joins a dynamic network to inference: its method, its evidence as arrays, its refusals."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -11,13 +11,19 @@ import numpy as np
 from pgm.arrays import Floats
 from pgm.data.series import SeriesData
 from pgm.data.series_forms import read_series
-from pgm.errors import EvidenceError, ImpossibleEvidenceError
+from pgm.errors import EvidenceError, ImpossibleEvidenceError, TooLargeError, listing
+from pgm.factors.factor_graph import FactorGraph
+from pgm.factors.mixture import Mixture
 from pgm.factors.observations import Expectations, Rows
 from pgm.factors.sequences import ImpossibleStepError, Sequences
 from pgm.inference.hmm.chain import Chain, hidden_variable
 from pgm.inference.interface.algorithm import InterfaceAlgorithm
+from pgm.inference.kalman.hybrid import HiddenSwitchError, Hybrid
+from pgm.inference.kalman.series import Series, numeric_links, switches_of
+from pgm.inference.kalman.smoothing import FlatError
 from pgm.inference.over_time import Method
 from pgm.inference.plan import TooWideError
+from pgm.networks.forecasts import normal_summary, poisson_summary
 from pgm.networks.queries import too_large
 from pgm.networks.timeline import Timeline
 
@@ -47,11 +53,40 @@ class Temporal(Timeline):
 
     @cached_property
     def _method(self) -> Method:
-        """The exact method that suits the model's shape."""
-        graph = self._factor_graph
+        """The exact method for the discrete variables."""
+        return self._method_of(self._factor_graph)
+
+    def _method_of(self, graph: FactorGraph) -> Method:
+        """Return the exact method that suits the shape of `graph`."""
         hidden = hidden_variable(graph)
         general = InterfaceAlgorithm(graph)
         return general if hidden is None else Chain(graph, hidden, general)
+
+    @cached_property
+    def _hybrid(self) -> Hybrid:
+        """The exact method for numbers too."""
+        own = self._factor_graph
+        return Hybrid(own, lambda graph: self._method if graph is own else self._method_of(graph))
+
+    def _answering(self, asked: Sequence[int] = ()) -> Method:
+        """Return the exact method for a question about the variables `asked`."""
+        has_numbers = self._hybrid.linked or not all(self._domains[v] for v in asked)
+        return self._hybrid if has_numbers else self._method
+
+    def _summary(
+        self,
+        variable: int,
+        found: Mixture | Floats,
+        sequences: Sequences,
+        rows: Rows,
+        smooth: bool,
+        quantiles: Sequence[float],
+    ) -> Floats:
+        """Return the statistics of what `_hybrid` has `found` for a number in some `rows`."""
+        if isinstance(found, Mixture):
+            return normal_summary(found, quantiles)
+        series = Series(self._factor_graph, sequences)
+        return poisson_summary(self.nodes, series, variable, found, rows, smooth, quantiles)
 
     def _read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
         """Return `evidence` as arrays, with the steps of each sequence together."""
@@ -70,7 +105,7 @@ class Temporal(Timeline):
 
         changing = {v: partial(log_densities, v) for v, _ in self._initial if v in data.values}
         seen = replace(seen, likelihoods={**seen.likelihoods, **changing})
-        sequences = Sequences(seen, data.grouping.bounds, weights=weights)
+        sequences = Sequences(seen, data.grouping.bounds, weights=weights, values=data.values)
         with self._explaining(sequences, lambda row: data.step(row, self.observables)):
             yield sequences
 
@@ -83,12 +118,37 @@ class Temporal(Timeline):
             names = [self.variables[v] for v in sorted(set(error.variables))]
             advice = "particle_filter() gives approximate beliefs for a step this wide."
             raise too_large(error, names, advice) from None
+        except HiddenSwitchError as error:
+            raise self._hides_both(error, sequences.step_of(error.row)) from None
+        except FlatError:
+            raise EvidenceError(
+                "A flat prior has no draws and no expected values, and the evidence does not "
+                "settle it. Give the model a prior: initial_cov= for a StateSpace, and otherwise "
+                "a finite std or cov in place of each infinite one."
+            ) from None
+        except OverflowError:
+            raise EvidenceError(
+                "The numbers grow past what floating point can hold. Look fewer steps ahead, or "
+                "check the coefficients that make the model explode."
+            ) from None
         except ImpossibleStepError as error:
             hint = self._hint(sequences.step_of(error.row))
             raise ImpossibleEvidenceError(
                 f"The evidence at {where(error.row)} has probability zero, given that before it. "
                 f"Check it against the zeros in the tables.{hint}"
             ) from None
+
+    def _hides_both(self, error: HiddenSwitchError, step: int) -> TooLargeError:
+        graph = self._factor_graph
+        regimes = listing([self.variables[v] for v in sorted(switches_of(graph, error.switched))])
+        links = numeric_links(graph, error.switched if error.number is None else error.number)
+        numbers = listing(dict.fromkeys(self.variables[v] for v, _ in links or [(error.switched, 0)]))
+        return TooLargeError(
+            f"At step {step}, the model hides both a regime ({regimes}) and a number ({numbers}), "
+            "so the exact answer is a mixture whose parts multiply at every step. Use "
+            "particle_filter(), with blank rows for any steps ahead; or give the regime at every "
+            "step; or for a few steps, use unroll(steps)."
+        )
 
     def _hint(self, step: int) -> str:
         """Return the advice for an impossible `step` at which an initial node has zeros."""
@@ -101,16 +161,16 @@ class Temporal(Timeline):
                     f"only the states that began the data: fit with pseudocount={{{name!r}: 1}}, "
                     f"or replace() the node {name!r}."
                 )
-        return ""
+        return " A variance of 0 also rules values out." if self._hybrid.linked else ""
 
     def _log_totals(self, data: SeriesData) -> Floats:
         """Return ln P(evidence) of each sequence in `data`."""
         with self._inferring(data) as sequences:
-            return self._method.log_totals(sequences)
+            return self._answering().log_totals(sequences)
 
     def _expectations(
         self, data: SeriesData, weights: Floats | None = None
     ) -> Iterator[Expectations]:
         """Yield the E step of EM in parts, keyed by place in `nodes`. `weights` are by sequence."""
         with self._inferring(data, weights) as sequences:
-            yield from self._method.expectations(sequences)
+            yield from self._answering().expectations(sequences)

@@ -60,7 +60,8 @@ class Hybrid(Method):
         self.graph = graph
         variables = range(len(graph.sizes))
         self._numeric = [v for v in variables if graph.is_continuous(v)]
-        self._linked = [v for v in self._numeric if is_linked(graph, v)]
+        self.linked = [v for v in self._numeric if is_linked(graph, v)]
+        """The Gaussian variables that are more than sensors."""
         self._parents = [{parent for parent, _ in numeric_links(graph, v)} for v in variables]
         self._children = reverse(self._parents)
         self._method = lru_cache(8)(lambda asked: method_of(with_parts_as_states(graph, asked)))
@@ -68,7 +69,7 @@ class Hybrid(Method):
 
     def groups(self, variables: Collection[int]) -> Iterator[list[int]]:
         """Yield the groups of the linked ones among `variables` and their numeric ancestors."""
-        left = set(breadth_first(self._parents, variables)).intersection(self._linked)
+        left = set(breadth_first(self._parents, variables)).intersection(self.linked)
         links = [left & {*up, *down} for up, down in zip(self._parents, self._children, strict=True)]
         while left:
             group = sorted(breadth_first(links, [min(left)]))
@@ -139,7 +140,7 @@ class Hybrid(Method):
         known = {variable for variable, codes in first.seen.codes.items() if codes[0] != MISSING}
         return sorted(
             variable
-            for group in self.groups(self._linked)
+            for group in self.groups(self.linked)
             if all(switches_of(self.graph, member) <= known for member in group)
             for variable in group
         )
@@ -150,7 +151,7 @@ class Hybrid(Method):
         """Like `update`, but with the Kalman filter for `linear`, whose belief comes last."""
         series = Series(self.graph, window)
         first = np.zeros(1, np.int64)
-        for group in self.groups(self._linked):
+        for group in self.groups(self.linked):
             needed = _needed(series, group, asked, first)
             if group[0] in linear:
                 if switch := self._hidden_switch(series, needed, goes_on=True):
@@ -158,7 +159,7 @@ class Hybrid(Method):
             elif (number := hidden_parent(series, needed)) is not None:
                 switched = next(v for v in group if switches_of(self.graph, v))
                 raise HiddenSwitchError(series.count - 1, switched, number)
-        split = Split(self, series, linear, [v for v in self._linked if v not in linear])
+        split = Split(self, series, linear, [v for v in self.linked if v not in linear])
         found = split.numbers(asked, series.count > 1, first)
         state = split.linear.advance() if split.linear else None
         if len(linear) == len(self.graph.sizes):
@@ -204,7 +205,7 @@ class Hybrid(Method):
 
     def draw_numbers(self, sequences: Sequences, rng: np.random.Generator) -> dict[int, Floats]:
         """Return a draw of the linked variables, for `sequences` in which every state is known."""
-        return Linear(Series(self.graph, sequences), self._linked, self._form_of).draw(rng)
+        return Linear(Series(self.graph, sequences), self.linked, self._form_of).draw(rng)
 
     def expectations(self, sequences: Sequences) -> Iterator[Expectations]:
         split = self._split(sequences)

@@ -20,9 +20,17 @@ from pgm.inference.kalman.state_space import StateSpaceForm
 class KalmanParticles:
     """A belief about some Gaussian `variables` for each particle, of which some are `asked`."""
 
-    def __init__(self, series: Series, variables: Sequence[int], asked: Sequence[int]) -> None:
+    def __init__(
+        self,
+        series: Series,
+        variables: Sequence[int],
+        asked: Sequence[int],
+        summary: Callable[[Mixture], Floats],
+    ) -> None:
         self.variables = variables
-        self.asked = asked
+        self.found: dict[int, list[Floats]] = {variable: [] for variable in asked}
+        """The `summary` of each asked variable's posterior, in each row so far."""
+        self._summary = summary
         read = [variable for variable in variables if variable in series.sequences.values]
         self._form = StateSpaceForm(series.graph, variables, read, [(v, 0) for v in asked])
         self._readings = series.readings(read)
@@ -44,8 +52,12 @@ class KalmanParticles:
         masses = np.concatenate([run.certain().sum(axis=1) for run in self._runs])
         logs[masses < masses[logs > -np.inf].max(initial=0)] = -np.inf
 
-    def posterior(self, variable: int, row: int, weights: Floats) -> Mixture:
-        """Return the posterior of an asked variable, in the `row` to which the particles moved."""
+    def record(self, row: int, weights: Floats) -> None:
+        """Add to `found` the `row` to which particles with these `weights` have moved."""
+        for variable, rows in self.found.items():
+            rows.append(self._summary(self._posterior(variable, row, weights))[0])
+
+    def _posterior(self, variable: int, row: int, weights: Floats) -> Mixture:
         parts = [run.moments(self._form.entries([(variable, 0)])) for run in self._runs]
         means, stds = (np.concatenate(each)[weights > 0].T for each in zip(*parts, strict=True))
         known = self._known[variable][row, :, None]
