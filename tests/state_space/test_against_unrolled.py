@@ -1,0 +1,184 @@
+"""Each call over time equals the unrolled network, which Gaussian factors answer by elimination."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import pgm
+from pgm.kernels.jit import compilation
+from pgm.kernels.kalman import tuning
+from tests.state_space.models import (
+    random_evidence,
+    random_model,
+    table,
+    unrolled_evidence,
+    unrolled_name,
+)
+
+STEPS = 4
+SHAPES = {"plain": {"switch": False}, "switched": {}, "exact": {"exact": True}, "flat": {"flat": True}}
+
+
+def case(shape, seed, steps=STEPS):
+    model = random_model(np.random.default_rng(seed), **SHAPES[shape])
+    proper = random_model(np.random.default_rng(seed), **SHAPES[shape] | {"flat": False})
+    return model, random_evidence(proper, steps, np.random.default_rng(seed))
+
+
+def assert_same(row, model, name, step, rows):
+    net = model.unroll(max(len(rows), step + 1))
+    expected = net.query(unrolled_name(model, name, step), unrolled_evidence(model, rows))
+    if model.node(name).domain:
+        assert_allclose(row, expected, atol=1e-9)
+        return
+    is_proper = np.isfinite(np.ravel(expected.std))
+    assert_allclose(np.ravel(row["std"]), np.ravel(expected.std), rtol=1e-7, atol=1e-7)
+    found = np.ravel(row["mean"])
+    assert_allclose(found, np.where(is_proper, np.ravel(expected.mean), np.nan), 1e-7, 1e-7)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("shape", SHAPES)
+def test_posteriors_and_likelihood(shape, seed):
+    model, rows = case(shape, seed)
+    names = list(model.variables)
+    found = []
+    for mode in ("never", "always"):
+        with compilation(mode):
+            calls = model.filter, model.smooth
+            found.append(([call(rows, names) for call in calls], model.log_likelihood(rows)))
+    (filtered, smoothed), total = found[0]
+    for step, name in enumerate(names * 2):
+        step %= STEPS
+        assert_same(filtered[name].iloc[step], model, name, step, rows[: step + 1])
+        assert_same(smoothed[name].iloc[step], model, name, step, rows)
+    expected = model.unroll(STEPS).log_probability(unrolled_evidence(model, rows))
+    assert [total, found[1][1]] == pytest.approx([expected] * 2, abs=1e-8)
+    for plain, compiled in zip(found[0][0], found[1][0], strict=True):
+        for name in names:
+            assert_allclose(compiled[name], plain[name], rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_predictions(seed, either_way):
+    model, rows = case("plain", seed)
+    for name, found in model.predict(rows, list(model.variables), steps=2).items():
+        assert_same(found.loc[STEPS + 1], model, name, STEPS + 1, rows)
+
+
+@pytest.mark.parametrize("lag", [0, 2])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_streams_equal_smoothing_what_they_have_seen(shape, lag, either_way):
+    model, rows = case(shape, seed=lag + 1, steps=6)
+    names = list(model.variables)
+    stream = model.stream(names, lag)
+    for step, row in enumerate(rows):
+        stream = pickle.loads(pickle.dumps(stream))
+        with pytest.raises(pgm.EvidenceError):
+            stream.update(row | {"A": "high"})
+        found = stream.update(row)
+        assert (found is None) == (step < lag)
+        for name, expected in model.smooth(rows[: step + 1], names).items() if found else ():
+            pd.testing.assert_series_equal(
+                found[name], expected.iloc[step - lag], check_names=False, atol=1e-8
+            )
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_many_series_in_short_runs_equal_each_alone(shape, either_way, monkeypatch):
+    model, _ = case(shape, 5)
+    proper = random_model(np.random.default_rng(5), **SHAPES[shape] | {"flat": False})
+    rng = np.random.default_rng(0)
+    series = [table(model, random_evidence(proper, steps, rng)) for steps in (1, 14, 2, 2, 9)]
+    names = list(model.variables)
+    alone = [(model.smooth(each, names), model.filter(each, names)) for each in series]
+    totals = [model.log_likelihood(each) for each in series]
+    long = pd.concat(series, keys=range(5), names=["id", "t"]).sort_index(level="t")
+    for name, value in {"RUN_CELLS": 300, "LEAST_TABLES": 3, "KEPT_CELLS": 900, "GROUP_ROWS": 16}.items():
+        monkeypatch.setattr(tuning, name, value)
+    assert_allclose(model.log_likelihood(long, by="id"), totals, rtol=1e-9)
+    for at, call in enumerate([model.smooth, model.filter]):
+        for name, found in call(long, names, by="id").items():
+            expected = pd.concat([each[at][name] for each in alone])
+            assert_allclose(found.sort_index(), expected, rtol=1e-7, atol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_most_likely_numbers(seed, either_way):
+    model, rows = case("switched", seed)
+    names = ["Bias", "A", "B", "S", "Mood"]
+    best = model.most_likely(rows, names)
+    means = model.smooth(rows, "A")["mean"]
+    assert_allclose(np.ravel(best.states["A"].tolist()), np.ravel(means), atol=1e-9)
+    whole = unrolled_evidence(model, rows) | unrolled_evidence(model, best.states.to_dict("records"))
+    assert best.log_probability == pytest.approx(model.unroll(STEPS).log_probability(whole))
+
+
+@pytest.mark.parametrize("shape", ["switched", "exact"])
+def test_draws_given_evidence_have_the_joint_posterior(shape, monkeypatch):
+    model, rows = case(shape, 2)
+    draws = model.sample(STEPS, rows, seed=0, sequences=4000)
+    cells = [("A", 0), ("A", 2), ("B", 3), ("Bias", 3), ("C", 1)]
+    found = np.hstack([np.vstack(draws[name][step::STEPS]) for name, step in cells])
+    names = [unrolled_name(model, *cell) for cell in cells]
+    expected = model.unroll(STEPS).query(names, unrolled_evidence(model, rows))
+    stds = np.asarray(expected.std) + 1e-6
+    assert_allclose((found.mean(axis=0) - expected.mean) / stds, 0, atol=0.07)
+    assert_allclose((np.cov(found.T) - expected.cov) / np.outer(stds, stds), 0, atol=0.09)
+
+
+def test_a_long_draw_goes_on_from_run_to_run(monkeypatch):
+    monkeypatch.setattr(tuning, "RUN_CELLS", 200)
+    monkeypatch.setattr(tuning, "KEPT_CELLS", 500)
+    walk = pgm.StateSpace(1, 1, 1, 0, 0, 1)
+    for given in (None, {3999: 500.0}):
+        path = walk.sample(4000, given, seed=0)["X"]
+        assert path.diff().std() == pytest.approx(1, abs=0.04)
+        assert path.diff().abs().max() < 5
+    assert path.iloc[-1] == pytest.approx(500)
+
+
+def test_both_tiers_draw_alike():
+    model, rows = case("switched", 0)
+    with compilation("never"):
+        plain = model.sample(6, rows, seed=3)
+    with compilation("always"):
+        assert_allclose(np.vstack(model.sample(6, rows, seed=3)["A"]), np.vstack(plain["A"]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hidden_regime_over_observed_numbers(seed, either_way):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng)
+    rows = random_evidence(model, STEPS, rng, always=("Bias", "A", "B", "C"), holes=0.9)
+    expected = model.unroll(STEPS).log_probability(unrolled_evidence(model, rows))
+    assert model.log_likelihood(rows) == pytest.approx(expected)
+    assert_same(model.smooth(rows, "S").iloc[1], model, "S", 1, rows)
+    for name, found in model.predict(rows, ["A", "Heat"]).items():
+        assert_same(found.iloc[0], model, name, STEPS, rows)
+    for row in rows:
+        row.pop("S", None)
+    stream = model.stream("S")
+    assert_allclose([stream.update(row) for row in rows], model.filter(rows, "S"), atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", ["switched", "flat"])
+def test_particles_where_a_regime_and_a_number_are_hidden(shape, either_way):
+    model, rows = case(shape, 1)
+    rows = [{name: value for name, value in row.items() if name != "S"} for row in rows]
+    for call in (model.filter, model.smooth, model.log_likelihood, model.most_likely):
+        with pytest.raises(pgm.TooLargeError, match="particle_filter"):
+            call(rows)
+    found = model.particle_filter(rows, ["S", "A", "Heat"], particles=4000, seed=0, quantiles=0.8)
+    net = model.unroll(STEPS)
+    given = unrolled_evidence(model, rows)
+    assert_allclose(found["S"].iloc[-1], net.query("S[3]", given), atol=0.04)
+    for name in ("A", "Heat"):
+        expected = net.query(f"{name}[3]", given)
+        slack = 0.08 * np.max(expected.std) + 1e-9
+        for label, value in [("mean", expected.mean), ("std", expected.std)]:
+            assert_allclose(np.ravel(found[name][label].iloc[-1]), np.ravel(value), atol=slack)
+        assert_allclose(np.ravel(found[name][0.8].iloc[-1]), np.ravel(expected.quantile(0.8)), atol=slack)
