@@ -1,6 +1,6 @@
 """Posteriors of numeric variables over time, as their means, spreads and quantiles."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -12,6 +12,7 @@ from pgm.data.states import label_index
 from pgm.errors import EvidenceError
 from pgm.factors.mixture import Mixture
 from pgm.factors.observations import Rows
+from pgm.graph.variables import Names, Variables
 from pgm.inference.kalman.series import Series
 from pgm.nodes.counts import Poisson
 from pgm.nodes.gaussian import Gaussian
@@ -36,14 +37,21 @@ def read_quantiles(quantiles: Quantiles, asked: Iterable[Node]) -> list[float]:
     return list(dict.fromkeys(map(float, listed)))
 
 
-def require_summarised(node: Node) -> None:
-    """Raise `EvidenceError` unless the posterior of `node` can be given."""
-    is_normal = isinstance(node, Gaussian) and node._is_normal
-    if not (node.domain or is_normal or type(node) is Poisson):
-        raise EvidenceError(
-            f"{node.name} is a {type(node).__name__} node, which can be observed or sampled but "
-            "not asked about. Ask about its parents."
-        )
+def summarised(names: Variables, nodes: Sequence[Node], asked: Names) -> list[int]:
+    """Return the positions of the variables that a question over time asks about."""
+    if isinstance(asked, Mapping):
+        raise EvidenceError(f"Name the variables to ask about, and pass {asked!r} as evidence.")
+    targets = names.select(asked)
+    for node in [nodes[target] for target in targets]:
+        is_normal = isinstance(node, Gaussian) and node._is_normal
+        if not (node.domain or is_normal or type(node) is Poisson):
+            raise EvidenceError(
+                f"{node.name} is a {type(node).__name__} node, which has numbers and not states, "
+                "and cannot be asked about. Ask about its parents."
+            )
+    if len(set(targets)) < len(targets):
+        raise EvidenceError(f"A variable is named twice in {asked!r}.")
+    return targets
 
 
 def normal_summary(posterior: Mixture, quantiles: Sequence[float]) -> Floats:

@@ -61,17 +61,13 @@ class NumberStream(Stream):
         self._belief = belief
         self._state = tuple(state or ())
         self._past = [*self._past[1:], window[0]]
-        answers = {}
-        for variable in self._asked:
-            if domain := model._domains[variable]:
-                answer = distribution([domain], found[variable][0])
-            else:
-                summary = model._summary(
-                    variable, found[variable], sequences, slice(1), True, self._quantiles
-                )
-                answer = pd.Series(summary.ravel(), summary_labels(model.nodes[variable], self._quantiles))
-            answers[model.variables[variable]] = answer
-        return answers
+        found = model._summaries(found, sequences, slice(1), True, self._quantiles)
+        return {model.variables[v]: self._labelled(v, found[v].ravel()) for v in self._asked}
+
+    def _labelled(self, variable: int, belief: Floats) -> pd.Series:
+        if domain := self._model._domains[variable]:
+            return distribution([domain], belief)
+        return pd.Series(belief, summary_labels(self._model.nodes[variable], self._quantiles))
 
     def _column(self, variable: int, rows: Sequence[dict[int, Any]]) -> Array:
         """Return the states or the values that some `rows` hold for `variable`."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pgm.arrays import Array, Codes, Floats, row_numbers
+from pgm.data.evidence import Observable
 from pgm.data.states import States
 from pgm.factors.observations import Observations
 from pgm.factors.sequences import Sequences
@@ -27,15 +28,20 @@ def sample_columns(
     columns = {}
     for variable, observable in enumerate(model.observables):
         if isinstance(observable, States):
-            column = observable.decode(codes[variable])
-        elif variable not in linked:
-            column = _numbers(model, variable, codes, seen.get(variable), shape, rng)
-        elif observable.components is None:
-            column = linked[variable][:, 0]
+            column = as_column(observable, codes[variable])
+        elif variable in linked:
+            column = as_column(observable, linked[variable])
         else:
-            column = np.fromiter(linked[variable], object)
+            column = _numbers(model, variable, codes, seen.get(variable), shape, rng)
         columns[observable.name] = column
     return columns
+
+
+def as_column(observable: Observable, values: Array) -> Any:
+    """Return the positions of states, or rows of numbers, as a column of a table."""
+    if isinstance(observable, States):
+        return observable.decode(values)
+    return values[:, 0] if observable.components is None else np.fromiter(values, object)
 
 
 def _linked_numbers(

@@ -1,6 +1,6 @@
 """What joins a dynamic network to inference: its method, its evidence as arrays, its refusals."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -68,25 +68,32 @@ class Temporal(Timeline):
         own = self._factor_graph
         return Hybrid(own, lambda graph: self._method if graph is own else self._method_of(graph))
 
+    def _has_numbers(self, asked: Sequence[int]) -> bool:
+        """Return whether a question about the variables `asked` needs more than `_method`."""
+        return bool(self._hybrid.linked) or not all(self._domains[v] for v in asked)
+
     def _answering(self, asked: Sequence[int] = ()) -> Method:
         """Return the exact method for a question about the variables `asked`."""
-        has_numbers = self._hybrid.linked or not all(self._domains[v] for v in asked)
-        return self._hybrid if has_numbers else self._method
+        return self._hybrid if self._has_numbers(asked) else self._method
 
-    def _summary(
+    def _summaries(
         self,
-        variable: int,
-        found: Mixture | Floats,
+        found: Mapping[int, Mixture | Floats],
         sequences: Sequences,
         rows: Rows,
         smooth: bool,
         quantiles: Sequence[float],
-    ) -> Floats:
-        """Return the statistics of what `_hybrid` has `found` for a number in some `rows`."""
-        if isinstance(found, Mixture):
-            return normal_summary(found, quantiles)
-        series = Series(self._factor_graph, sequences)
-        return poisson_summary(self.nodes, series, variable, found, rows, smooth, quantiles)
+    ) -> dict[int, Floats]:
+        """Return the posteriors `found` in some `rows`, with each number's as its statistics."""
+        summaries = {}
+        for variable, each in found.items():
+            if isinstance(each, Mixture):
+                each = normal_summary(each, quantiles)
+            elif not self._domains[variable]:
+                series = Series(self._factor_graph, sequences)
+                each = poisson_summary(self.nodes, series, variable, each, rows, smooth, quantiles)
+            summaries[variable] = each
+        return summaries
 
     def _read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
         """Return `evidence` as arrays, with the steps of each sequence together."""

@@ -16,9 +16,11 @@ import numpy as np
 from pgm.arrays import MISSING, Codes, Flags, Floats, Ints
 from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.linear_chain import Beliefs
+from pgm.factors.mixture import Mixture
 from pgm.factors.observations import Expectations, Rows
 from pgm.factors.sequences import Sequences
 from pgm.inference.kalman.linear import Linear
+from pgm.inference.kalman.particles import KalmanParticles
 from pgm.inference.kalman.regression import (
     log_densities,
     mixture,
@@ -206,6 +208,16 @@ class Hybrid(Method):
     def draw_numbers(self, sequences: Sequences, rng: np.random.Generator) -> dict[int, Floats]:
         """Return a draw of the linked variables, for `sequences` in which every state is known."""
         return Linear(Series(self.graph, sequences), self.linked, self._form_of).draw(rng)
+
+    def particles(
+        self, sequences: Sequences, asked: Sequence[int], summary: Callable[[Mixture], Floats]
+    ) -> KalmanParticles | None:
+        """Return the Gaussian variables that a particle filter must follow, if there are any."""
+        normal = [variable for variable in asked if self.graph.gaussian(variable)]
+        linked = [v for group in self.groups([*sequences.values, *asked]) for v in group]
+        variables = sorted({*normal, *linked})
+        series = Series(self.graph, sequences)
+        return KalmanParticles(series, variables, normal, summary) if variables else None
 
     def expectations(self, sequences: Sequences) -> Iterator[Expectations]:
         split = self._split(sequences)

@@ -28,8 +28,7 @@ class KalmanParticles:
         summary: Callable[[Mixture], Floats],
     ) -> None:
         self.variables = variables
-        self.found: dict[int, list[Floats]] = {variable: [] for variable in asked}
-        """The `summary` of each asked variable's posterior, in each row so far."""
+        self._found: dict[int, list[Floats]] = {variable: [] for variable in asked}
         self._summary = summary
         read = [variable for variable in variables if variable in series.sequences.values]
         self._form = StateSpaceForm(series.graph, variables, read, [(v, 0) for v in asked])
@@ -53,9 +52,13 @@ class KalmanParticles:
         logs[masses < masses[logs > -np.inf].max(initial=0)] = -np.inf
 
     def record(self, row: int, weights: Floats) -> None:
-        """Add to `found` the `row` to which particles with these `weights` have moved."""
-        for variable, rows in self.found.items():
+        """Summarise the `row` to which particles with these `weights` have moved."""
+        for variable, rows in self._found.items():
             rows.append(self._summary(self._posterior(variable, row, weights))[0])
+
+    def summaries(self) -> dict[int, Floats]:
+        """Return the `summary` of each asked variable's posterior, in each row so far."""
+        return {variable: np.array(rows) for variable, rows in self._found.items()}
 
     def _posterior(self, variable: int, row: int, weights: Floats) -> Mixture:
         parts = [run.moments(self._form.entries([(variable, 0)])) for run in self._runs]
