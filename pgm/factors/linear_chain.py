@@ -84,7 +84,7 @@ class LinearChain:
     def height(self) -> int:
         """The rows of a table: one for each reading and entry of the state, then spare ones."""
         noises = self.dynamics.noises.shape[1]
-        return self.state.stop + noises + (0 if self.dynamics.is_triangular else self.state.stop)
+        return max(self.state.stop * (1 if self.dynamics.is_triangular else 2) + noises, 1)
 
     def part(self, rows: slice, carried: Beliefs | None = None) -> "LinearChain":
         """Return some `rows`. If they start within a sequence, that has `carried` a belief."""

@@ -31,6 +31,8 @@ LEAST = 1e-300
 
 _WIDE = 8
 _LANES = (0,) * _WIDE
+_STRIDE = 40503
+_SCRAMBLE = 6364136223846793005
 
 
 class _Shape(NamedTuple):
@@ -207,6 +209,89 @@ def _has_settled(shape: _Shape, tables: Floats, is_flat: Flags, new: int, old: i
     return same
 
 
+@inline
+def _add_noises(
+    shape: _Shape,
+    tables: Floats,
+    is_flat: Flags,
+    top: int,
+    noises: Floats,
+    flat_noises: Flags,
+    kind: int,
+) -> int:
+    """Start the table at the row `top` with a step's noises, and return where its errors end."""
+    width = shape.width
+    start = top + shape.readings + shape.size
+    stop = start + shape.size
+    _clear(tables, (top + shape.triangle) * width, start * width)
+    for error in range(shape.noises):
+        target = top + error if error < shape.triangle else stop
+        noise = kind * shape.noises + error
+        is_used = _copy_noise(shape, tables, target * width, noises, noise)
+        is_flat[unsigned(target)] = is_used & flat_noises[unsigned(noise)]
+        stop += is_used & (error >= shape.triangle)
+    _clear(tables, stop * width, (top + shape.height) * width)
+    return stop
+
+
+@inline
+def _triangularise(
+    shape: _Shape,
+    tables: Floats,
+    is_flat: Flags,
+    top: int,
+    stop: int,
+    readings: Floats,
+    row: int,
+    ratios: Floats,
+    has_flat: bool,
+) -> None:
+    """Mix the errors from `top` to `stop`, until each reading and entry of the state adds one."""
+    count = shape.readings
+    width = shape.width
+    start = top + count + shape.size
+    for entry in range(count + shape.size):
+        slot = top + entry
+        spare = range(start, stop)
+        best = -1
+        if entry >= count or not np.isnan(readings[unsigned(row * count + entry)]):
+            if has_flat:
+                best = _pivot(width, tables, is_flat, slot, spare, entry, True)
+            if best < 0:
+                best = _pivot(width, tables, is_flat, slot, spare, entry, False)
+        if best < 0 and entry < count:
+            _swap(width, tables, is_flat, slot, stop)
+            stop += 1
+        if best > slot:
+            _swap(width, tables, is_flat, slot, best)
+        if best >= 0:
+            _reflect(width, tables, is_flat, slot, spare, entry, ratios, shape.is_exact | has_flat)
+    # Below the diagonal, the reflections have left only rounding.
+    for error in range(top + count + 1, stop):
+        for entry in range(count, min(error - top, count + shape.size)):
+            tables[unsigned(error * width + entry)] = 0.0
+
+
+@inline
+def _update(
+    shape: _Shape, tables: Floats, is_flat: Flags, top: int, readings: Floats, row: int, means: Floats
+) -> float:
+    """Move a row's means by its readings, and return the squared errors that those reveal."""
+    width = shape.width
+    own = row * width
+    distance = 0.0
+    for entry in range(shape.readings):
+        slot = top + entry
+        spread = tables[unsigned(slot * width + entry)]
+        innovation = readings[unsigned(row * shape.readings + entry)] - means[unsigned(own + entry)]
+        surprise = innovation * (1 / spread) if spread else 0.0
+        distance += 0.0 if is_flat[unsigned(slot)] else surprise * surprise
+        for at in range(entry - entry % _WIDE, width, _WIDE):
+            change = load(_LANES, tables, slot * width + at) * surprise
+            store(load(_LANES, means, own + at) + change, means, own + at)
+    return distance
+
+
 def square_root_filter(
     shape: _Shape,
     moves: Floats,
@@ -230,90 +315,59 @@ def square_root_filter(
 
     So many tables are already `made`. They hold the roots that the sequences start from.
     """
-    count, size, entries, noise_count, triangle, height, width, is_exact, _ = shape
+    count, size, entries, _, _, height, width, is_exact, _ = shape
     capacity = len(is_flat) // height
     ratios = np.empty(height)
-    # For each table: the table before it, the first row that had it, and its settled equal.
-    origins = np.empty((capacity, 3), np.int64)
-    for table in range(made):
-        origins[table, 2] = table
+    # For each table: the one before it, the first row that had it, and the one that it repeats.
+    befores = np.empty(capacity, np.int64)
+    first_rows = np.empty(capacity, np.int64)
+    equals = np.empty(capacity, np.int64)
     mask = 1
     while mask < 2 * capacity:
         mask = 2 * mask + 1
-    known = np.zeros(mask + 1, np.int32)
+    known = np.empty(mask + 1, np.int64)
+    for key in range(mask + 1):
+        known[key] = -1
     for sequence in range(len(bounds) - 1):
         last = first_tables[sequence]
         for row in range(bounds[sequence], bounds[sequence + 1]):
+            # A hash table finds any earlier row with the same root, kind and holes.
             kind = kinds[unsigned(row)]
-            values = row * count
-            key = last * 40503 + kind
+            key = last * _STRIDE + kind
             for entry in range(count):
-                key = 3 * key + np.isnan(readings[unsigned(values + entry)])
-            key = (key * 6364136223846793005 >> 32) & mask
-            while table := known[unsigned(key)]:
-                other = origins[unsigned(table), 1]
-                same = (origins[unsigned(table), 0] == last) & (kinds[unsigned(other)] == kind)
+                key = 3 * key + np.isnan(readings[unsigned(row * count + entry)])
+            key = (key * _SCRAMBLE >> 32) & mask
+            while known[key] >= 0:
+                other = first_rows[known[key]]
+                same = (befores[known[key]] == last) & (kinds[other] == kind)
                 for entry in range(count):
-                    is_hole = np.isnan(readings[unsigned(values + entry)])
+                    is_hole = np.isnan(readings[unsigned(row * count + entry)])
                     same &= is_hole == np.isnan(readings[unsigned(other * count + entry)])
                 if same:
                     break
                 key = (key + 1) & mask
 
-            if not table:
+            if known[key] < 0:
                 if made == capacity:
                     return row, made
-                table = known[unsigned(key)] = made
-                made += 1
-                top = table * height
-                start = top + count + size
-                has_flat = False
-                for error in range(height):
-                    is_flat[unsigned(top + error)] = False
+                top = made * height
+                old = last * height
                 for error in range(size):
-                    flat = is_flat[unsigned(last * height + count + error)]
-                    is_flat[unsigned(start + error)] = flat
-                    has_flat |= flat
-                _clear(tables, (top + triangle) * width, start * width)
-                stop = start + size
-                for error in range(noise_count):
-                    target = top + error if error < triangle else stop
-                    noise = kind * noise_count + error
-                    if _copy_noise(shape, tables, target * width, noises, noise):
-                        is_flat[unsigned(target)] = flat_noises[unsigned(noise)]
-                        has_flat |= flat_noises[unsigned(noise)]
-                        stop += error >= triangle
-                _clear(tables, stop * width, (top + height) * width)
-                careful = is_exact | has_flat
-                _predict(shape, tables, top * width, last * height * width, moves, kind, careful)
-                for entry in range(count + size):
-                    slot = top + entry
-                    spare = range(start, stop)
-                    best = -1
-                    if entry >= count or not np.isnan(readings[unsigned(values + entry)]):
-                        if has_flat:
-                            best = _pivot(width, tables, is_flat, slot, spare, entry, True)
-                        if best < 0:
-                            best = _pivot(width, tables, is_flat, slot, spare, entry, False)
-                    if best >= 0:
-                        if best != slot:
-                            _swap(width, tables, is_flat, slot, best)
-                        _reflect(width, tables, is_flat, slot, spare, entry, ratios, careful)
-                    elif entry < count:
-                        _swap(width, tables, is_flat, slot, stop)
-                        stop += 1
-                # Below the diagonal, the reflections have left only rounding.
-                for error in range(top + count + 1, stop):
-                    for entry in range(count, min(error - top, count + size)):
-                        tables[unsigned(error * width + entry)] = 0.0
-                has_settled = _has_settled(shape, tables, is_flat, top, last * height)
-                origins[unsigned(table), 0] = last
-                origins[unsigned(table), 1] = row
-                origins[unsigned(table), 2] = last if has_settled else table
-            table_of[unsigned(row)] = table
-            last = origins[unsigned(table), 2]
+                    is_flat[top + count + size + error] = is_flat[old + count + error]
+                stop = _add_noises(shape, tables, is_flat, top, noises, flat_noises, kind)
+                has_flat = False
+                for error in range(top, stop):
+                    has_flat |= is_flat[unsigned(error)]
+                _predict(shape, tables, top * width, old * width, moves, kind, is_exact | has_flat)
+                _triangularise(shape, tables, is_flat, top, stop, readings, row, ratios, has_flat)
+                befores[made] = last
+                first_rows[made] = row
+                equals[made] = last if _has_settled(shape, tables, is_flat, top, old) else made
+                known[key] = made
+                made += 1
+            table = table_of[unsigned(row)] = known[key]
+            last = equals[unsigned(table)]
 
-            own = row * width
             is_first = row == bounds[sequence]
             for at in range(0, width, _WIDE):
                 offset = offset_of[unsigned(row)] * entries + at
@@ -322,22 +376,11 @@ def square_root_filter(
                     if is_first:
                         before = first_means[unsigned(sequence * size + entry)]
                     else:
-                        before = means[unsigned(own - width + count + entry)]
+                        before = means[unsigned((row - 1) * width + count + entry)]
                     move = (kind * size + entry) * entries + at
                     total = total + load_some(_LANES, moves, move, entries - at, 0.0) * before
-                store(total, means, own + at)
-            distance = 0.0
-            for entry in range(count):
-                slot = table * height + entry
-                spread = tables[unsigned(slot * width + entry)]
-                if spread:
-                    expected = means[unsigned(own + entry)]
-                    surprise = (readings[unsigned(values + entry)] - expected) * (1 / spread)
-                    distance += 0.0 if is_flat[unsigned(slot)] else surprise * surprise
-                    for at in range(entry - entry % _WIDE, width, _WIDE):
-                        change = load(_LANES, tables, slot * width + at) * surprise
-                        store(load(_LANES, means, own + at) + change, means, own + at)
-            distances[unsigned(row)] = distance
+                store(total, means, row * width + at)
+            distances[row] = _update(shape, tables, is_flat, table * height, readings, row, means)
     return len(kinds), made
 
 
