@@ -87,7 +87,7 @@ class Run:
         """Return the means and stds of some `entries`: NaN and infinity where they are flat."""
         means, _, table_of, tables, is_flat = self.found
         rest = slice(self.chain.state.start, None)
-        span = _as_slice(entries)
+        span = as_slice(entries)
         loadings = tables[:, rest, span]
         stds = np.sqrt(np.einsum("tej,tej->tj", loadings, loadings))
         means = means[:, span]
@@ -98,7 +98,7 @@ class Run:
         return means, stds.take(table_of, axis=0)
 
 
-def _as_slice(places: Ints) -> slice | Ints:
+def as_slice(places: Ints) -> slice | Ints:
     """Return consecutive `places` as a slice, which needs no copy."""
     is_run = len(places) and (np.diff(places) == 1).all()
     return slice(places[0], places[-1] + 1) if is_run else places

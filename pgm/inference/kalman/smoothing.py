@@ -14,7 +14,7 @@ import numpy as np
 from pgm.arrays import Flags, Floats, Ints
 from pgm.factors.linear_chain import Beliefs, Dynamics, LinearChain
 from pgm.inference.kalman.filtering import states_before
-from pgm.inference.kalman.runs import Run, runs
+from pgm.inference.kalman.runs import Run, as_slice, runs
 from pgm.kernels.kalman import tuning
 from pgm.kernels.threads import spans
 
@@ -50,15 +50,16 @@ def reversed_chain(run: Run, entries: Ints, later: Beliefs | None) -> LinearChai
     state = chain.state
     count, size, width = len(chain.kinds), *chain.dynamics.moves.shape[1:]
     loadings = found.tables[:, state.start :]
-    kept = np.concatenate([np.arange(width - size, width), entries])
-    moves = loadings[:, :size].take(kept, axis=2)
-    noises = loadings[:, size:].take(kept, axis=2)
+    kept = slice(width - size, width), as_slice(entries)
+    moves, noises, offsets = (
+        np.concatenate([each[..., part] for part in kept], axis=-1)
+        for each in (loadings[:, :size], loadings[:, size:], found.means)
+    )
     if later is None:
         is_flat = found.is_flat[found.table_of[chain.bounds[:0:-1] - 1], state]
         later = _untouched(is_flat)
     rows = np.arange(count - 1, -1, -1)
     dynamics = Dynamics(moves, noises, found.is_flat[:, state.stop :])
-    offsets = found.means.take(kept, axis=1)
     bounds = count - chain.bounds[::-1]
     return LinearChain(dynamics, found.table_of[rows], offsets, rows, np.zeros((count, 0)), bounds, later)
 

@@ -114,86 +114,74 @@ def _swap(width: int, tables: Floats, is_flat: Flags, one: int, other: int) -> N
 
 
 @inline
-def _pivot(
-    width: int, tables: Floats, is_flat: Flags, slot: int, spare: range, entry: int, flat: bool
-) -> int:
-    """Return the error, among the flat ones or the others, with the greatest loading, or -1."""
-    best = -1
-    most = LEAST
+def _pivot(width: int, tables: Floats, slot: int, spare: range, entry: int, column: Floats) -> int:
+    """Return the error with the greatest loading on `entry`, or -1. Put the spare ones' in `column`."""
     own = abs(tables[unsigned(slot * width + entry)])
-    if (own > most) & (is_flat[unsigned(slot)] == flat):
-        best = slot
-        most = own
+    best = slot if own > LEAST else -1
+    most = max(own, LEAST)
     for error in spare:
-        loading = abs(tables[unsigned(error * width + entry)])
-        if (loading > most) & (is_flat[unsigned(error)] == flat):
-            best = error
-            most = loading
+        loading = column[unsigned(error - spare.start)] = tables[unsigned(error * width + entry)]
+        best = error if abs(loading) > most else best
+        most = max(abs(loading), most)
     return best
 
 
 @inline
-def _subtract(
-    width: int, tables: Floats, spare: range, at: int, ratios: Floats, shift: Vector, sizes: Vector
-) -> None:
-    """Take a multiple of `shift` from each spare error, and keep zeros exact."""
-    for error in spare:
-        ratio = ratios[unsigned(error - spare.start)]
-        loadings = load(_LANES, tables, error * width + at)
-        terms = _magnitude(loadings) + sizes * abs(ratio)
-        store(_clean(loadings - shift * ratio, terms), tables, error * width + at)
+def _flat_pivot(width: int, tables: Floats, is_flat: Flags, errors: range, entry: int) -> int:
+    """Return the flat error with the greatest loading on `entry`, or -1."""
+    best = -1
+    most = LEAST
+    for error in errors:
+        loading = abs(tables[unsigned(error * width + entry)]) * is_flat[unsigned(error)]
+        best = error if loading > most else best
+        most = max(loading, most)
+    return best
 
 
 @inline
 def _reflect(
-    width: int,
-    tables: Floats,
-    is_flat: Flags,
-    slot: int,
-    spare: range,
-    entry: int,
-    ratios: Floats,
-    careful: bool,
+    width: int, tables: Floats, slot: int, spare: range, entry: int, column: Floats, careful: bool
 ) -> None:
-    """Mix the error at `slot` with the spare ones of its sort, so that it alone loads `entry`."""
-    flat = is_flat[unsigned(slot)]
+    """Mix the error at `slot` with the spare ones, to take over their loadings `column`."""
     inverse = 1 / tables[unsigned(slot * width + entry)]
     squares = 1.0
-    for error in spare:
-        ratio = tables[unsigned(error * width + entry)] * inverse
-        ratio = ratio if is_flat[unsigned(error)] == flat else 0.0
-        ratios[unsigned(error - spare.start)] = ratio
+    for error in range(len(spare)):
+        ratio = column[unsigned(error)] = column[unsigned(error)] * inverse
         squares += ratio * ratio
     norm = math.sqrt(squares)
     shrink = 1 / norm
     share = 1 / (norm + squares)
-    for at in range(entry - entry % _WIDE, width, _WIDE):
+    for at in range(entry & -_WIDE, width, _WIDE):
+        first = spare.start * width + at
         own = load(_LANES, tables, slot * width + at)
         mixed = full(_LANES, 0.0)
         sizes = _magnitude(own)
-        for error in spare:
-            term = load(_LANES, tables, error * width + at) * ratios[unsigned(error - spare.start)]
+        for error in range(len(spare)):
+            term = load(_LANES, tables, first + error * width) * column[unsigned(error)]
             mixed = mixed + term
             if careful:
                 sizes = sizes + _magnitude(term)
         shift = own * shrink + mixed * share
-        own = own + mixed
-        if careful:
-            own = _clean(own, sizes)
-            _subtract(width, tables, spare, at, ratios, shift, sizes * shrink)
-        else:
-            for error in spare:
-                ratio = ratios[unsigned(error - spare.start)]
-                place = error * width + at
-                store(load(_LANES, tables, place) - shift * ratio, tables, place)
+        for error in range(len(spare)):
+            ratio = column[unsigned(error)]
+            old = load(_LANES, tables, first + error * width)
+            new = old - shift * ratio
+            if careful:
+                new = _clean(new, _magnitude(old) + sizes * abs(ratio * shrink))
+            store(new, tables, first + error * width)
+        own = _clean(own + mixed, sizes) if careful else own + mixed
         store(own * math.copysign(shrink, inverse), tables, slot * width + at)
-    if flat:
-        for error in spare:
-            ratio = tables[unsigned(error * width + entry)] / tables[unsigned(slot * width + entry)]
-            ratios[unsigned(error - spare.start)] = ratio
-        for at in range(entry - entry % _WIDE, width, _WIDE):
-            own = load(_LANES, tables, slot * width + at)
-            _subtract(width, tables, spare, at, ratios, own, _magnitude(own))
+
+
+@inline
+def _swamp(width: int, tables: Floats, slot: int, spare: range, entry: int) -> None:
+    """Let the flat error at `slot` take over the spare errors' loadings on `entry`."""
+    for error in spare:
+        ratio = tables[unsigned(error * width + entry)] / tables[unsigned(slot * width + entry)]
+        for at in range(entry & -_WIDE, width, _WIDE):
+            old = load(_LANES, tables, error * width + at)
+            shift = load(_LANES, tables, slot * width + at) * ratio
+            store(_clean(old - shift, _magnitude(old) + _magnitude(shift)), tables, error * width + at)
 
 
 @inline
@@ -235,44 +223,6 @@ def _add_noises(
 
 
 @inline
-def _triangularise(
-    shape: _Shape,
-    tables: Floats,
-    is_flat: Flags,
-    top: int,
-    stop: int,
-    readings: Floats,
-    row: int,
-    ratios: Floats,
-    has_flat: bool,
-) -> None:
-    """Mix the errors from `top` to `stop`, until each reading and entry of the state adds one."""
-    count = shape.readings
-    width = shape.width
-    start = top + count + shape.size
-    for entry in range(count + shape.size):
-        slot = top + entry
-        spare = range(start, stop)
-        best = -1
-        if entry >= count or not np.isnan(readings[unsigned(row * count + entry)]):
-            if has_flat:
-                best = _pivot(width, tables, is_flat, slot, spare, entry, True)
-            if best < 0:
-                best = _pivot(width, tables, is_flat, slot, spare, entry, False)
-        if best < 0 and entry < count:
-            _swap(width, tables, is_flat, slot, stop)
-            stop += 1
-        if best > slot:
-            _swap(width, tables, is_flat, slot, best)
-        if best >= 0:
-            _reflect(width, tables, is_flat, slot, spare, entry, ratios, shape.is_exact | has_flat)
-    # Below the diagonal, the reflections have left only rounding.
-    for error in range(top + count + 1, stop):
-        for entry in range(count, min(error - top, count + shape.size)):
-            tables[unsigned(error * width + entry)] = 0.0
-
-
-@inline
 def _update(
     shape: _Shape, tables: Floats, is_flat: Flags, top: int, readings: Floats, row: int, means: Floats
 ) -> float:
@@ -286,7 +236,7 @@ def _update(
         innovation = readings[unsigned(row * shape.readings + entry)] - means[unsigned(own + entry)]
         surprise = innovation * (1 / spread) if spread else 0.0
         distance += 0.0 if is_flat[unsigned(slot)] else surprise * surprise
-        for at in range(entry - entry % _WIDE, width, _WIDE):
+        for at in range(entry & -_WIDE, width, _WIDE):
             change = load(_LANES, tables, slot * width + at) * surprise
             store(load(_LANES, means, own + at) + change, means, own + at)
     return distance
@@ -317,7 +267,7 @@ def square_root_filter(
     """
     count, size, entries, _, _, height, width, is_exact, _ = shape
     capacity = len(is_flat) // height
-    ratios = np.empty(height)
+    column = np.empty(height)
     # For each table: the one before it, the first row that had it, and the one that it repeats.
     befores = np.empty(capacity, np.int64)
     first_rows = np.empty(capacity, np.int64)
@@ -358,8 +308,33 @@ def square_root_filter(
                 has_flat = False
                 for error in range(top, stop):
                     has_flat |= is_flat[unsigned(error)]
-                _predict(shape, tables, top * width, old * width, moves, kind, is_exact | has_flat)
-                _triangularise(shape, tables, is_flat, top, stop, readings, row, ratios, has_flat)
+                careful = is_exact | has_flat
+                _predict(shape, tables, top * width, old * width, moves, kind, careful)
+                start = top + count + size
+                for entry in range(count + size):
+                    slot = top + entry
+                    spare = range(start, stop)
+                    best = _pivot(width, tables, slot, spare, entry, column)
+                    flat = _flat_pivot(width, tables, is_flat, range(slot, stop), entry) if has_flat else -1
+                    best = flat if flat >= 0 else best
+                    if entry < count and (best < 0 or np.isnan(readings[unsigned(row * count + entry)])):
+                        best = stop
+                    if best > slot:
+                        column[unsigned(best - start)] = tables[unsigned(slot * width + entry)]
+                        _swap(width, tables, is_flat, slot, best)
+                    if best == stop:
+                        stop += 1
+                    elif best >= 0:
+                        if flat >= 0:
+                            for error in spare:
+                                column[unsigned(error - start)] *= is_flat[unsigned(error)]
+                        _reflect(width, tables, slot, spare, entry, column, careful)
+                        if flat >= 0:
+                            _swamp(width, tables, slot, spare, entry)
+                # Below the diagonal, the reflections have left only rounding.
+                for error in range(top + count + 1, stop):
+                    for entry in range(count, min(error - top, count + size)):
+                        tables[unsigned(error * width + entry)] = 0.0
                 befores[made] = last
                 first_rows[made] = row
                 equals[made] = last if _has_settled(shape, tables, is_flat, top, old) else made
