@@ -74,8 +74,7 @@ def _predict(
             total = full(_LANES, 0.0)
             sizes = full(_LANES, 0.0)
             for entry in range(error, size):
-                move = (kind * size + entry) * entries + at
-                term = load_some(_LANES, moves, move, entries - at, 0.0)
+                term = load(_LANES, moves, (kind * size + entry) * width + at)
                 term = term * tables[unsigned(root + entry)]
                 total = total + term
                 if careful:
@@ -90,7 +89,7 @@ def _copy_noise(shape: _Shape, tables: Floats, target: int, noises: Floats, nois
     """Copy one error's loadings, and return whether it has any."""
     most = full(_LANES, 0.0)
     for at in range(0, shape.width, _WIDE):
-        loadings = load_some(_LANES, noises, noise * shape.entries + at, shape.entries - at, 0.0)
+        loadings = load(_LANES, noises, noise * shape.width + at)
         store(loadings, tables, target + at)
         most = greater(most, _magnitude(loadings))
     return bool(greatest(most) > 0)
@@ -352,8 +351,7 @@ def square_root_filter(
                         before = first_means[unsigned(sequence * size + entry)]
                     else:
                         before = means[unsigned((row - 1) * width + count + entry)]
-                    move = (kind * size + entry) * entries + at
-                    total = total + load_some(_LANES, moves, move, entries - at, 0.0) * before
+                    total = total + load(_LANES, moves, (kind * size + entry) * width + at) * before
                 store(total, means, row * width + at)
             distances[row] = _update(shape, tables, is_flat, table * height, readings, row, means)
     return len(kinds), made
@@ -361,6 +359,14 @@ def square_root_filter(
 
 _FILTER = VectorKernel(square_root_filter, compile_seconds=4)
 KALMAN = Accelerator("the Kalman filter", _FILTER)
+
+
+def _padded(loadings: Floats, width: int) -> Floats:
+    if loadings.shape[2] == width:
+        return loadings
+    padded = np.zeros((*loadings.shape[:2], width))
+    padded[..., : loadings.shape[2]] = loadings
+    return padded
 
 
 def compiled_filter(chain: LinearChain, capacity: int) -> Filtered:
@@ -379,6 +385,7 @@ def compiled_filter(chain: LinearChain, capacity: int) -> Filtered:
     tables[:given, state, state] = chain.before.roots
     is_flat[:given, state] = chain.before.is_flat
     found = np.empty(rows, np.int64), np.empty((rows, width)), np.empty(rows)
+    moves, noises = _padded(moves, width), _padded(noises, width)
     inputs = moves, noises, flat_noises, chain.kinds, chain.offsets, chain.offset_of, chain.readings
     rows, made = _FILTER.compiled(
         _Shape(*sizes, bool(is_exact), bool(is_tracked)),
