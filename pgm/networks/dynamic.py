@@ -23,6 +23,7 @@ from pgm.errors import (
     listing,
 )
 from pgm.factors.sequences import ImpossibleStepError
+from pgm.factors.sequences import Sequences as SequenceArrays
 from pgm.graph.variables import Name, Names, is_name
 from pgm.inference.over_time import Method
 from pgm.inference.particle_filter import particle_filter
@@ -32,9 +33,10 @@ from pgm.memory import require
 from pgm.networks.action_stream import ActionStream
 from pgm.networks.actions import Acted
 from pgm.networks.findings import by_step
-from pgm.networks.queries import discrete
+from pgm.networks.forecasts import Quantiles, normal_summary, read_quantiles, summarised, summary_labels
+from pgm.networks.number_stream import NumberStream
 from pgm.networks.results import Explanation
-from pgm.networks.series_samples import sample_columns
+from pgm.networks.series_samples import as_column, sample_columns
 from pgm.networks.stream import Stream
 from pgm.networks.temporal import Temporal
 from pgm.views.dynamic import dynamic_scene
@@ -49,8 +51,12 @@ class _Reading(TypedDict, total=False):
     clamp: bool | None
 
 
+class _Asking(_Reading, total=False):
+    quantiles: Quantiles
+
+
 class _Chain(Protocol):
-    """A chain or an HMM, whose calls are about its state unless they name a variable."""
+    """A template, whose calls are about its state unless they name a variable."""
 
     @property
     def transition(self) -> pd.DataFrame: ...
@@ -115,42 +121,55 @@ class DynamicBayesNet(Temporal):
                 f"or lag=, or ask for one of {listing(self.variables)}."
             )
         if variables is not None:
-            return discrete(self.names, self.observables, variables), not is_name(variables)
+            return summarised(self.names, self.nodes, variables), not is_name(variables)
         if self._subject is not None:
             return [self._subject], False
-        discretes = [v for v, domain in enumerate(self._domains) if domain]
-        return [v for v in discretes if self.nodes[v].is_chance], True
+        parents = {link.variable for role in self._roles for link in role.links}
+        chances = [v for v in range(len(self.names)) if self.nodes[v].is_chance]
+        return [v for v in chances if self._domains[v] or v in parents], True
 
     def _beliefs(
-        self, found: Mapping[int, Floats], index: pd.Index, several: bool
+        self, found: Mapping[int, Floats], index: pd.Index, several: bool, quantiles: list[float]
     ) -> pd.DataFrame | _Frames:
-        states = self.observables
-        frames = {
-            states[v].name: pd.DataFrame(beliefs, index, states[v].index, copy=False)
-            for v, beliefs in found.items()
-        }
+        frames = {}
+        for variable, beliefs in found.items():
+            domain = self._domains[variable]
+            labels = domain.index if domain else summary_labels(self.nodes[variable], quantiles)
+            rows = beliefs.reshape(len(index), len(labels))
+            frames[self.variables[variable]] = pd.DataFrame(rows, index, labels, copy=False)
         return frames if several else next(iter(frames.values()))
 
     def _posteriors(
-        self, data: SeriesData, variables: Names | None, find: Callable[..., Mapping[int, Floats]]
+        self,
+        data: SeriesData,
+        variables: Names | None,
+        quantiles: Quantiles,
+        find: Callable[[SequenceArrays, list[int], list[float]], Mapping[int, Floats]],
     ) -> pd.DataFrame | _Frames:
         asked, several = self._asked(variables)
+        shares = read_quantiles(quantiles, [self.nodes[variable] for variable in asked])
         with self._inferring(data) as sequences:
-            found = find(sequences, asked)
+            found = find(sequences, asked, shares)
         restored = {variable: data.grouping.restore(found[variable]) for variable in asked}
-        return self._beliefs(restored, data.index, several)
+        return self._beliefs(restored, data.index, several, shares)
+
+    def _exactly(
+        self, sequences: SequenceArrays, asked: list[int], quantiles: list[float], smooth: bool
+    ) -> dict[int, Floats]:
+        found = self._answering(asked).posteriors(sequences, asked, smooth)
+        return self._summaries(found, sequences, slice(None), smooth, quantiles)
 
     @overload
     def filter(
-        self: _Chain, evidence: Sequences, variables: None = None, **options: Unpack[_Reading]
+        self: _Chain, evidence: Sequences, variables: None = None, **options: Unpack[_Asking]
     ) -> pd.DataFrame: ...
     @overload
     def filter(  # type: ignore[overload-overlap]
-        self, evidence: Sequences, variables: Name, **options: Unpack[_Reading]
+        self, evidence: Sequences, variables: Name, **options: Unpack[_Asking]
     ) -> pd.DataFrame: ...
     @overload
     def filter(
-        self, evidence: Sequences, variables: _Several = None, **options: Unpack[_Reading]
+        self, evidence: Sequences, variables: _Several = None, **options: Unpack[_Asking]
     ) -> _Frames: ...
     def filter(
         self,
@@ -159,6 +178,7 @@ class DynamicBayesNet(Temporal):
         *,
         by: By | None = None,
         clamp: bool | None = None,
+        quantiles: Quantiles = None,
     ) -> pd.DataFrame | _Frames:
         """Return P(variable at t | evidence through t), by the forward algorithm.
 
@@ -168,17 +188,20 @@ class DynamicBayesNet(Temporal):
             A row for each step from 0: a DataFrame, a list of dicts, one variable's values, or
             cells such as `{"Rain[2]": True}`. None or NaN is a hole.
         variables
-            One variable or several. By default a chain's or an HMM's state, and otherwise every
-            discrete variable.
+            One variable or several. By default a template's state, and otherwise every variable
+            that is discrete or has children.
         by
             The columns or index levels that tell sequences apart.
         clamp
-            Whether a column for an HMM's hidden state is evidence. By default it is ignored.
+            Whether a column for a template's hidden state is evidence. By default it is ignored.
+        quantiles
+            Shares such as `[0.05, 0.95]`, each of which adds a column for a numeric variable.
 
         Returns
         -------
         DataFrame, or dict of them
             Steps by states, with the index of the evidence. Several variables give one for each.
+            A numeric variable has the columns `mean` and `std`, over its entries if it is a vector.
 
         Examples
         --------
@@ -188,19 +211,19 @@ class DynamicBayesNet(Temporal):
         [0.818, 0.883]
         """
         data = self._read(evidence, by, clamp)
-        return self._posteriors(data, variables, partial(self._method.posteriors, smooth=False))
+        return self._posteriors(data, variables, quantiles, partial(self._exactly, smooth=False))
 
     @overload
     def smooth(
-        self: _Chain, evidence: Sequences, variables: None = None, **options: Unpack[_Reading]
+        self: _Chain, evidence: Sequences, variables: None = None, **options: Unpack[_Asking]
     ) -> pd.DataFrame: ...
     @overload
     def smooth(  # type: ignore[overload-overlap]
-        self, evidence: Sequences, variables: Name, **options: Unpack[_Reading]
+        self, evidence: Sequences, variables: Name, **options: Unpack[_Asking]
     ) -> pd.DataFrame: ...
     @overload
     def smooth(
-        self, evidence: Sequences, variables: _Several = None, **options: Unpack[_Reading]
+        self, evidence: Sequences, variables: _Several = None, **options: Unpack[_Asking]
     ) -> _Frames: ...
     def smooth(
         self,
@@ -209,6 +232,7 @@ class DynamicBayesNet(Temporal):
         *,
         by: By | None = None,
         clamp: bool | None = None,
+        quantiles: Quantiles = None,
     ) -> pd.DataFrame | _Frames:
         """Return P(variable at t | all the evidence), by the forward-backward algorithm.
 
@@ -218,17 +242,20 @@ class DynamicBayesNet(Temporal):
             A row for each step from 0: a DataFrame, a list of dicts, one variable's values, or
             cells such as `{"Rain[2]": True}`. None or NaN is a hole.
         variables
-            One variable or several. By default a chain's or an HMM's state, and otherwise every
-            discrete variable.
+            One variable or several. By default a template's state, and otherwise every variable
+            that is discrete or has children.
         by
             The columns or index levels that tell sequences apart.
         clamp
-            Whether a column for an HMM's hidden state is evidence. By default it is ignored.
+            Whether a column for a template's hidden state is evidence. By default it is ignored.
+        quantiles
+            Shares such as `[0.05, 0.95]`, each of which adds a column for a numeric variable.
 
         Returns
         -------
         DataFrame, or dict of them
             Steps by states, with the index of the evidence. Several variables give one for each.
+            A numeric variable has the columns `mean` and `std`, over its entries if it is a vector.
 
         Examples
         --------
@@ -238,7 +265,7 @@ class DynamicBayesNet(Temporal):
         [0.883, 0.883]
         """
         data = self._read(evidence, by, clamp)
-        return self._posteriors(data, variables, partial(self._method.posteriors, smooth=True))
+        return self._posteriors(data, variables, quantiles, partial(self._exactly, smooth=True))
 
     @overload
     def particle_filter(
@@ -247,7 +274,7 @@ class DynamicBayesNet(Temporal):
         variables: None = None,
         particles: int = ...,
         seed: Seed = ...,
-        **options: Unpack[_Reading],
+        **options: Unpack[_Asking],
     ) -> pd.DataFrame: ...
     @overload
     def particle_filter(  # type: ignore[overload-overlap]
@@ -256,7 +283,7 @@ class DynamicBayesNet(Temporal):
         variables: Name,
         particles: int = ...,
         seed: Seed = ...,
-        **options: Unpack[_Reading],
+        **options: Unpack[_Asking],
     ) -> pd.DataFrame: ...
     @overload
     def particle_filter(
@@ -265,7 +292,7 @@ class DynamicBayesNet(Temporal):
         variables: _Several = None,
         particles: int = ...,
         seed: Seed = ...,
-        **options: Unpack[_Reading],
+        **options: Unpack[_Asking],
     ) -> _Frames: ...
     def particle_filter(
         self,
@@ -276,12 +303,15 @@ class DynamicBayesNet(Temporal):
         *,
         by: By | None = None,
         clamp: bool | None = None,
+        quantiles: Quantiles = None,
     ) -> pd.DataFrame | _Frames:
-        """Return an estimate of `filter` by sampling, for steps too wide for exact work.
+        """Return an estimate of `filter` by sampling, for a model beyond exact work.
+
+        That is one whose steps are too wide, or that hides both a regime and a number.
 
         Parameters
         ----------
-        evidence, variables, by, clamp
+        evidence, variables, by, clamp, quantiles
             As for `filter`.
         particles
             How many draws are carried from step to step.
@@ -292,6 +322,7 @@ class DynamicBayesNet(Temporal):
         -------
         DataFrame, or dict of them
             Steps by states, with the index of the evidence. Several variables give one for each.
+            A numeric variable has the columns `mean` and `std`, over its entries if it is a vector.
 
         Examples
         --------
@@ -304,17 +335,20 @@ class DynamicBayesNet(Temporal):
         count = count_of("particles", particles, least=1)
         require(8 * count * (self.order + 1) * (len(self.names) + 4), "The particles", "Use fewer.")
 
-        def find(sequences: Any, asked: list[int]) -> Mapping[int, Floats]:
+        def find(sequences: SequenceArrays, asked: list[int], shares: list[float]) -> Mapping[int, Floats]:
+            numbers = self._hybrid.particles(sequences, asked, partial(normal_summary, quantiles=shares))
             try:
-                return particle_filter(self._simulator, sequences, asked, count, generator(seed))
+                found = particle_filter(self._simulator, sequences, asked, count, generator(seed), numbers)
             except ImpossibleStepError as error:
                 raise ConvergenceError(
                     f"None of {count:,} particles fits the evidence at "
                     f"{data.step(error.row, self.observables)}. It is impossible, or so unlikely "
                     "that it needs more particles."
                 ) from None
+            found = self._summaries(found, sequences, slice(None), False, shares)
+            return found | (numbers.summaries() if numbers else {})
 
-        return self._posteriors(data, variables, find)
+        return self._posteriors(data, variables, quantiles, find)
 
     @overload
     def predict(
@@ -322,11 +356,11 @@ class DynamicBayesNet(Temporal):
         evidence: Sequences,
         variables: None = None,
         steps: int = 1,
-        **options: Unpack[_Reading],
+        **options: Unpack[_Asking],
     ) -> pd.DataFrame: ...
     @overload
     def predict(  # type: ignore[overload-overlap]
-        self, evidence: Sequences, variables: Name, steps: int = 1, **options: Unpack[_Reading]
+        self, evidence: Sequences, variables: Name, steps: int = 1, **options: Unpack[_Asking]
     ) -> pd.DataFrame: ...
     @overload
     def predict(
@@ -334,7 +368,7 @@ class DynamicBayesNet(Temporal):
         evidence: Sequences,
         variables: _Several = None,
         steps: int = 1,
-        **options: Unpack[_Reading],
+        **options: Unpack[_Asking],
     ) -> _Frames: ...
     def predict(
         self,
@@ -344,12 +378,13 @@ class DynamicBayesNet(Temporal):
         *,
         by: By | None = None,
         clamp: bool | None = None,
+        quantiles: Quantiles = None,
     ) -> pd.DataFrame | _Frames:
         """Return P(variable at t | evidence) for the `steps` that follow the evidence.
 
         Parameters
         ----------
-        evidence, variables, by, clamp
+        evidence, variables, by, clamp, quantiles
             As for `filter`.
         steps
             How far to look ahead.
@@ -369,13 +404,15 @@ class DynamicBayesNet(Temporal):
         data = self._read(evidence, by, clamp)
         steps = count_of("steps", steps, least=1)
         asked, several = self._asked(variables)
+        shares = read_quantiles(quantiles, [self.nodes[variable] for variable in asked])
         if data.grouping.labels is None or data.count:
             size = 32 * steps * max(len(data.lengths), 1)
             require(size, f"Predicting {steps:,} steps", "Ask for fewer.")
             data.extend(steps)
         with self._inferring(data) as sequences:
-            found = self._method.latest(sequences, asked, steps)
-        return self._beliefs(found, data.grouping.last_steps(steps), several)
+            found = self._answering(asked).latest(sequences, asked, steps)
+            found = self._summaries(found, sequences, sequences.last_rows(steps), False, shares)
+        return self._beliefs(found, data.grouping.last_steps(steps), several, shares)
 
     @overload
     def log_likelihood(
@@ -397,7 +434,7 @@ class DynamicBayesNet(Temporal):
         by
             The columns or index levels that tell sequences apart.
         clamp
-            Whether a column for an HMM's hidden state is evidence. By default it is ignored.
+            Whether a column for a template's hidden state is evidence. By default it is ignored.
 
         Returns
         -------
@@ -433,8 +470,8 @@ class DynamicBayesNet(Temporal):
         evidence, by, clamp
             As for `filter`.
         variables
-            By default all the discrete variables but the sensors, whose holes are summed over. A
-            sensor is a repeating variable that has a column of evidence and no children.
+            By default those of `filter` but the sensors, whose holes are summed over. A sensor is
+            a repeating variable that has a column of evidence and no children.
 
         Returns
         -------
@@ -454,10 +491,10 @@ class DynamicBayesNet(Temporal):
             asked = sorted(set(asked) - self._sensors(data))
         self._require_traceable(asked, data)
         with self._inferring(data) as sequences:
-            totals, codes = self._method.best(sequences, asked)
-        domains = self.observables
+            totals, codes = self._answering().best(sequences, asked)
         columns = {
-            domains[v].name: domains[v].decode(data.grouping.restore(codes[v])) for v in asked
+            self.variables[v]: as_column(self.observables[v], data.grouping.restore(codes[v]))
+            for v in asked
         }
         if several or (variables is None and not self._hides):
             states: Any = pd.DataFrame(columns, data.index, copy=False)
@@ -467,16 +504,21 @@ class DynamicBayesNet(Temporal):
         return Explanation(states, data.grouping.per_sequence(totals, "log_probability"))
 
     def _sensors(self, data: SeriesData) -> set[int]:
-        observed = {v for v in (*data.codes, *data.uncertain) if not self._is_static(v)}
+        observed = {v for v in (*data.codes, *data.values, *data.uncertain) if not self._is_static(v)}
         roles = (self._acted or self)._roles
         return observed - {link.variable for role in roles for link in role.links}
 
     def _require_traceable(self, asked: Sequence[int], data: SeriesData) -> None:
         """Refuse to sum over a variable that ties steps together, which would join them all."""
+        if lone := [self.variables[v] for v in asked if not (self._domains[v] or v in self._hybrid.linked)]:
+            raise EvidenceError(
+                f"{listing(lone)} has numbers and not states, and nothing depends on it. Ask for "
+                "its parents, or for its mean by smooth()."
+            )
         model = self._acted or self
         needed = model._factor_graph.ancestors({*asked, *data.codes, *data.values, *data.uncertain})
         links = [link for role in model._roles if role.variable in needed for link in role.links]
-        tying = {link.variable for link in links if link.lag}
+        tying = {link.variable for link in links if link.lag and self._domains[link.variable]}
         tying |= {v for v in needed if self._is_static(v) and self._domains[v]}
         known = {v for v, codes in data.codes.items() if codes.min(initial=0) >= 0}
         known.update(self._acted._decisions if self._acted else ())
@@ -487,19 +529,19 @@ class DynamicBayesNet(Temporal):
             )
 
     def stream(
-        self, variables: Names | None = None, lag: int = 0, *, clamp: bool | None = None
+        self, variables: Names | None = None, lag: int = 0, *, clamp: bool | None = None, quantiles: Quantiles = None
     ) -> Stream:
         """Return a stream whose `update(observation)` gives the belief `lag` steps back.
 
         Parameters
         ----------
         variables
-            One variable or several. By default a chain's or an HMM's state, and otherwise every
-            discrete variable.
+            One variable or several. By default a template's state, and otherwise every variable
+            that is discrete or has children.
         lag
             How many steps each answer trails the latest observation, for fixed-lag smoothing.
-        clamp
-            Whether a column for an HMM's hidden state is evidence. By default it is ignored.
+        clamp, quantiles
+            As for `filter`.
 
         Returns
         -------
@@ -514,6 +556,9 @@ class DynamicBayesNet(Temporal):
         {True: 0.818, False: 0.182}
         """
         asked, several = self._asked(variables)
+        shares = read_quantiles(quantiles, [self.nodes[variable] for variable in asked])
+        if self._has_numbers(asked):
+            return NumberStream(self, asked, several, count_of("lag", lag), self._ignored(clamp), shares)
         if self._acted:
             ignored = self._ignored(clamp)
             return ActionStream(self._acted, asked, several, count_of("lag", lag), ignored)
@@ -541,7 +586,7 @@ class DynamicBayesNet(Temporal):
         sequences
             How many to draw, one after another, numbered in a column `sequence`.
         clamp
-            Whether a column for an HMM's hidden state is evidence. By default it is ignored.
+            Whether a column for a template's hidden state is evidence. By default it is ignored.
 
         Returns
         -------
@@ -571,7 +616,7 @@ class DynamicBayesNet(Temporal):
             data.extend(steps - data.count, count)
             seen = data.values
             with self._inferring(data) as evidence:
-                codes = self._method.draw(evidence, kernel_seed(rng))
+                codes = self._answering().draw(evidence, kernel_seed(rng))
         else:
             states = self._simulator.sequences(steps, count, kernel_seed(rng))
             codes = dict(enumerate(states.transpose(1, 2, 0).reshape(len(self.names), -1)))

@@ -22,6 +22,7 @@ from pgm.networks.assemble import network_of
 from pgm.networks.network import Network, bind, node_list
 from pgm.networks.roles import LAGGED, Link, Role, Roles
 from pgm.nodes.cpt import CPT
+from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.node import Node
 from pgm.traversal import breadth_first
 from pgm.views.static import roles_of
@@ -117,9 +118,8 @@ class Timeline(Network):
                     "distribution yet. Use unroll(steps), then solve() or follow(policy); or "
                     "pgm.MDP(network, discount), if one decision sees the whole state."
                 )
-            if node._inputs:
-                raise ModelError(f"{node.name} has numeric parents. Ask unroll(steps) about it.")
-            family = [*role.links, Link(role.variable, 0)] if node.domain else role.links
+            switches = role.links[: len(node._discrete_parents)]
+            family = [*switches, Link(role.variable, 0)] if node.domain else switches
             scopes.append(tuple([link.variable for link in family]))
             lags.append(tuple([link.lag for link in family]))
         variables = range(len(self.names))
@@ -131,6 +131,15 @@ class Timeline(Network):
             lags=lags,
             phases=[[self._place_at(variable, step) for variable in variables] for step in steps],
             static=len(self.static),
+            numeric_parents={
+                place: role.links[len(node._discrete_parents) :]
+                for place, (node, role) in enumerate(zip(self.nodes, self._roles, strict=True))
+                if node._inputs
+            },
+            gaussian=[
+                node._linear if isinstance(node, Gaussian) and node._is_normal else None
+                for node in self.nodes
+            ].__getitem__,
         )
 
     def _place(self, name: Name) -> int:
