@@ -15,6 +15,7 @@ from pgm.errors import FormatError
 from pgm.factors.table import TableFactor
 from pgm.networks.action_stream import ActionStream
 from pgm.networks.actions import Acted
+from pgm.networks.number_stream import NumberStream
 from pgm.networks.stream import Stream
 from pgm.nodes.experience import Experience
 from pgm.nodes.root_moments import RootMoments
@@ -25,7 +26,19 @@ from pgm.templates.end import End
 VERSION = 2
 """Raise this, and convert in `restore`, when the arguments or the fields of a class change."""
 
-_PARTS = (Acted, ActionStream, End, Sketch, States, Stream, Table, TableFactor, TableRows, Training)
+_PARTS = (
+    Acted,
+    ActionStream,
+    End,
+    NumberStream,
+    Sketch,
+    States,
+    Stream,
+    Table,
+    TableFactor,
+    TableRows,
+    Training,
+)
 _EXPERIENCE = (Counts, Experience, Moments, RootMoments, Sums)
 _CLASSES: dict[str, type] = {}
 

@@ -22,6 +22,7 @@ from pgm.templates.hmm import HMM
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.naive_bayes import NaiveBayes
 from pgm.templates.pagerank import pagerank
+from pgm.templates.state_space import StateSpace
 
 
 def _elimination() -> None:
@@ -42,6 +43,10 @@ def _hidden_markov_models() -> None:
         readings = hmm.sample(3, seed=0)["Y"]
         hmm.smooth(readings)
         hmm.most_likely(readings)
+
+
+def _kalman() -> None:
+    StateSpace(1, 1, 1, 1).smooth([1.0, 2.0])
 
 
 def _learning() -> None:
@@ -87,6 +92,7 @@ def _graphs() -> None:
 JOBS: dict[str, Callable[[], None]] = {
     "elimination": _elimination,
     "hmm": _hidden_markov_models,
+    "kalman": _kalman,
     "learning": _learning,
     "chains": _chains,
     "decisions": _decisions,

@@ -17,6 +17,7 @@ from pgm.arrays import MISSING, Codes, Floats, is_sparse
 from pgm.data.series import SeriesData
 from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError
+from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Expectations
 from pgm.factors.sequences import Sequences
 from pgm.graph.steps import at_step
@@ -67,10 +68,8 @@ class Acted(Temporal):
     def __reduce__(self) -> tuple[Any, ...]:
         return Acted, (self._model,)
 
-    @cached_property
-    def _method(self) -> Method:
-        graph = self._factor_graph
-        method = super()._method
+    def _method_of(self, graph: FactorGraph) -> Method:
+        method = super()._method_of(graph)
         hidden = controlled_variable(graph, self._decisions)
         is_dense = not any(map(is_sparse, graph.tables))
         if hidden is not None and isinstance(method, InterfaceAlgorithm) and not is_dense:

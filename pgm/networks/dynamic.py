@@ -19,12 +19,14 @@ from pgm.drawing.scene import Scene
 from pgm.errors import (
     ConvergenceError,
     EvidenceError,
+    ModelError,
     count_of,
     listing,
 )
 from pgm.factors.sequences import ImpossibleStepError
 from pgm.factors.sequences import Sequences as SequenceArrays
 from pgm.graph.variables import Name, Names, is_name
+from pgm.inference.kalman.hybrid import Hybrid
 from pgm.inference.over_time import Method
 from pgm.inference.particle_filter import particle_filter
 from pgm.inference.simulation import Simulator
@@ -33,7 +35,13 @@ from pgm.memory import require
 from pgm.networks.action_stream import ActionStream
 from pgm.networks.actions import Acted
 from pgm.networks.findings import by_step
-from pgm.networks.forecasts import Quantiles, normal_summary, read_quantiles, summarised, summary_labels
+from pgm.networks.forecasts import (
+    Quantiles,
+    normal_summary,
+    read_quantiles,
+    summarised,
+    summary_labels,
+)
 from pgm.networks.number_stream import NumberStream
 from pgm.networks.results import Explanation
 from pgm.networks.series_samples import as_column, sample_columns
@@ -102,6 +110,10 @@ class DynamicBayesNet(Temporal):
     @cached_property
     def _method(self) -> Method:
         return self._acted._method if self._acted else super()._method
+
+    @cached_property
+    def _hybrid(self) -> Hybrid:
+        return self._acted._hybrid if self._acted else super()._hybrid
 
     def _read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
         return (self._acted._read if self._acted else super()._read)(evidence, by, clamp)
@@ -335,10 +347,16 @@ class DynamicBayesNet(Temporal):
         count = count_of("particles", particles, least=1)
         require(8 * count * (self.order + 1) * (len(self.names) + 4), "The particles", "Use fewer.")
 
-        def find(sequences: SequenceArrays, asked: list[int], shares: list[float]) -> Mapping[int, Floats]:
-            numbers = self._hybrid.particles(sequences, asked, partial(normal_summary, quantiles=shares))
+        def find(
+            sequences: SequenceArrays, asked: list[int], shares: list[float]
+        ) -> Mapping[int, Floats]:
+            numbers = self._hybrid.particles(
+                sequences, asked, partial(normal_summary, quantiles=shares)
+            )
             try:
-                found = particle_filter(self._simulator, sequences, asked, count, generator(seed), numbers)
+                found = particle_filter(
+                    self._simulator, sequences, asked, count, generator(seed), numbers
+                )
             except ImpossibleStepError as error:
                 raise ConvergenceError(
                     f"None of {count:,} particles fits the evidence at "
@@ -504,13 +522,17 @@ class DynamicBayesNet(Temporal):
         return Explanation(states, data.grouping.per_sequence(totals, "log_probability"))
 
     def _sensors(self, data: SeriesData) -> set[int]:
-        observed = {v for v in (*data.codes, *data.values, *data.uncertain) if not self._is_static(v)}
+        observed = {
+            v for v in (*data.codes, *data.values, *data.uncertain) if not self._is_static(v)
+        }
         roles = (self._acted or self)._roles
         return observed - {link.variable for role in roles for link in role.links}
 
     def _require_traceable(self, asked: Sequence[int], data: SeriesData) -> None:
         """Refuse to sum over a variable that ties steps together, which would join them all."""
-        if lone := [self.variables[v] for v in asked if not (self._domains[v] or v in self._hybrid.linked)]:
+        if lone := [
+            self.variables[v] for v in asked if not (self._domains[v] or v in self._hybrid.linked)
+        ]:
             raise EvidenceError(
                 f"{listing(lone)} has numbers and not states, and nothing depends on it. Ask for "
                 "its parents, or for its mean by smooth()."
@@ -529,7 +551,12 @@ class DynamicBayesNet(Temporal):
             )
 
     def stream(
-        self, variables: Names | None = None, lag: int = 0, *, clamp: bool | None = None, quantiles: Quantiles = None
+        self,
+        variables: Names | None = None,
+        lag: int = 0,
+        *,
+        clamp: bool | None = None,
+        quantiles: Quantiles = None,
     ) -> Stream:
         """Return a stream whose `update(observation)` gives the belief `lag` steps back.
 
@@ -558,7 +585,11 @@ class DynamicBayesNet(Temporal):
         asked, several = self._asked(variables)
         shares = read_quantiles(quantiles, [self.nodes[variable] for variable in asked])
         if self._has_numbers(asked):
-            return NumberStream(self, asked, several, count_of("lag", lag), self._ignored(clamp), shares)
+            if self._acted:
+                raise ModelError("A stream cannot follow both decisions and numbers. Use filter().")
+            return NumberStream(
+                self, asked, several, count_of("lag", lag), self._ignored(clamp), shares
+            )
         if self._acted:
             ignored = self._ignored(clamp)
             return ActionStream(self._acted, asked, several, count_of("lag", lag), ignored)

@@ -30,7 +30,7 @@ def read_quantiles(quantiles: Quantiles, asked: Iterable[Node]) -> list[float]:
     for each in listed:
         if not isinstance(each, Real) or not 0 < float(each) < 1:
             raise EvidenceError(
-                f"A quantile is a share between 0 and 1, as in quantiles=[0.05, 0.95], not {each!r}."
+                f"A quantile is between 0 and 1, as in quantiles=[0.05, 0.95], not {each!r}."
             )
     if listed and all(node.domain for node in asked):
         raise EvidenceError("quantiles= is for a numeric variable. Name one after the evidence.")

@@ -73,7 +73,9 @@ class NumberStream(Stream):
         """Return the states or the values that some `rows` hold for `variable`."""
         if self._model._domains[variable]:
             cells = [row.get(variable) for row in rows]
-            return np.array([cell if isinstance(cell, int) else MISSING for cell in cells], np.int32)
+            return np.array(
+                [cell if isinstance(cell, int) else MISSING for cell in cells], np.int32
+            )
         hole = self._model.observables[variable]._read([None])
         return np.concatenate([row.get(variable, hole) for row in rows])
 
@@ -93,7 +95,9 @@ class NumberStream(Stream):
         model = self._model
         if model._domains[variable]:
             return super()._likelihood(variable, cells, first)
-        values = self._column(variable, [{} if isinstance(c, int) else {variable: c} for c in cells])
+        values = self._column(
+            variable, [{} if isinstance(c, int) else {variable: c} for c in cells]
+        )
 
         def log_densities(rows: Any) -> Floats:
             step = first + int(np.arange(len(cells))[rows][0])

@@ -149,7 +149,9 @@ class Temporal(Timeline):
         graph = self._factor_graph
         regimes = listing([self.variables[v] for v in sorted(switches_of(graph, error.switched))])
         links = numeric_links(graph, error.switched if error.number is None else error.number)
-        numbers = listing(dict.fromkeys(self.variables[v] for v, _ in links or [(error.switched, 0)]))
+        numbers = listing(
+            dict.fromkeys(self.variables[v] for v, _ in links or [(error.switched, 0)])
+        )
         return TooLargeError(
             f"At step {step}, the model hides both a regime ({regimes}) and a number ({numbers}), "
             "so the exact answer is a mixture whose parts multiply at every step. Use "

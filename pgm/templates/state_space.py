@@ -101,7 +101,11 @@ class StateSpace(DynamicBayesNet):
         nodes: Sequence[Any] = self.nodes
         is_shaped = roles == [(None, ((0, 1),)), (None, ((0, 0),)), (0, ())] and not self.static
         is_normal = all(isinstance(node, Gaussian) for node in nodes)
-        if not (is_shaped and is_normal) or nodes[_STATE]._means.any() or nodes[_READING]._means.any():
+        if (
+            not (is_shaped and is_normal)
+            or nodes[_STATE]._means.any()
+            or nodes[_READING]._means.any()
+        ):
             raise ModelError(
                 f"In a StateSpace, {self.name} is a matrix times {self.name}[t-1] plus noise, and "
                 "the one sensor a matrix times it plus noise. For intercepts or any other shape, "
@@ -194,7 +198,7 @@ def _numbers(what: str, given: Any) -> Floats:
 
 
 def _entries(what: str, square: Any, labelled: Sequence[Any]) -> pd.Index | None:
-    """Return the labels for a vector as wide as the matrix `square`, or None if that is a number."""
+    """Return the labels of a vector as wide as `square`, or None if that is a number."""
     shape = _numbers(what, square).shape
     if not shape:
         return None

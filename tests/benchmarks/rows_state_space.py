@@ -1,14 +1,12 @@
 """The Kalman filter, its smoother and EM, against statsmodels and dynamax."""
 
-import time
-import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import pgm
-from tests.benchmarks.harness import Result, clock, race, row
+from tests.benchmarks.harness import Result, clock, row
 
 SIZES = [(1, 1), (4, 2), (20, 10)]
 """The entries of the state, and of a reading."""
@@ -49,7 +47,9 @@ def with_statsmodels(work, parameters, values):
         peer._representations, peer._statespaces = {}, {}
         if work == "likelihood":
             return [peer.loglike()]
-        return (peer.filter().filtered_state if work == "filter" else peer.smooth().smoothed_state).T
+        return (
+            peer.filter().filtered_state if work == "filter" else peer.smooth().smoothed_state
+        ).T
 
     return lambda: np.concatenate([answer(series) for series in values])
 
@@ -70,7 +70,9 @@ def with_dynamax(work, parameters, values):
 
     model = dynamax_parameters(parameters)
     run = inference.lgssm_smoother if work == "smoother" else inference.lgssm_filter
-    field = {"likelihood": "marginal_loglik", "filter": "filtered_means"}.get(work, "smoothed_means")
+    field = {"likelihood": "marginal_loglik", "filter": "filtered_means"}.get(
+        work, "smoothed_means"
+    )
 
     def answer(series):
         found = run(model, series)

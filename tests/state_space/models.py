@@ -57,14 +57,14 @@ def random_model(rng, switch=True, exact=False, flat=False):
     return pgm.DynamicBayesNet(initial, transition, [node("Bias", "Bias", [])])
 
 
-def random_evidence(model, steps, rng, always=("S",), holes=0.5):
+def random_evidence(model, steps, rng, always=("S",), holes=0.5, bias_at=1):
     """Return a dict for each step, of a draw from `model` with holes in and among its vectors."""
     rows = model.sample(steps, seed=rng).to_dict("records")
     for step, row in enumerate(rows):
         for name, value in list(row.items()):
             if name in always:
                 continue
-            if rng.random() < holes or (name == "Bias" and step != 1):
+            if rng.random() < holes or (name == "Bias" and step != bias_at):
                 del row[name]
             elif np.size(value) > 1 and rng.random() < 0.4:
                 row[name] = np.where(np.arange(2) == rng.integers(2), np.nan, value)

@@ -19,13 +19,20 @@ from tests.state_space.models import (
 )
 
 STEPS = 4
-SHAPES = {"plain": {"switch": False}, "switched": {}, "exact": {"exact": True}, "flat": {"flat": True}}
+SHAPES = {
+    "plain": {"switch": False},
+    "switched": {},
+    "exact": {"exact": True},
+    "flat": {"flat": True},
+}
 
 
 def case(shape, seed, steps=STEPS):
     model = random_model(np.random.default_rng(seed), **SHAPES[shape])
     proper = random_model(np.random.default_rng(seed), **SHAPES[shape] | {"flat": False})
-    return model, random_evidence(proper, steps, np.random.default_rng(seed))
+    # Of exact readings that imply one another, the density is that of the first.
+    bias_at = 0 if shape == "exact" else 1
+    return model, random_evidence(proper, steps, np.random.default_rng(seed), bias_at=bias_at)
 
 
 def assert_same(row, model, name, step, rows):
@@ -97,7 +104,12 @@ def test_many_series_in_short_runs_equal_each_alone(shape, either_way, monkeypat
     alone = [(model.smooth(each, names), model.filter(each, names)) for each in series]
     totals = [model.log_likelihood(each) for each in series]
     long = pd.concat(series, keys=range(5), names=["id", "t"]).sort_index(level="t")
-    for name, value in {"RUN_CELLS": 300, "LEAST_TABLES": 3, "KEPT_CELLS": 900, "GROUP_ROWS": 16}.items():
+    for name, value in {
+        "RUN_CELLS": 300,
+        "LEAST_TABLES": 3,
+        "KEPT_CELLS": 900,
+        "GROUP_ROWS": 16,
+    }.items():
         monkeypatch.setattr(tuning, name, value)
     assert_allclose(model.log_likelihood(long, by="id"), totals, rtol=1e-9)
     for at, call in enumerate([model.smooth, model.filter]):
@@ -113,7 +125,9 @@ def test_the_most_likely_numbers(seed, either_way):
     best = model.most_likely(rows, names)
     means = model.smooth(rows, "A")["mean"]
     assert_allclose(np.ravel(best.states["A"].tolist()), np.ravel(means), atol=1e-9)
-    whole = unrolled_evidence(model, rows) | unrolled_evidence(model, best.states.to_dict("records"))
+    whole = unrolled_evidence(model, rows) | unrolled_evidence(
+        model, best.states.to_dict("records")
+    )
     assert best.log_probability == pytest.approx(model.unroll(STEPS).log_probability(whole))
 
 
@@ -181,4 +195,6 @@ def test_particles_where_a_regime_and_a_number_are_hidden(shape, either_way):
         slack = 0.08 * np.max(expected.std) + 1e-9
         for label, value in [("mean", expected.mean), ("std", expected.std)]:
             assert_allclose(np.ravel(found[name][label].iloc[-1]), np.ravel(value), atol=slack)
-        assert_allclose(np.ravel(found[name][0.8].iloc[-1]), np.ravel(expected.quantile(0.8)), atol=slack)
+        assert_allclose(
+            np.ravel(found[name][0.8].iloc[-1]), np.ravel(expected.quantile(0.8)), atol=slack
+        )

@@ -68,7 +68,9 @@ def test_large_offsets_change_only_the_means():
 
 
 def test_exact_readings_agree_or_are_impossible():
-    twice = StateSpace(np.eye(2), [[1, 1], [2, 2]], np.zeros((2, 2)), np.zeros((2, 2)), [0, 0], np.diag([1, 4]))
+    twice = StateSpace(
+        np.eye(2), [[1, 1], [2, 2]], np.zeros((2, 2)), np.zeros((2, 2)), [0, 0], np.diag([1, 4])
+    )
     readings = [[5, 10], [5, None], [5, 10]]
     for found in (twice.filter(readings), twice.smooth(readings)):
         assert_allclose(found["mean"], [[1, 4]] * 3, rtol=1e-13)

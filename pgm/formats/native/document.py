@@ -31,6 +31,7 @@ from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP
 from pgm.templates.naive_bayes import NaiveBayes
 from pgm.templates.pomdp import POMDP
+from pgm.templates.state_space import StateSpace
 
 VERSION = 2
 """The version written. Every earlier one must stay readable."""
@@ -209,6 +210,7 @@ _KINDS = {
     "DynamicBayesNet": _dynamic(DynamicBayesNet),
     "HMM": _dynamic(HMM),
     "MarkovChain": _dynamic(MarkovChain),
+    "StateSpace": _dynamic(StateSpace),
     "MDP": _Kind(MDP, _write_mdp, _read_mdp),
     "POMDP": _Kind(POMDP, _write_pomdp, _read_pomdp),
 }

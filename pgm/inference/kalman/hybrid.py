@@ -72,7 +72,9 @@ class Hybrid(Method):
     def groups(self, variables: Collection[int]) -> Iterator[list[int]]:
         """Yield the groups of the linked ones among `variables` and their numeric ancestors."""
         left = set(breadth_first(self._parents, variables)).intersection(self.linked)
-        links = [left & {*up, *down} for up, down in zip(self._parents, self._children, strict=True)]
+        links = [
+            left & {*up, *down} for up, down in zip(self._parents, self._children, strict=True)
+        ]
         while left:
             group = sorted(breadth_first(links, [min(left)]))
             left.difference_update(group)
@@ -107,7 +109,9 @@ class Hybrid(Method):
         """
         bounds = series.sequences.bounds
         numbers = np.arange(series.count)
-        lasts = np.maximum.reduceat(np.where(np.any([*needed.values()], 0), numbers, -1), bounds[:-1])
+        lasts = np.maximum.reduceat(
+            np.where(np.any([*needed.values()], 0), numbers, -1), bounds[:-1]
+        )
         is_early = (numbers <= lasts.repeat(np.diff(bounds))) | goes_on
         found = []
         for variable, own in needed.items():
@@ -121,7 +125,9 @@ class Hybrid(Method):
         totals = split.linear.log_totals() if split.linear else np.zeros(sequences.count)
         return totals + self._method(()).log_totals(split.rest) if split.has_rest else totals
 
-    def posteriors(self, sequences: Sequences, asked: Sequence[int], smooth: bool) -> dict[int, Any]:
+    def posteriors(
+        self, sequences: Sequences, asked: Sequence[int], smooth: bool
+    ) -> dict[int, Any]:
         split = self._split(sequences, asked)
         method, rest, wanted = split.question(asked)
         found = method.posteriors(rest, wanted, smooth) if wanted or split.has_rest else {}
@@ -171,9 +177,7 @@ class Hybrid(Method):
         weights = {v: each[None] for v, each in zip(wanted, posteriors, strict=True)}
         return found | split.mixed(asked, weights, first, True), belief, state
 
-    def best(
-        self, sequences: Sequences, asked: Sequence[int]
-    ) -> tuple[Floats, Mapping[int, Any]]:
+    def best(self, sequences: Sequences, asked: Sequence[int]) -> tuple[Floats, Mapping[int, Any]]:
         """The likeliest numbers are their means, and any that are not asked for are summed out."""
         numbers = [variable for variable in asked if variable in self._numeric]
         split = self._split(sequences, numbers)
@@ -315,7 +319,9 @@ class Split:
             for v, own in weights.items()
         }
 
-    def numbers(self, asked: Sequence[int], smooth: bool, rows: Ints | None = None) -> dict[int, Any]:
+    def numbers(
+        self, asked: Sequence[int], smooth: bool, rows: Ints | None = None
+    ) -> dict[int, Any]:
         """Return the posteriors of the linear variables that are `asked`, in all or some `rows`."""
         own = [variable for variable in asked if variable in self._linear]
         if self.linear and own:

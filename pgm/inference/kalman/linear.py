@@ -38,8 +38,10 @@ class Linear:
     def _chain(self, form: StateSpaceForm) -> tuple[list[Kind], LinearChain]:
         series = self.series
         kinds = form.kinds_of(series.phases, {v: series.switches(v) for v in form.switched})
-        readings = series.readings(self._read)
-        return kinds[0], form.chain(kinds, readings, series.sequences.bounds, series.sequences.state)
+        readings = series.readings(form.read)
+        return kinds[0], form.chain(
+            kinds, readings, series.sequences.bounds, series.sequences.state
+        )
 
     def _by_group(self, chain: LinearChain, job: Callable[[slice, LinearChain], T]) -> list[T]:
         """Return `job(rows, part)` for groups of whole sequences, which threads share."""
@@ -73,7 +75,7 @@ class Linear:
     def posteriors(
         self, asked: Sequence[int], smooth: bool, wanted: Ints | None = None
     ) -> dict[int, Mixture]:
-        """Return each asked variable's normal posterior in the `wanted` rows, (rows, entries, 1)."""
+        """Return each asked variable's posterior in the `wanted` rows: a mixture of one part."""
         links = [(variable, 0) for variable in asked]
         form = self._form(links, tracks=smooth)
         entries = form.entries(links)
@@ -127,7 +129,7 @@ class Linear:
         return found
 
     def expectations(self) -> tuple[Floats, list[FamilyMoments]]:
-        """Return the E step of EM: each sequence's weighted log-likelihood, and moments in parts."""
+        """Return the E step: each sequence's weighted log-likelihood, and moments in parts."""
         graph = self.series.graph
         sequences = self.series.sequences
         families = [link for v in self.variables for link in [*numeric_links(graph, v), (v, 0)]]

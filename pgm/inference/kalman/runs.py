@@ -52,7 +52,9 @@ class Run:
 
     def certain(self) -> Flags:
         """Return the readings of each row that those before had left in no doubt."""
-        return np.asarray((self._spreads() == 0)[self.found.table_of] & ~np.isnan(self.chain.readings))
+        return np.asarray(
+            (self._spreads() == 0)[self.found.table_of] & ~np.isnan(self.chain.readings)
+        )
 
     def impossible(self) -> Ints:
         """Return the rows with a reading that was certain to be something else."""
@@ -60,7 +62,9 @@ class Run:
         if not chain.dynamics.is_exact or not (certain := self.certain()).any():
             return np.zeros(0, np.int64)
         gaps = abs(chain.readings - self.found.means[:, : chain.state.start])
-        sizes = np.maximum.reduceat(self._sizes(), chain.bounds[:-1]).repeat(np.diff(chain.bounds), 0)
+        sizes = np.maximum.reduceat(self._sizes(), chain.bounds[:-1]).repeat(
+            np.diff(chain.bounds), 0
+        )
         return np.flatnonzero((certain & (gaps > _DRIFT * sizes)).any(axis=1))
 
     def _sizes(self) -> Floats:
@@ -69,7 +73,9 @@ class Run:
         count = chain.state.start
         before = np.roll(self.found.means[:, chain.state], 1, axis=0)
         before[chain.bounds[:-1]] = chain.before.means
-        sizes = np.einsum("ri,rij->rj", abs(before), abs(chain.dynamics.moves[chain.kinds, :, :count]))
+        sizes = np.einsum(
+            "ri,rij->rj", abs(before), abs(chain.dynamics.moves[chain.kinds, :, :count])
+        )
         sizes += abs(chain.offsets[chain.offset_of, :count]) + abs(np.nan_to_num(chain.readings))
         spreads = self._spreads()[:, :, None]
         slopes = abs(self.found.tables[:, :count, :count]) / np.where(spreads, spreads, np.inf)
@@ -145,4 +151,6 @@ def _seconds(chain: LinearChain) -> float:
     settling = tuning.SETTLING_STEPS * (max(changes, 0) + len(chain.before.roots))
     tables = min(settling, len(holes))
     size = chain.state.stop
-    return float(tuning.ENTRY_SECONDS * tables * (size + 1) + tuning.ROW_SECONDS * len(holes) * size)
+    return float(
+        tuning.ENTRY_SECONDS * tables * (size + 1) + tuning.ROW_SECONDS * len(holes) * size
+    )

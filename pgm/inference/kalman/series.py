@@ -73,7 +73,11 @@ class Series:
         for row in np.flatnonzero(self.is_seen(variable)):
             after = bounds.searchsorted(row, "right")
             known[bounds[after - 1] if hindsight else row : bounds[after]] = numbers[row]
-        return np.where(np.isnan(known), self.sequences.past[variable][-1], known) if self.sequences.past else known
+        return (
+            np.where(np.isnan(known), self.sequences.past[variable][-1], known)
+            if self.sequences.past
+            else known
+        )
 
     def _lagged(self, variable: int, column: Array, rows: Ints, lag: int) -> Array:
         if self.sequences.past and lag:
@@ -94,7 +98,10 @@ class Series:
         codes = self.sequences.seen.codes
         for factor, rows in self.served(variable):
             parents = [
-                (self._lagged(parent, codes.get(parent, holes), rows, lag), self.graph.sizes[parent])
+                (
+                    self._lagged(parent, codes.get(parent, holes), rows, lag),
+                    self.graph.sizes[parent],
+                )
                 for parent, lag in self.graph.links(factor)
             ]
             found[rows] = row_numbers(parents, len(rows))

@@ -61,7 +61,9 @@ def reversed_chain(run: Run, entries: Ints, later: Beliefs | None) -> LinearChai
     rows = np.arange(count - 1, -1, -1)
     dynamics = Dynamics(moves, noises, found.is_flat[:, state.stop :])
     bounds = count - chain.bounds[::-1]
-    return LinearChain(dynamics, found.table_of[rows], offsets, rows, np.zeros((count, 0)), bounds, later)
+    return LinearChain(
+        dynamics, found.table_of[rows], offsets, rows, np.zeros((count, 0)), bounds, later
+    )
 
 
 def _untouched(is_flat: Flags) -> Beliefs:
@@ -127,7 +129,9 @@ def _simulate(chain: LinearChain, rng: np.random.Generator) -> Floats:
     state = chain.state
     found = np.empty((len(chain.kinds), moves.shape[2]))
     for rows in spans(len(found), tuning.RUN_CELLS // (noises[0].size + moves[0].size + 1) + 1):
-        carried = Beliefs.blank(1, moves.shape[1])._replace(means=found[rows.start - 1, None, state])
+        carried = Beliefs.blank(1, moves.shape[1])._replace(
+            means=found[rows.start - 1, None, state]
+        )
         part = chain.part(rows, carried)
         errors = rng.standard_normal((len(part.kinds), 1, noises.shape[1]))
         shifts = part.offsets[part.offset_of, None] + errors @ noises[part.kinds]

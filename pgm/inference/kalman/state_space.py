@@ -47,7 +47,8 @@ class StateSpaceForm:
     ) -> None:
         self.graph = graph
         self.variables = variables
-        self.read = read
+        self.read = [variable for variable in self._ordered(-1, variables) if variable in read]
+        """In this order, a reading that those before it imply has probability 1."""
         self.switched = [v for v in variables if switches_of(graph, v)]
         self._tracks = tracks
         self._linear: dict[int, Any] = {
@@ -128,7 +129,7 @@ class StateSpaceForm:
             (variable, lag + (variable >= self.graph.static)): identity[span]
             for (variable, lag), span in self._spans(self._state, 1).items()
         }
-        for variable in self._ordered(kind[0]):
+        for variable in self._ordered(kind[0], self.variables):
             if family := self.family(kind, variable):
                 factor, row = family
                 linear: LinearGaussian = self._linear[factor].take(row)
@@ -142,7 +143,9 @@ class StateSpaceForm:
         tracked = np.zeros((self.size * self._tracks, len(identity)))
         loadings = np.concatenate([*[terms[link] for link in links], tracked]).T
         state = slice(self._count, self._count + self.size)
-        noises = np.zeros((len(identity) - 1 - self.size + state.stop + state.start, loadings.shape[1]))
+        noises = np.zeros(
+            (len(identity) - 1 - self.size + state.stop + state.start, loadings.shape[1])
+        )
         flat_noises = np.zeros(len(noises), np.bool_)
         raw = slice(state.stop, len(noises) - state.start)
         noises[raw] = loadings[1 + self.size :]
@@ -150,10 +153,10 @@ class StateSpaceForm:
         triangularise(noises, flat_noises, np.zeros(state.start, np.bool_), state, is_exact=True)
         return _Step(loadings[0], loadings[1 : 1 + self.size], noises, flat_noises)
 
-    def _ordered(self, phase: int) -> list[int]:
-        """Return the variables with each after its parents in the same step."""
+    def _ordered(self, phase: int, variables: Sequence[int]) -> list[int]:
+        """Return `variables` with each after its parents in the same step."""
         parents: list[list[int]] = [[] for _ in self.graph.sizes]
-        for variable in self.variables:
+        for variable in variables:
             links = self.graph.numeric_parents.get(self.graph.phases[phase][variable], ())
             parents[variable] = [parent for parent, lag in links if not lag]
-        return [v for v in topological_sort(parents)[0] if v in self._widths]
+        return [v for v in topological_sort(parents)[0] if v in variables]

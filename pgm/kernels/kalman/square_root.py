@@ -114,7 +114,7 @@ def _swap(width: int, tables: Floats, is_flat: Flags, one: int, other: int) -> N
 
 @inline
 def _pivot(width: int, tables: Floats, slot: int, spare: range, entry: int, column: Floats) -> int:
-    """Return the error with the greatest loading on `entry`, or -1. Put the spare ones' in `column`."""
+    """Fill `column` with the spare loadings on `entry`, and return the greatest's error or -1."""
     own = abs(tables[unsigned(slot * width + entry)])
     best = slot if own > LEAST else -1
     most = max(own, LEAST)
@@ -180,7 +180,9 @@ def _swamp(width: int, tables: Floats, slot: int, spare: range, entry: int) -> N
         for at in range(entry & -_WIDE, width, _WIDE):
             old = load(_LANES, tables, error * width + at)
             shift = load(_LANES, tables, slot * width + at) * ratio
-            store(_clean(old - shift, _magnitude(old) + _magnitude(shift)), tables, error * width + at)
+            store(
+                _clean(old - shift, _magnitude(old) + _magnitude(shift)), tables, error * width + at
+            )
 
 
 @inline
@@ -223,7 +225,13 @@ def _add_noises(
 
 @inline
 def _update(
-    shape: _Shape, tables: Floats, is_flat: Flags, top: int, readings: Floats, row: int, means: Floats
+    shape: _Shape,
+    tables: Floats,
+    is_flat: Flags,
+    top: int,
+    readings: Floats,
+    row: int,
+    means: Floats,
 ) -> float:
     """Move a row's means by its readings, and return the squared errors that those reveal."""
     width = shape.width
@@ -314,9 +322,15 @@ def square_root_filter(
                     slot = top + entry
                     spare = range(start, stop)
                     best = _pivot(width, tables, slot, spare, entry, column)
-                    flat = _flat_pivot(width, tables, is_flat, range(slot, stop), entry) if has_flat else -1
+                    flat = (
+                        _flat_pivot(width, tables, is_flat, range(slot, stop), entry)
+                        if has_flat
+                        else -1
+                    )
                     best = flat if flat >= 0 else best
-                    if entry < count and (best < 0 or np.isnan(readings[unsigned(row * count + entry)])):
+                    if entry < count and (
+                        best < 0 or np.isnan(readings[unsigned(row * count + entry)])
+                    ):
                         best = stop
                     if best > slot:
                         column[unsigned(best - start)] = tables[unsigned(slot * width + entry)]
@@ -357,7 +371,7 @@ def square_root_filter(
     return len(kinds), made
 
 
-_FILTER = VectorKernel(square_root_filter, compile_seconds=4)
+_FILTER = VectorKernel(square_root_filter, compile_seconds=6)
 KALMAN = Accelerator("the Kalman filter", _FILTER)
 
 
