@@ -20,6 +20,7 @@ from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP
 from pgm.templates.naive_bayes import NaiveBayes
 from pgm.templates.pomdp import POMDP
+from pgm.templates.state_space import StateSpace
 
 Model: TypeAlias = (
     BayesNet
@@ -29,6 +30,7 @@ Model: TypeAlias = (
     | NaiveBayes
     | HMM
     | MarkovChain
+    | StateSpace
     | MDP
     | POMDP
     | DAG
