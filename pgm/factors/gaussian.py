@@ -3,7 +3,7 @@
 Every variable here is one number. A vector is a run of variables, so that part of it can be seen.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -159,6 +159,18 @@ class GaussianFactor:
     def renamed(self, scope: Scope) -> "GaussianFactor":
         """Return the same function of other variables."""
         return replace(self, scope=scope)
+
+    def rearranged(self, rows: tuple[int, ...], pick: Callable[[Array], Array]) -> "GaussianFactor":
+        """Return the factor whose rows `pick` selects, from arrays with the leading shape `rows`."""
+
+        def picked(values: Any, axes: int) -> Any:
+            own = np.shape(values)[np.ndim(values) - axes :]
+            return None if values is None else pick(np.broadcast_to(values, rows + own))
+
+        matrix, *vectors = self.equations
+        equations = Equations(picked(matrix, 2), *[picked(vector, 1) for vector in vectors])
+        log_scale, masses = picked(self.log_scale, 0), picked(self.masses, 0)
+        return GaussianFactor(self.scope, equations, log_scale, masses)
 
     def take(self, rows: Ints) -> "GaussianFactor":
         """Return some `rows` of a factor that has at most one leading axis."""

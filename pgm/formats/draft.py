@@ -12,6 +12,7 @@ from pgm.drawing.sketch import Sketch
 from pgm.errors import FormatError, PGMError, repair
 from pgm.formats import limits
 from pgm.formats.distributions import as_distributions, check_unreachable, from_counts
+from pgm.formats.normals import gaussian_of
 from pgm.formats.sketches import read_sketch
 from pgm.formats.source import at_line, check_decoded, within
 from pgm.formats.tables import Family
@@ -21,7 +22,7 @@ from pgm.nodes.cpt import CPT
 from pgm.nodes.decision import Decision, Utility
 from pgm.nodes.node import Node
 
-Kind: TypeAlias = Literal["chance", "decision", "utility"]
+Kind: TypeAlias = Literal["chance", "decision", "utility", "continuous"]
 TableReader: TypeAlias = Callable[[Family], Floats]
 
 
@@ -43,7 +44,7 @@ class Draft:
     def __init__(self, counts: bool = False) -> None:
         self._counts = counts
         self.domains: dict[str, States | None] = {}
-        """The states of everything that can be named as a parent; None for a utility."""
+        """The states of everything that can be named as a parent; None for a utility or a number."""
         self.definitions: dict[str, Definition] = {}
         self.positions: dict[str, str] = {}
         self.labels: dict[str, str] = {}
@@ -59,7 +60,7 @@ class Draft:
         if not name:
             raise at_line(line, "A variable has no name.")
         try:
-            self.domains[name] = None if kind == "utility" else States(name, states)
+            self.domains[name] = None if kind in ("utility", "continuous") else States(name, states)
         except PGMError as error:
             raise at_line(line, error) from None
         self._declared[name] = kind, line
@@ -78,8 +79,13 @@ class Draft:
         """Return the network. Any decisions in it have `memory`."""
         nodes = self.nodes(zero_rows=True)
         tables = [node for node in nodes if isinstance(node, CPT)]
-        chance = len(tables) == len(nodes)
-        model = BayesNet.from_bound(tables) if chance else DecisionNetwork(nodes, memory)
+        model: BayesNet | DecisionNetwork
+        if len(tables) == len(nodes):
+            model = BayesNet.from_bound(tables)
+        elif all(node.is_chance for node in nodes):
+            model = BayesNet(nodes)
+        else:
+            model = DecisionNetwork(nodes, memory)
         if self._zero_rows:
             check_unreachable(model.nodes, self._zero_rows)
         return model
@@ -137,15 +143,29 @@ class Draft:
 
     def _parents(self, name: str, definition: Definition) -> list[States]:
         parents = []
+        numeric = self.numeric_parents(name)
+        if numeric and self._declared[name][0] != "continuous":
+            cause = f"{name} has the parent {numeric[0]}, which only a continuous node may have."
+            raise at_line(definition.line, cause)
         for parent in definition.parents:
+            if parent in numeric:
+                continue
             if (domain := self.domains.get(parent)) is None:
                 known = f"{parent}, but a utility cannot have children."
                 cause = known if parent in self.domains else self._unknown(parent)
                 raise at_line(definition.line, f"{name} has the parent {cause}")
             parents.append(domain)
-        if len(set(definition.parents)) < len(parents):
+        if len(set(definition.parents)) < len(definition.parents):
             raise at_line(definition.line, f"{name} lists one of its parents twice.")
         return parents
+
+    def is_continuous(self, name: str) -> bool:
+        """Return whether `name` has been declared as a number."""
+        return name in self._declared and self._declared[name][0] == "continuous"
+
+    def numeric_parents(self, name: str) -> list[str]:
+        """Return the continuous parents of a variable that has its definition."""
+        return list(filter(self.is_continuous, self.definitions[name].parents))
 
     def _unknown(self, name: str) -> str:
         return f"{name!r}, which is not declared. {repair(name, self._declared)}"
@@ -157,6 +177,8 @@ class Draft:
 
     def _not_chance(self, family: Family) -> Node:
         parents = self.definitions[family.name].parents
+        if self.is_continuous(family.name):
+            return gaussian_of(family, self.numeric_parents(family.name), self._table(family))
         if family.domain is not None:
             return Decision(family.name, family.domain.labels, parents)
         limits.check_axes(len(parents), family.name)

@@ -13,12 +13,14 @@ from pgm.drawing.sketch import Sketch
 from pgm.errors import FormatError
 from pgm.formats import limits
 from pgm.formats.draft import Kind
+from pgm.formats.normals import table_of
 from pgm.formats.sketches import pixels
 from pgm.graph.dag import DAG
 from pgm.networks.network import Network
 from pgm.networks.timeline import Timeline
 from pgm.nodes.cpt import CPT
 from pgm.nodes.decision import Decision, Utility
+from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.node import Node
 
 
@@ -51,8 +53,8 @@ def _unsupported(node: Node) -> FormatError:
     return FormatError(f"It has no {type(node).__name__} nodes, such as {node.name}.")
 
 
-def dense_tables(nodes: Sequence[Node]) -> list[Floats]:
-    """Return each node's table, as `PlainNode.values` has it."""
+def dense_tables(nodes: Sequence[Node], numbers: bool = False) -> list[Floats]:
+    """Return each node's table, as `PlainNode.values` has it. Gaussian nodes need `numbers`."""
     tables, size = [], 0
     for node in nodes:
         if isinstance(node, Decision):
@@ -66,23 +68,25 @@ def dense_tables(nodes: Sequence[Node]) -> list[Floats]:
             tables.append(
                 values.toarray() if is_sparse(values) else values.reshape(len(values), -1)
             )
+        elif numbers and type(node) is Gaussian:
+            tables.append(table_of(node))
         else:
             raise _unsupported(node)
     return tables
 
 
-def plain_nodes(nodes: Sequence[Node]) -> list[PlainNode]:
+def plain_nodes(nodes: Sequence[Node], numbers: bool = False) -> list[PlainNode]:
     """Return `nodes` with their names and states as text, unless that would merge two."""
     names = _texts([node.name for node in nodes], "variables")
     return [
         PlainNode(
             name,
-            node._role,
+            "continuous" if isinstance(node, Gaussian) else node._role,
             _texts(node.domain or (), f"states of {name}"),
             list(map(str, node.parents)),
             table,
         )
-        for name, node, table in zip(names, nodes, dense_tables(nodes), strict=True)
+        for name, node, table in zip(names, nodes, dense_tables(nodes, numbers), strict=True)
     ]
 
 

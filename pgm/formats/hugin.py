@@ -18,6 +18,7 @@ from pgm.formats.export import (
     static_nodes,
 )
 from pgm.formats.memory import NOTE, drawn_out, restored
+from pgm.formats.normals import read_normals, spell_normals
 from pgm.formats.numbers import intervals, read_numbers, shaped, spell_rows
 from pgm.formats.source import Source, at_line, excerpt
 from pgm.formats.tables import Family
@@ -32,15 +33,22 @@ _SPACE = re.compile(r"\s*+")
 _CLASS = re.compile(r"class\s++\w++\s*+\{\s*+")
 _HEADING = re.compile(
     r"""(?: net
-          | (?:discrete\s++)? (?P<kind>node|decision|utility) \s++ (?P<name>[^\s{}()|;"]++)
+          | (?:discrete\s++)? (?P<kind>node|decision|utility|continuous\s++node)
+             \s++ (?P<name>[^\s{}()|;"]++)
           | potential \s*+ \( (?P<family>[^(){};]*+) \)
         ) \s*+ \{ \s*+""",
     re.VERBOSE,
 )
 _ATTRIBUTE = re.compile(rf'([^\s=;{{}}"]++)\s*+=((?:[^;"={{}}]++|{_STRING})*+);\s*+')
 _EXPRESSION = re.compile(r"model_data\s*+=(?!\s*+\(\s*+\))")
-_UNSUPPORTED = re.compile(r"(?:discrete\s+)?(continuous|function|instance|temporal|class)\b")
-_KINDS: dict[str, Kind] = {"node": "chance", "decision": "decision", "utility": "utility"}
+_UNSUPPORTED = re.compile(r"(?:discrete\s+)?(function|instance|temporal|class)\b")
+_KINDS: dict[str, Kind] = {
+    "node": "chance",
+    "decision": "decision",
+    "utility": "utility",
+    "continuous": "continuous",
+}
+_HEADINGS = {"chance": "node", "continuous": "continuous node"}
 _KEYWORDS = (
     "net|node|potential|data|experience|class|instance|discrete|continuous|decision|utility|"
     "function|temporal"
@@ -139,11 +147,11 @@ class _Reader:
             attributes = self._attributes(children[0])
             # A misspelt "data" must not pass for an empty potential.
             readable = "data" in attributes or not attributes
-            table = partial(_table, attributes.get("data")) if readable else None
+            table = partial(_table, draft, attributes.get("data")) if readable else None
             draft.define(children[0], Definition(line, after.split(), table))
         elif name := heading["name"]:
             attributes = self._attributes(name)
-            draft.declare(name, _KINDS[heading["kind"]], _states(attributes, line), line)
+            draft.declare(name, _KINDS[heading["kind"].split()[0]], _states(attributes, line), line)
             draft.positions[name] = attributes.get("position", "")
             draft.labels[name] = attributes.get("label", "").strip()[1:-1].replace('\\"', '"')
         else:
@@ -169,8 +177,10 @@ def _states(attributes: dict[str, str], line: int) -> list[str]:
     return values if len(values) == len(labels) else list(map(str, range(len(labels))))
 
 
-def _table(data: str | None, family: Family) -> Floats:
+def _table(draft: Draft, data: str | None, family: Family) -> Floats:
     """Read nested lists of counts, or of utilities. An empty potential is flat."""
+    if draft.is_continuous(family.name):
+        return read_normals(data, family, draft.numeric_parents(family.name))
     if data is None:
         return np.full((family.rows, family.width), bool(family.domain) / family.width)
     *lists, rest = data.replace("(", " ").split(")")
@@ -189,14 +199,14 @@ def _table(data: str | None, family: Family) -> Floats:
 def write(model: object) -> str:
     """Return the text of a NET file."""
     drawn, note = drawn_out(model)
-    nodes = plain_nodes(static_nodes(drawn, decisions=True))
+    nodes = plain_nodes(static_nodes(drawn, decisions=True), numbers=True)
     check_spelling(nodes, _NAME, _STATE)
     sizes = {node.name: len(node.states) for node in nodes}
     picture = picture_of(model, nodes, on_screen=False)
     lines = ["net", "{", "  node_size = (100 40);"]
     lines += [f'  {NOTE} = "{note}";', "}"] if note else ["}"]
     for node in nodes:
-        lines += [f"{'node' if node.kind == 'chance' else node.kind} {node.name}", "{"]
+        lines += [f"{_HEADINGS.get(node.kind, node.kind)} {node.name}", "{"]
         if node.states:
             lines.append(f"""  states = ("{'" "'.join(node.states)}");""")
         if label := picture.labels.get(node.name):
@@ -209,7 +219,7 @@ def write(model: object) -> str:
         given = f" | {' '.join(node.parents)}" if node.parents else ""
         lines += [f"potential ({node.name}{given})", "{"]
         if node.kind != "decision":
-            lines.append(f"  data = {_nested(node, [sizes[p] for p in node.parents])};")
+            lines.append(f"  data = {_nested(node, [sizes[p] for p in node.parents if sizes[p]])};")
         lines.append("}")
     return "\n".join([*lines, ""])
 
@@ -218,7 +228,10 @@ def _nested(node: PlainNode, shape: list[int]) -> str:
     """Return the table with a level of brackets for each parent, and one for the states."""
     if node.kind == "utility":
         shape = shape[:-1]
-    parts = [f"({row})" for row in spell_rows(node.values.reshape(prod(shape), -1))]
+    if node.kind == "continuous":
+        parts = spell_normals(node.values, node.parents[len(shape) :])
+    else:
+        parts = [f"({row})" for row in spell_rows(node.values.reshape(prod(shape), -1))]
     for depth, size in reversed(list(enumerate(shape))):
         between = "\n" + " " * (10 + depth)
         parts = [f"({between.join(parts[at : at + size])})" for at in range(0, len(parts), size)]

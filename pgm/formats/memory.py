@@ -21,7 +21,8 @@ def drawn_out(model: object) -> tuple[object, str | None]:
     """Return `model` with an arc for all that its decisions know, and the note that says so."""
     if not isinstance(model, DecisionNetwork):
         return model, None
-    dense_tables(model.nodes)  # Refuses limits on actions, which new parents would lose.
+    # This refuses limits on actions, which new parents would lose.
+    dense_tables(model.nodes, numbers=True)
     if not model.memory:
         return model, "off"
     counts = [str(len(model.parents(name))) for name in model.decisions]

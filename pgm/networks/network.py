@@ -20,8 +20,10 @@ from pgm.frozen import Frozen, building
 from pgm.graph.dag import DAG
 from pgm.graph.steps import split_step
 from pgm.graph.variables import Name, Names, Variables
+from pgm.networks.density import density_of
 from pgm.networks.findings import findings
 from pgm.nodes.cpt import CPT
+from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.node import Node
 from pgm.nodes.training import Training
 from pgm.views.protocols import Finding
@@ -172,7 +174,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
             )
         return node.table
 
-    def factor(self, variable: Name, value: object = None) -> Factor:
+    def factor(self, variable: Name, value: object = None) -> Factor | Any:
         """Return the factor that `variable` adds to the joint distribution: P(variable | parents).
 
         Parameters
@@ -180,12 +182,13 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
         variable
             A chance variable.
         value
-            Its observed value, which a numeric variable needs.
+            Its observed value, which a numeric variable needs unless it is Gaussian.
 
         Returns
         -------
-        Factor
-            Over the parents, and then `variable` unless it has a `value`.
+        Factor or Density
+            Over the parents, and then `variable` unless it has a `value`. It is a `Density` if any
+            of those is numeric.
 
         Examples
         --------
@@ -203,6 +206,10 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
             domains.append(node.domain)
             table = dense(node.values).reshape(list(map(len, domains)))
             return Factor._from_array(domains, table).reduce({node.name: value})
+        is_normal = isinstance(node, Gaussian) and node._is_normal
+        if is_normal and (is_missing(value) or not node._is_leaf_like):
+            parents = [self._numeric_parent(name) for name in node._numeric_parents]
+            return density_of(domains, [*parents, node]).reduce({node.name: value})
         if is_missing(value):
             raise ModelError(
                 f"{node.name} has numbers and not states, so its factor is a table only once it "
@@ -210,6 +217,11 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
             )
         logs = log_likelihood_of(node, value).reshape(list(map(len, domains)))
         return labelled(TableFactor.from_logs(tuple(range(len(domains))), logs), domains)
+
+    def _numeric_parent(self, name: Name) -> Any:
+        """Return a node that has the name and the entries of a parent, which may be "X[t-1]"."""
+        own = name if self.names.find(name) is not None else str(name).rpartition("[")[0]
+        return self.node(own)._changed(name=name)
 
     def replace(self, *nodes: Node) -> Self:
         """Return a new model in which `nodes` stand for those of the same names."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Array, Floats
+from pgm.data.evidence import Numeric
 from pgm.data.states import label_index
 from pgm.errors import EvidenceError, listing, repair
 from pgm.factors.gaussian import LinearGaussian
@@ -32,11 +33,12 @@ class NormalMixture:
     """
 
     def __init__(
-        self, labels: Sequence[Hashable], parts: pd.Series, normals: Normals, is_scalar: bool
+        self, parts: pd.Series, normals: Normals, labels: Sequence[Hashable], is_scalar: bool
     ) -> None:
         self._labels: list[Any] = list(labels)
-        self._parts = parts
-        self._normals = normals
+        is_possible = parts.to_numpy() > 0
+        self._parts = parts = parts[is_possible]
+        self._normals = normals = Normals(normals.means[is_possible], normals.roots[is_possible])
         self._is_scalar = is_scalar
         self._entries = Mixture(parts.to_numpy(), normals.means.T, normals.stds.T)
 
@@ -174,7 +176,7 @@ class NormalMixture:
             raise EvidenceError(f"There is no entry {entry!r}. {repair(entry, self._labels)}")
         at = [self._labels.index(entry)]
         normals = Normals(self._normals.means[:, at], self._normals.stds[:, at, None])
-        return NormalMixture([entry], self._parts, normals, is_scalar=True)
+        return NormalMixture(self._parts, normals, [entry], is_scalar=True)
 
     __iter__ = None
 
@@ -186,7 +188,7 @@ class NormalMixture:
         return f"{kind}\n{pd.concat([self.mean, self.std], axis=1).to_string(max_rows=40)}"
 
     def _relabelled(self, labels: Sequence[Hashable], is_scalar: bool) -> "NormalMixture":
-        return NormalMixture(labels, self._parts, self._normals, is_scalar)
+        return NormalMixture(self._parts, self._normals, labels, is_scalar)
 
     @property
     def _index(self) -> pd.Index:
@@ -209,6 +211,19 @@ class NormalMixture:
         if points.shape[-1:] != (len(self._labels),):
             raise EvidenceError(f"Each point needs a number for each of {listing(self._labels)}.")
         return points
+
+
+def entry_labels(nodes: Sequence[Numeric], is_one: bool = False) -> tuple[list[Any], bool]:
+    """Return a label for each entry of `nodes`, and whether they are one plain number.
+
+    The entries of a vector are labelled like "Place[x]", unless it `is_one` and is asked for alone.
+    """
+    if is_one:
+        return list(nodes[0].components or [nodes[0].name]), nodes[0].components is None
+    labels: list[Any] = []
+    for node in nodes:
+        labels += [f"{node.name}[{entry}]" for entry in node.components or ()] or [node.name]
+    return labels, False
 
 
 def _numbers(given: Any, name: str) -> Floats:

@@ -19,13 +19,12 @@ from pgm.data.states import label_index
 from pgm.data.table import joint_index
 from pgm.errors import EvidenceError, ImpossibleEvidenceError, TooLargeError, listing
 from pgm.factors.observations import Observations
-from pgm.graph.variables import is_name
+from pgm.graph.variables import Name, is_name
 from pgm.inference.batch import Batch
 from pgm.inference.case import Case, Engine
 from pgm.inference.gaussian.case import MixedCase, MixedEngine
 from pgm.inference.gaussian.particles import particles
 from pgm.inference.gaussian.pieces import Numbers, Piece, TooManyPartsError
-from pgm.inference.gaussian.posteriors import Normals
 from pgm.inference.gaussian.rows import Group, groups
 from pgm.inference.gaussian.standing import StandingPlan
 from pgm.inference.importance import Estimate
@@ -33,7 +32,7 @@ from pgm.inference.marginals import marginals
 from pgm.inference.plan import TooWideError
 from pgm.kernels.sparse_qr import ENTRY_SECONDS, GAUSSIAN_MARGINALS
 from pgm.memory import in_bytes, memory_limit, require
-from pgm.networks.normal_mixture import NormalMixture
+from pgm.networks.normal_mixture import NormalMixture, entry_labels
 from pgm.networks.queries import refusing
 from pgm.networks.results import Marginals, QueryPlan, count_text
 from pgm.networks.row_queries import RowQueries
@@ -47,6 +46,10 @@ class NumericQueries(RowQueries):
     def _gaussians(self) -> dict[int, Gaussian]:
         nodes = enumerate(self.observables)
         return {v: node for v, node in nodes if isinstance(node, Gaussian) and node._is_normal}
+
+    @property
+    def _gaussian_names(self) -> list[Name]:
+        return [node.name for node in self._gaussians.values()]
 
     @cached_property
     def _linked(self) -> set[int]:
@@ -85,18 +88,10 @@ class NumericQueries(RowQueries):
         return asked
 
     def _labels(self, asked: Sequence[int]) -> list[Any]:
-        """Return a label for each entry of `asked`, such as "Speed" or "Place[x]"."""
-        labels: list[Any] = []
-        for node in map(self._gaussians.__getitem__, asked):
-            labels += [f"{node.name}[{entry}]" for entry in node.components or ()] or [node.name]
-        return labels
+        return entry_labels([self._gaussians[variable] for variable in asked])[0]
 
     def _answer_labels(self, variables: Any, asked: Sequence[int]) -> tuple[list[Any], bool]:
-        """Return the labels of an answer's entries, and whether it is for one plain number."""
-        if not is_name(variables):
-            return self._labels(asked), False
-        node = self._gaussians[asked[0]]
-        return list(node.components or [node.name]), node.components is None
+        return entry_labels([self._gaussians[variable] for variable in asked], is_name(variables))
 
     def _posed(
         self, seen: Findings, do: Any, asked: Collection[int] = (), event: Collection[int] = ()
@@ -138,12 +133,10 @@ class NumericQueries(RowQueries):
         found = self._posed(self._read_case(given), do, asked).mixture(asked)
         if found is None:
             raise self._impossible(given, do)
-        switches, weights, (means, roots) = found
+        switches, weights, normals = found
         levels = [self._domains[switch].index for switch in switches]
         parts = pd.Series(weights, joint_index(levels) if levels else None)
-        labels, is_scalar = self._answer_labels(variables, asked)
-        kept = weights > 0
-        return NormalMixture(labels, parts[kept], Normals(means[kept], roots[kept]), is_scalar)
+        return NormalMixture(parts, normals, *self._answer_labels(variables, asked))
 
     def _marginals(self, seen: Findings, do: Any) -> Marginals | None:
         if not self._gaussians:

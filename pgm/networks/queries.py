@@ -24,7 +24,7 @@ from pgm.errors import (
     listing,
 )
 from pgm.factors.factor_graph import FactorGraph
-from pgm.graph.variables import Names, Variables
+from pgm.graph.variables import Name, Names, Variables
 from pgm.inference.assignments import draws, most_likely
 from pgm.inference.case import NONE, Case, Engine
 from pgm.inference.gaussian.posteriors import UndeterminedError
@@ -190,6 +190,10 @@ class Queries(ABC):
     ) -> Estimate | None:
         case, order = self._weighed(seen, do), self._topological_order
         return estimate(self._engine, case, targets, order, count, kernel_seed(rng))
+
+    @property
+    def _gaussian_names(self) -> Sequence[Name]:
+        return ()
 
     def _numeric_asked(self, variables: Any) -> list[int]:
         """Return the positions of `variables` if they are Gaussian, and otherwise none."""

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from pgm.drawing.options import Options
@@ -10,6 +11,7 @@ from pgm.drawing.scene import Scene
 from pgm.drawing.text import joined
 from pgm.views.bodies import bars
 from pgm.views.focus import pick
+from pgm.views.numbers import add_numbers
 from pgm.views.protocols import Name, Observed, Queried
 
 
@@ -37,7 +39,7 @@ def mark_interventions(scene: Scene, model: Observed, options: Options) -> None:
 
 
 def add_beliefs(scene: Scene, model: Queried, discrete: Collection[Name], options: Options) -> None:
-    """Give the `discrete` variables bars for their posteriors, and the others their values."""
+    """Give the `discrete` variables bars for their posteriors, and the others their numbers."""
     if options.around is None or not discrete:
         beliefs = model.marginals(given=options.given, do=options.do)
     else:
@@ -45,6 +47,11 @@ def add_beliefs(scene: Scene, model: Queried, discrete: Collection[Name], option
         beliefs = {name: model.query(name, given=options.given, do=options.do) for name in discrete}
     for name in discrete:
         scene.change(name, body=bars(model.states(name), beliefs[name].to_numpy(), options))
-    for name, finding in model._findings(options.given).items():
+    findings = model._findings(options.given)
+    known = {name for name, finding in findings.items() if np.ndim(finding.value) == 0}
+    known |= model._findings(options.do).keys()
+    normals = [name for name in model._gaussian_names if name in scene.nodes and name not in known]
+    add_numbers(scene, model, normals, options)
+    for name, finding in findings.items():
         if name not in discrete:
             scene.change(name, note=finding.phrase)

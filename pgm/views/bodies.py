@@ -58,15 +58,19 @@ def table(
 def node_table(node: Any, options: Options) -> Table:
     """Return the probabilities, or other parameters, of a node, by its parents' states."""
     first, *others = tables = node.tables.values()
+    keys = node._discrete_parents
     states = node.domain or getattr(node, "components", None)
     if others or states is None:
         columns = [each.values for each in tables]
         if is_sparse(first.values):
             columns = [(entry for row in first.values for entry in row.toarray().ravel())]
         entries = zip(*columns, strict=True)
-        return table(node.parents, first.levels, list(node.tables), entries, options)
+        names = list(node.tables)
+        if node._numeric_parents:
+            names = ["intercept", names[1], *(f"× {name}" for name in node._numeric_parents)]
+        return table(keys, first.levels, names, entries, options)
     corner: Any = dense(first.values[: options.max_rows, : options.max_states])
-    return table(node.parents, first.levels, states.labels, corner, options)
+    return table(keys, first.levels, states.labels, corner, options)
 
 
 def cell(entry: Any, digits: int | None = None) -> str:

@@ -62,8 +62,8 @@ from tests.formats.samples import NAMED, SKI, every_kind, sailing, ski, umbrella
         (
             "net",
             "node Snow",
-            "continuous node Snow",
-            "line 3: 'continuous node Snow'.*not supported",
+            "function node Snow",
+            "line 3: 'function node Snow'.*not supported",
         ),
         ("net", "data = (0.3 0.7);", "model_data = (Binomial (1, 0.7));", "Wax is an expression"),
         ("uai", "BAYES", "CSP", "starts with BAYES or MARKOV"),

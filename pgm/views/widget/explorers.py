@@ -68,7 +68,7 @@ class BeliefExplorer:
         scene = self.model._scene(replace(self.options, given=self.given, do=self.do or None))
         targets: dict[str, Target] = {}
         for at, (key, node) in enumerate(scene.nodes.items()):
-            if isinstance(node.body, Bars):
+            if isinstance(node.body, Bars) and key not in self.model._gaussian_names:
                 bars = [replace(bar, link=f"{at}-{n}") for n, bar in enumerate(node.body.bars)]
                 targets |= {bar.link: Target(key, bar.state) for bar in bars}
                 scene.change(key, body=replace(node.body, bars=bars))
