@@ -29,6 +29,7 @@ from pgm.learning.structure.scores import score
 from pgm.memory import memory_limit, set_memory_limit
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.decision_network import DecisionNetwork
+from pgm.networks.density import Density
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.markov_network import MarkovNetwork
 from pgm.networks.normal_mixture import NormalMixture
@@ -58,6 +59,7 @@ __all__ = [
     "ConvergenceWarning",
     "Decision",
     "DecisionNetwork",
+    "Density",
     "DynamicBayesNet",
     "EvidenceError",
     "Factor",

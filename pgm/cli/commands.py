@@ -32,7 +32,9 @@ from pgm.learning.fitting import fit
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.decision_network import DecisionNetwork
 from pgm.networks.markov_network import MarkovNetwork
+from pgm.networks.normal_mixture import NormalMixture
 from pgm.networks.timeline import Timeline
+from pgm.nodes.gaussian import Gaussian
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdp import MDP
 from pgm.templates.pomdp import POMDP
@@ -111,11 +113,39 @@ def run_query(options: Namespace) -> Report:
         return Report(f"{aligned(rows)}\nlog probability {best.log_probability:.6g}", known | facts)
     if options.joint:
         joint = model.query(variables or list(model.variables), **known)
+        if isinstance(joint, NormalMixture):
+            numeric = pd.concat([joint.mean, joint.std], axis=1)
+            text = f"{_numeric_text(numeric)}\n\n{_numeric_text(joint.cov, 'covariance')}"
+            facts = {"numeric": numeric.to_dict("index"), "cov": joint.cov.to_dict()}
+            return Report(text, known | facts)
         return Report(table(joint, "probability"), known | {"joint": rows_of(joint, "probability")})
-    answers = {v: model.query(v, **known) for v in variables} or dict(model.marginals(**known))
-    rows = [(v, *entry) for v, answer in answers.items() for entry in answer.items()]
-    text = aligned([("variable", "state", "probability"), *rows])
-    return Report(text, known | {"marginals": answers})
+    return _query_each(model, variables, known)
+
+
+def _query_each(model: Any, variables: list[str], known: dict[str, Any]) -> Report:
+    if variables:
+        found = {v: model.query(v, **known) for v in variables if not _is_gaussian(model, v)}
+        numbers = [model.query([v], **known) for v in variables if v not in found]
+        frames = [pd.concat([each.mean, each.std], axis=1) for each in numbers]
+        numeric = pd.concat(frames or [pd.DataFrame()])
+    else:
+        marginals = model.marginals(**known)
+        found, numeric = dict(marginals), marginals.numeric
+    rows = [(v, *entry) for v, answer in found.items() for entry in answer.items()]
+    texts = [aligned([("variable", "state", "probability"), *rows])] if rows else []
+    facts = known | {"marginals": found}
+    if len(numeric):
+        texts.append(_numeric_text(numeric))
+        facts["numeric"] = numeric.to_dict("index")
+    return Report("\n\n".join(texts), facts)
+
+
+def _is_gaussian(model: Any, variable: str) -> bool:
+    return isinstance(model, BayesNet) and isinstance(model.node(variable), Gaussian)
+
+
+def _numeric_text(frame: pd.DataFrame, heading: str = "variable") -> str:
+    return aligned([(heading, *frame.columns), *frame.itertuples()])
 
 
 def _query_rows(model: Any, options: Namespace) -> Report:
@@ -129,7 +159,11 @@ def _query_rows(model: Any, options: Namespace) -> Report:
     if (unsuited := "unknown" if in_time else "by") in settings:
         raise ModelError(f"--{unsuited} is not for {kind_of(model)}.")
     [variable] = options.variables
+    if _is_gaussian(model, variable):
+        answer = model.predict
     beliefs = answer(read_rows(options.data, options), variable, **settings)
+    if isinstance(beliefs, pd.Series):
+        beliefs = beliefs.to_frame("mean")
     rows = [("row", *beliefs.columns), *beliefs.itertuples()]
     return Report(aligned(rows), {"variable": variable, "rows": beliefs})
 

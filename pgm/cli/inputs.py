@@ -15,6 +15,7 @@ from pgm.formats.models import FORMATS, load
 from pgm.formats.source import check_decoded, decode, extension, located, read_text, within
 from pgm.graph.claims import claim_lines
 from pgm.graph.dag import DAG
+from pgm.networks.bayes_net import BayesNet
 from pgm.networks.timeline import Timeline
 
 _GRAPH_FILES = ("", ".txt")
@@ -90,7 +91,7 @@ def read_output(options: Namespace) -> str | None:
     return output or None
 
 
-def read_evidence(words: Iterable[str], model: Any) -> dict[str, str]:
+def read_evidence(words: Iterable[str], model: Any) -> dict[str, Any]:
     """Return the states in words such as "A=yes" or "A=yes,B=no".
 
     Names and states may hold "=" and "," themselves, so the model's names decide where to cut.
@@ -119,7 +120,14 @@ def read_evidence(words: Iterable[str], model: Any) -> dict[str, str]:
         name, state = pair[:at].strip(), pair[at + 1 :].strip()
         if evidence.setdefault(name, state) != state:
             raise EvidenceError(f"{name} is given as both {evidence[name]!r} and {state!r}.")
-    return evidence
+    return {name: _value(model, name, text) for name, text in evidence.items()}
+
+
+def _value(model: Any, name: str, text: str) -> Any:
+    """Return `text`, or for a vector its entries, as in "1.5,,2", where a blank is unseen."""
+    if isinstance(model, BayesNet) and getattr(model.node(name), "components", None):
+        return [entry.strip() or None for entry in text.split(",")]
+    return text
 
 
 def read_claims(options: Namespace) -> list[tuple[str, str]]:

@@ -49,6 +49,8 @@ def read_normals(data: str | None, family: Family, parents: Sequence[str]) -> Fl
     for row, (mean, variance) in zip(table, entries, strict=True):
         row[0], *row[2:] = _linear(mean, family.name, parents)
         [row[1]] = _linear(variance, family.name, [])
+    if not np.isfinite(table).all():
+        raise FormatError(f"The table of {family.name} has a number that is too large.")
     return table
 
 

@@ -67,7 +67,8 @@ def node_table(node: Any, options: Options) -> Table:
         entries = zip(*columns, strict=True)
         names = list(node.tables)
         if node._numeric_parents:
-            names = ["intercept", names[1], *(f"× {name}" for name in node._numeric_parents)]
+            names[0] = "intercept"
+            names[2:] = [f"× {node._numeric_parents[int(key.split()[1])]}" for key in names[2:]]
         return table(keys, first.levels, names, entries, options)
     corner: Any = dense(first.values[: options.max_rows, : options.max_states])
     return table(keys, first.levels, states.labels, corner, options)

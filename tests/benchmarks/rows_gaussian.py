@@ -91,10 +91,14 @@ def with_gtsam(nodes, given, hidden):
         if len(blocks) <= 3:
             unit = gtsam.noiseModel.Unit.Create(1)
             return gtsam.JacobianFactor(*itertools.chain(*blocks), target, unit)
-        keys, slopes = zip(*blocks, strict=True)
-        squares = [a * b for a, b in itertools.combinations_with_replacement(slopes, 2)]
-        products = [slope[0] * target for slope in slopes]
-        return gtsam.HessianFactor(list(keys), squares, products, target[0] ** 2)
+        # Its Python constructors stop at three variables, so a wider factor is a sum of terms.
+        terms = gtsam.GaussianFactorGraph()
+        zero = np.zeros((1, 1))
+        for i, a in blocks:
+            terms.push_back(gtsam.HessianFactor(i, a * a, a[0] * target, target[0] ** 2 / len(blocks)))
+        for (i, a), (j, b) in itertools.combinations(blocks, 2):
+            terms.push_back(gtsam.HessianFactor(i, j, zero, a * b, zero[0], zero, zero[0], 0))
+        return gtsam.HessianFactor(terms)
 
     for chance, rows in configurations(nodes):
         graph = gtsam.GaussianFactorGraph()

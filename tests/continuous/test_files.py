@@ -119,6 +119,9 @@ def test_the_command_line(tmp_path, capsys):
     (tmp_path / "rows.csv").write_text("Light,Filter\n1.1,\n2,intact\n")
     facts = json.loads(run("Dust", "--data", str(tmp_path / "rows.csv"), "--json"))
     assert facts["rows"][0]["mean"] == pytest.approx(dust.mean)
+    pgm.save(vectors(), tmp_path / "vectors.json")
+    assert main(["query", str(tmp_path / "vectors.json"), "Place", "--given", "Fix=1,"]) == 0
+    assert "Place[x]  1 " in capsys.readouterr().out
 
 
 def test_pictures(tmp_path):

@@ -45,7 +45,7 @@ def test_a_coefficient_takes_every_form_of_a_mean(slope):
 @pytest.mark.parametrize(
     ("nodes", "message"),
     [
-        (lambda: [RAIN, CPT("Wet", 0.5, "Rain")], "discretize"),
+        (lambda: [RAIN, CPT("Wet", {0: 0.1, 900: 0.9}, "Rain")], "discretize"),
         (lambda: [RAIN, Gaussian("Y", 0, 1, "Rain")], "coefficients={'Rain': 1.0}"),
         (lambda: [SOIL, child("Y", 1, Soil=1)], "Name it in parents="),
         (lambda: [pgm.Poisson("N", 1), child("Y", 1, N=1)], "a Poisson node"),
