@@ -13,5 +13,6 @@ page = (DOCS / "diagrams.md").read_text(encoding="utf-8")
 with contextlib.chdir(DOCS / "images"):
     exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)), {})
     pgm.gallery.tiger().solve().draw("tiger.svg")
+    pgm.gallery.incinerator().draw("incinerator.svg", show="beliefs", given={"Light": 0.2})
     for example in sorted(DOCS.parent.glob("examples/plot_*.py")):
         runpy.run_path(str(example))

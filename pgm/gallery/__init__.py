@@ -9,7 +9,7 @@ from pgm.gallery.decisions import (
     pig_breeding,
     umbrella_decision,
 )
-from pgm.gallery.networks import asia, burglary, sprinkler
+from pgm.gallery.networks import asia, burglary, incinerator, sprinkler
 from pgm.gallery.pomdps import tiger
 from pgm.gallery.time import MAZE, maze_robot, umbrella_world
 
@@ -22,6 +22,7 @@ __all__ = [
     "fire_alarm_decision",
     "gamblers_ruin",
     "grid_world",
+    "incinerator",
     "maze_robot",
     "oil_wildcatter",
     "pig_breeding",

@@ -1,7 +1,10 @@
 """Textbook Bayes nets."""
 
+import numpy as np
+
 from pgm.networks.bayes_net import BayesNet
 from pgm.nodes.cpt import CPT
+from pgm.nodes.gaussian import Gaussian
 
 T, F = True, False
 
@@ -46,5 +49,40 @@ def asia() -> BayesNet:
             CPT.deterministic("Either", max, parents=["Tuberculosis", "Cancer"]),
             CPT("XRay", {T: 0.98, F: 0.05}, parents="Either"),
             CPT("Dyspnoea", dyspnoea, parents=["Bronchitis", "Either"]),
+        ]
+    )
+
+
+def incinerator() -> BayesNet:
+    """Return the waste incinerator of Lauritzen (1992), whose measurements are logarithms."""
+    efficiency = {
+        ("industrial", "intact"): -3.9,
+        ("industrial", "defect"): -0.4,
+        ("household", "intact"): -3.2,
+        ("household", "defect"): -0.5,
+    }
+    dust = {
+        ("stable", "industrial"): 6.5,
+        ("stable", "household"): 6.0,
+        ("unstable", "industrial"): 7.5,
+        ("unstable", "household"): 7.0,
+    }
+    return BayesNet(
+        [
+            CPT("Burning", {"stable": 0.85, "unstable": 0.15}),
+            CPT("Filter", {"intact": 0.95, "defect": 0.05}),
+            CPT("Waste", {"industrial": 2 / 7, "household": 5 / 7}),
+            Gaussian("CO2", [-2, -1], np.sqrt([0.1, 0.3]), "Burning"),
+            Gaussian("Efficiency", efficiency, np.sqrt([[2e-5, 1e-4]] * 2), ["Waste", "Filter"]),
+            Gaussian(
+                "Dust",
+                dust,
+                np.sqrt([[0.03, 0.04], [0.1, 0.1]]),
+                ["Burning", "Waste"],
+                coefficients={"Efficiency": 1},
+            ),
+            Gaussian("Light", 3, 0.5, coefficients={"Dust": -0.5}),
+            Gaussian("MetalsIn", [0.5, -0.5], np.sqrt([0.01, 0.005]), "Waste"),
+            Gaussian("MetalsOut", 0, 0.002**0.5, coefficients={"Dust": 1, "MetalsIn": 1}),
         ]
     )

@@ -43,7 +43,7 @@ def _summary(mean: float, std: float, options: Options) -> str:
     """Return "mean ± std", with enough of the mean's digits to reach those of the std."""
     if options.digits is not None:
         return f"{mean:z,.{options.digits}f} ± {std:,.{options.digits}f}"
-    return f"{_to(mean, std / 10)} ± {number(std, 3)}" if std else f"= {number(mean)}"
+    return f"{_to(mean, std / 100)} ± {_to(std, std / 100)}" if std else f"= {number(mean)}"
 
 
 def _to(value: float, step: float) -> str:
@@ -58,7 +58,7 @@ def _to(value: float, step: float) -> str:
 def _histogram(belief: Any, options: Options) -> Bars:
     """Return bins with round edges. The outer two take the tails."""
     low, high = belief.quantile([_TAIL, 1 - _TAIL])
-    least = max(high - low, belief.std) / _BINS
+    least = max(high - low, belief.std) / (_BINS - 1)
     unit = 10.0 ** math.floor(math.log10(least))
     multiple = next(each for each in (1, 2, 3, 4, 5, 10) if each * unit >= least)
     step = multiple * unit

@@ -95,7 +95,9 @@ def with_gtsam(nodes, given, hidden):
         terms = gtsam.GaussianFactorGraph()
         zero = np.zeros((1, 1))
         for i, a in blocks:
-            terms.push_back(gtsam.HessianFactor(i, a * a, a[0] * target, target[0] ** 2 / len(blocks)))
+            terms.push_back(
+                gtsam.HessianFactor(i, a * a, a[0] * target, target[0] ** 2 / len(blocks))
+            )
         for (i, a), (j, b) in itertools.combinations(blocks, 2):
             terms.push_back(gtsam.HessianFactor(i, j, zero, a * b, zero[0], zero, zero[0], 0))
         return gtsam.HessianFactor(terms)

@@ -129,8 +129,8 @@ def test_pictures(tmp_path):
     tables = net.draw(show="tables").source
     assert all(text in tables for text in ("intercept", "× Leak", "-0.5"))
     beliefs = net.draw(show="beliefs", given={"Filter": "intact"}, do={"Leak": -4}).source
-    assert all(text in beliefs for text in ("2.50 ± 0.173", "2.4 to 2.6", "43.6%", "do(-4)"))
+    assert all(text in beliefs for text in ("2.500 ± 0.173", "2.4 to 2.6", "43.6%", "do(-4)"))
     beliefs = vectors().draw(show="beliefs", given={"Fix": [1, None]}, do={"Bias": 0}).source
     assert "std" in beliefs
     chain = [Gaussian(t, 1, 1, coefficients={t - 1: 1} if t else None) for t in range(64)]
-    assert "64.0 ± 8" in BayesNet(chain).draw(show="beliefs").source
+    assert "64.00 ± 8.00" in BayesNet(chain).draw(show="beliefs").source
