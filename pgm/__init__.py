@@ -2,6 +2,7 @@
 
 from pgm import gallery
 from pgm import pickles as _pickles
+from pgm.data.discretizing import discretize
 from pgm.data.evidence import Likelihood
 from pgm.data.factor import Factor
 from pgm.errors import (
@@ -44,6 +45,7 @@ from pgm.templates.mdp import MDP
 from pgm.templates.naive_bayes import NaiveBayes
 from pgm.templates.pagerank import pagerank
 from pgm.templates.pomdp import POMDP
+from pgm.templates.state_space import StateSpace
 
 __version__ = "0.1.0"
 __all__ = [
@@ -76,10 +78,12 @@ __all__ = [
     "NotIdentifiedError",
     "PGMError",
     "Poisson",
+    "StateSpace",
     "TooLargeError",
     "Utility",
     "Verdict",
     "check_data",
+    "discretize",
     "effect",
     "fit",
     "gallery",

@@ -161,7 +161,7 @@ class GaussianFactor:
         return replace(self, scope=scope)
 
     def rearranged(self, rows: tuple[int, ...], pick: Callable[[Array], Array]) -> "GaussianFactor":
-        """Return the factor whose rows `pick` selects, from arrays with the leading shape `rows`."""
+        """Return the rows that `pick` selects, from arrays with the leading shape `rows`."""
 
         def picked(values: Any, axes: int) -> Any:
             own = np.shape(values)[np.ndim(values) - axes :]

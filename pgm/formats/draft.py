@@ -44,7 +44,7 @@ class Draft:
     def __init__(self, counts: bool = False) -> None:
         self._counts = counts
         self.domains: dict[str, States | None] = {}
-        """The states of everything that can be named as a parent; None for a utility or a number."""
+        """The states of each variable, or None for a utility or a number."""
         self.definitions: dict[str, Definition] = {}
         self.positions: dict[str, str] = {}
         self.labels: dict[str, str] = {}

@@ -50,8 +50,9 @@ def test_a_numeric_variable_has_a_factor_once_it_is_observed():
     posterior = (net.factor("On") * net.factor("Flow", 0.5)).normalize()
     assert posterior.values == pytest.approx([0.5, 0.5])
     assert net.factor("Flow", -60).normalize().values[0] == pytest.approx(np.exp(-60.5))
-    with pytest.raises(pgm.ModelError, match=r"factor\('Flow', value\)"):
-        net.factor("Flow")
+    assert net.factor("Flow").variables == ("On", "Flow")
+    with pytest.raises(pgm.ModelError, match=r"factor\('Calls', value\)"):
+        pgm.BayesNet([pgm.Poisson("Calls", 1)]).factor("Calls")
 
 
 def test_a_factor_over_time_names_its_earlier_parent():
