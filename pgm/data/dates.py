@@ -2,12 +2,15 @@
 
 import re
 from datetime import date, timedelta
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Floats
+from pgm.arrays import Floats, Ints
+
+DATES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 
 _YEAR_FIRST = re.compile(r"[12]\d{3}([-/](0?[1-9]|1[0-2])([-/]\d\d?([ T].*)?)?|[- ]?Q[1-4])")
 _YEAR_LAST = {
@@ -66,3 +69,40 @@ def _parsed(text: "pd.Series[str]", example: str) -> list["pd.Series[Any]"]:
 def _seconds(times: "pd.Series[Any]") -> Floats:
     seconds = (times - times.min()) / pd.Timedelta(seconds=1)
     return np.asarray(seconds.to_numpy(np.float64, na_value=np.nan))
+
+
+def continued(dates: pd.Index, bounds: Ints, count: int) -> pd.Index | None:
+    """Return the `count` dates after each run of `dates`, or None unless they keep one frequency.
+
+    >>> months = pd.PeriodIndex(["2024-11", "2024-12"], freq="M")
+    >>> continued(months, np.array([0, 2]), 1).tolist()
+    [Period('2025-01', 'M')]
+    """
+    runs = [dates[first:last] for first, last in pairwise(bounds.tolist())]
+    if dates.hasnans or not (step := _frequency(max(runs, key=len))):
+        return None
+    ahead = []
+    for run in runs:
+        try:
+            whole = _date_range(run, len(run) + count, step)
+        except (OverflowError, pd.errors.OutOfBoundsDatetime):
+            return None
+        if not whole[: len(run)].equals(run):
+            return None
+        ahead.append(whole[len(run) :])
+    return ahead[0].append(ahead[1:]).rename(dates.name) if len(runs) > 1 else ahead[0]
+
+
+def _frequency(dates: Any) -> Any:
+    """Return the step that `dates` declare or show. Two dates do not show it."""
+    if isinstance(dates, pd.PeriodIndex):
+        return (dates[1] - dates[0]).n // dates.freq.n if len(dates) > 1 else 1
+    return dates.freq or (type(dates)(dates, freq="infer").freq if len(dates) > 2 else None)
+
+
+def _date_range(like: Any, count: int, step: Any) -> pd.Index:
+    if isinstance(like, pd.PeriodIndex):
+        return like[:1].repeat(count) + np.arange(count) * step
+    make: Any = pd.date_range if isinstance(like, pd.DatetimeIndex) else pd.timedelta_range
+    found: pd.Index = make(like[0], periods=count, freq=step, name=like.name, unit=like.unit)
+    return found

@@ -1,13 +1,14 @@
 """How the rows of a table fall into sequences, as `by=` says."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Array, Floats, Ints
+from pgm.data.dates import DATES, continued
 from pgm.data.frames import COLUMN, column_of, labels_of
 from pgm.data.states import plain
 from pgm.errors import EvidenceError, repair
@@ -58,6 +59,8 @@ class Grouping:
     """The table's rows with each sequence brought together, or None if they already are."""
     labels: pd.Index | None = None
     """The name of each sequence, if there was a `by` column."""
+    dates: pd.Index | None = None
+    """The date of each of the table's rows, if its index has them."""
 
     @classmethod
     def single(cls, steps: int) -> Self:
@@ -67,6 +70,15 @@ class Grouping:
     @classmethod
     def by(cls, frame: pd.DataFrame, labels: list[Hashable]) -> Self:
         """Return the grouping by columns or index levels. Sequences keep their first-seen order."""
+        grouping = cls._split(frame, labels)
+        index = frame.index
+        levels = [at for at, name in enumerate(index.names) if name not in labels]
+        if len(levels) == 1 and isinstance(dates := index.get_level_values(levels[0]), DATES):
+            return replace(grouping, dates=dates)
+        return grouping
+
+    @classmethod
+    def _split(cls, frame: pd.DataFrame, labels: list[Hashable]) -> Self:
         if not labels:
             return cls.single(len(frame))
         names = sequence_names(frame, labels)
@@ -98,9 +110,17 @@ class Grouping:
         return pd.Series(values, self.labels, name=name)
 
     def last_steps(self, count: int) -> pd.Index:
-        """Return the labels of the last `count` steps of each sequence."""
-        numbers = np.diff(self.bounds)[:, None] + np.arange(-count, 0)
-        steps = pd.Index(numbers.ravel(), name="step")
+        """Return the labels of the last `count` steps of each sequence, which follow the table.
+
+        They continue its dates where those are regular, and are otherwise step numbers.
+        """
+        steps = None
+        if self.dates is not None and len(self.dates):
+            dates = self.dates if self.order is None else self.dates.take(self.order)
+            steps = continued(dates, self.bounds - count * np.arange(len(self.bounds)), count)
+        if steps is None:
+            numbers = np.diff(self.bounds)[:, None] + np.arange(-count, 0)
+            steps = pd.Index(numbers.ravel(), name="step")
         if self.labels is None:
             return steps
         names = self.labels.repeat(count)

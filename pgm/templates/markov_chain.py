@@ -444,6 +444,39 @@ class MarkovChain(ChainModel):
         chances = hitting.absorption(self._histories.moves, self._histories.classes)
         return pd.DataFrame(chances, self._history_index(), self._classes.endings(), copy=False)
 
+    @overload
+    def expected_visits(self, start: None = None) -> pd.DataFrame: ...  # type: ignore[overload-overlap]
+    @overload
+    def expected_visits(self, start: Start) -> pd.Series[float]: ...
+    def expected_visits(self, start: Start = None) -> pd.DataFrame | pd.Series[float]:
+        """Return the expected number of steps spent in each state, the first step included.
+
+        Among transient states this is the fundamental matrix. A recurrent state that can be
+        reached has inf.
+
+        Parameters
+        ----------
+        start
+            Where the chain begins: one state, or a distribution.
+
+        Returns
+        -------
+        DataFrame or Series
+            A row for each state to begin from; with `start`, that one row.
+
+        Examples
+        --------
+        >>> from pgm.gallery import gamblers_ruin
+        >>> gamblers_ruin(goal=4).expected_visits(2).round(2).tolist()
+        [inf, 1.0, 2.0, 1.0, inf]
+        """
+        chain = self._histories
+        if start is not None:
+            visits = hitting.visits_from(chain.moves, chain.classes, self._start(start))
+            return self._by_state(chain.marginal(visits), "visits")
+        table = hitting.expected_visits(chain.moves, chain.classes, chain.latest)
+        return pd.DataFrame(table, self._history_index(), self.domain.index, copy=False)
+
     def summary(self) -> pd.DataFrame:
         """Return each state's class, kind, period, share of time in its class, and return time.
 

@@ -89,7 +89,7 @@ class MDP(OverNetwork):
     def from_arrays(
         cls,
         transitions: Iterable[Matrix] | Mapping[Any, Matrix],
-        rewards: Matrix,
+        rewards: Matrix | Iterable[Matrix] | Mapping[Any, Matrix],
         discount: float,
         states: Iterable[Hashable] | None = None,
         actions: Iterable[Hashable] | None = None,
@@ -102,7 +102,7 @@ class MDP(OverNetwork):
             Dense or sparse matrices, whose rows are "from", in a list or in a dict by action.
         rewards
             Of shape (states, actions), with -inf where an action is not available; or one for
-            each state.
+            each state; or by (action, state, next state), laid out like `transitions`.
         discount
             From 0 to 1.
         states, actions

@@ -158,3 +158,21 @@ def test_too_many_steps_are_refused_at_once():
 def test_flags_are_not_taken_for_the_states_zero_and_one(target):
     with pytest.raises(pgm.EvidenceError, match="not as flags or weights"):
         pgm.gallery.gamblers_ruin(goal=4).hitting_times(target)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_expected_visits_add_up_the_distribution_at_every_step(order):
+    table = np.random.default_rng(order).dirichlet(np.ones(5), (5,) * order)
+    table[..., 4] = 0  # The last state is never entered, and the one before never left.
+    table[..., 3, :] = [0, 0, 0, 1, 0]
+    chain = pgm.MarkovChain(table / table.sum(axis=-1, keepdims=True), order=order)
+    start = 1 if order == 1 else (0, 1)
+    expected = chain.distribution(range(order - 1, 900), start).sum()
+    expected[3] = np.inf
+    np.testing.assert_allclose(chain.expected_visits(start), expected, rtol=1e-9)
+    np.testing.assert_allclose(chain.expected_visits().loc[start], expected, rtol=1e-9)
+
+
+def test_a_recurrent_chain_visits_its_own_class_for_ever():
+    visits = pgm.MarkovChain(np.eye(2)).expected_visits()
+    assert visits.to_numpy().tolist() == [[np.inf, 0], [0, np.inf]]

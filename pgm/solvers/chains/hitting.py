@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgm.arrays import Flags, Floats, dense
+from pgm.arrays import Flags, Floats, Ints, dense
 from pgm.memory import require
 from pgm.solvers.chains.classes import (
     Classes,
@@ -71,10 +71,33 @@ def endings(matrix: Matrix, classes: Classes, start: Floats) -> Floats:
     """Return the chance of ending in each class, for a chain that begins by `start`."""
     if classes.closed.sum() == 1:
         return classes.closed.astype(np.float64)
-    passing = ~classes.recurrent
-    visits = np.zeros(len(start))
-    if start[passing].any():
-        passing &= reaches(matrix.T, start > 0)
-        visits[passing] = _among(matrix, passing).visits(start[passing])
+    visits = np.where(classes.recurrent, 0, visits_from(matrix, classes, start))
     arrivals = np.bincount(classes.label, (start + matrix.T @ visits) * classes.recurrent)
     return np.asarray(arrivals / arrivals.sum())
+
+
+def expected_visits(matrix: Matrix, classes: Classes, owners: Ints) -> Floats:
+    """Return the expected steps spent in each group of states, shape (states, groups).
+
+    `owners` is the group of each state. A recurrent state that can be reached counts as inf.
+    """
+    size = len(owners)
+    groups = int(owners.max()) + 1
+    what = f"The table of visits from {size:,} states"
+    require(40 * size * groups, what, "Ask for expected_visits(start=).")
+    passing = ~classes.recurrent
+    visits = np.zeros((size, groups))
+    visits[passing] = _among(matrix, passing).solve(np.eye(groups)[owners[passing]])
+    for label in np.flatnonzero(classes.closed):
+        members = classes.members(label)
+        visits[np.ix_(reaches(matrix, members), np.unique(owners[members]))] = np.inf
+    return visits
+
+
+def visits_from(matrix: Matrix, classes: Classes, start: Floats) -> Floats:
+    """Return the expected steps spent in each state, for a chain that begins by `start`."""
+    reached = reaches(matrix.T, start > 0)
+    visits = np.where(reached, np.inf, 0)
+    if (passing := reached & ~classes.recurrent).any():
+        visits[passing] = _among(matrix, passing).visits(start[passing])
+    return visits

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Array, Floats, Ints, Sparse, is_sparse
+from pgm.arrays import MISSING, Array, Flags, Floats, Ints, Sparse, is_sparse
 from pgm.data.states import States
 from pgm.data.table import numbers
 from pgm.errors import ModelError, TooLargeError
@@ -25,7 +25,10 @@ _SPARSE_SHARE = 0.2
 def from_arrays(
     transitions: Any, rewards: Any, discount: float, states: Any, actions: Any
 ) -> Dynamics:
-    """Return the dynamics in a matrix for each action, and rewards by state and action."""
+    """Return the dynamics in a matrix for each action, and rewards by state and action.
+
+    The rewards may instead be a matrix for each action too, by state and next state.
+    """
     if isinstance(transitions, Mapping):
         keys = list(transitions)
         actions = keys if actions is None else actions
@@ -57,6 +60,9 @@ def from_arrays(
                 f"The transition matrix of action {action!r} has shape {matrix.shape}, not "
                 f"{(size, size)}. A single array of them has shape (actions, states, states)."
             )
+    by_move = _rewards_by_move(rewards, state_domain, action_domain)
+    if by_move:
+        rewards = np.column_stack([np.where(_is_barred(each), -np.inf, 0) for each in by_move])
     gains = _rewards(_aligned(rewards, state_domain, action_domain), state_domain, action_domain)
 
     # A state with no action has a pair of its own, in a first column.
@@ -72,7 +78,51 @@ def from_arrays(
     defect = rescale(weights, starts, sums, where, _hint(matrices, sums))
     gains = np.where(ends, 0.0, gains[owners, pair_actions])
     process = Process(offsets(np.bincount(owners)), moves, ends, gains, discount, defect)
-    return Dynamics(state_domain, action_domain, process, pair_actions)
+    dynamics = Dynamics(state_domain, action_domain, process, pair_actions)
+    return _rewarded(dynamics, by_move) if by_move else dynamics
+
+
+def _rewards_by_move(given: Any, states: States, actions: States) -> list[Any]:
+    """Return a matrix of rewards for each action, or nothing if they are given another way."""
+    if isinstance(given, Mapping):
+        given = [list(given.values())[at] for at in _order(actions, list(given))]
+    elif not isinstance(given, list | tuple | np.ndarray) or not getattr(given, "ndim", 1):
+        return []
+    if not len(given) or _array(given[0]).ndim != 2:
+        return []
+    matrices = [_array(_aligned(each, states, states)) for each in given]
+    shapes = {(len(matrices), *matrix.shape) for matrix in matrices}
+    if wrong := shapes - {shape := (len(actions), len(states), len(states))}:
+        raise ModelError(
+            f"The rewards have shape {min(wrong)}, but need that of the transitions, {shape}: "
+            "(actions, states, next states)."
+        )
+    return matrices
+
+
+def _is_barred(rewards: Any) -> Flags:
+    """Return which states have a row of -inf, and so cannot take the action."""
+    return np.ravel((rewards == -np.inf).sum(axis=1) == rewards.shape[1])
+
+
+def _rewarded(dynamics: Dynamics, by_move: list[Any]) -> Dynamics:
+    """Return `dynamics` with the reward of each outcome taken from its action's matrix."""
+    outcomes = dynamics.outcomes
+    rewards = np.empty(len(outcomes.state))
+    for action, matrix in enumerate(by_move):
+        if (own := outcomes.action == action).any():
+            rewards[own] = np.ravel(matrix[outcomes.state[own], outcomes.next_state[own]])
+    states, actions = dynamics.states, dynamics.actions
+    if not np.isfinite(rewards).all():
+        at = int(np.isfinite(rewards).argmin())
+        raise ModelError(
+            f"The reward of action {actions[outcomes.action[at]]!r} from state "
+            f"{states[outcomes.state[at]]!r} to {states[outcomes.next_state[at]]!r} is "
+            f"{rewards[at]}. Give a finite number, or a row of -inf if it is not available."
+        )
+    return Dynamics.of(
+        states, actions, outcomes._replace(reward=rewards), dynamics.process.discount
+    )
 
 
 def _array(matrix: Any) -> Any:
