@@ -212,7 +212,7 @@ def _draw(group: Any) -> None:
         '"Rain -> Wet <- Hose" why.png --claim "Rain _|_ Hose | Wet"',
     )
     add = parser.add_argument
-    _add_output(parser, "a .svg, .png, .pdf or .dot file; without one, DOT is printed")
+    _add_output(parser, "a .svg, .png, .pdf, .dot or .tex file; without one, DOT is printed")
     add("--show", help="structure (the default), tables, beliefs, policy, stationary, …")
     _add_evidence(parser)
     add("--claim", help="draw the verdict on this claim of independence")
@@ -222,6 +222,8 @@ def _draw(group: Any) -> None:
     add("--highlight", metavar="NAME", nargs="+", help="pick these out")
     add("--direction", help="the way that arcs run: down, right, up or left")
     add("--title", help="a heading")
+    add("--theme", help="light, dark or print")
+    add("--digits", type=int, metavar="N", help="the decimal places of every number")
     _add_steps(parser)
 
 

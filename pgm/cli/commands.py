@@ -171,7 +171,9 @@ def _query_rows(model: Any, options: Namespace) -> Report:
 def run_draw(options: Namespace) -> Report:
     """Draw a model, or the verdict on a claim."""
     subject, output = read_model(options), read_output(options)
-    settings = chosen(options, "show", "around", "radius", "highlight", "direction", "title")
+    settings = chosen(
+        options, "show", "around", "radius", "highlight", "direction", "title", "theme", "digits"
+    )
     for kind, words in chosen(options, "given", "do").items():
         only_names = kind == "given" and not any("=" in word for word in words)
         settings[kind] = words if only_names else read_evidence(words, subject)

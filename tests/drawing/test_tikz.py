@@ -9,6 +9,7 @@ import pytest
 
 import pgm
 from pgm import gallery
+from pgm.cli import main
 from tests.drawing.reading import AWKWARD
 
 SPECIAL = ["50% of #1", "$x_1$", "{a}~^b", "a--b", "[*]", r"\input{x}", "é α ⊥", "a&b"]
@@ -46,6 +47,15 @@ def test_positions_are_kept_and_an_arc_bends_round_a_node():
     assert len(set(ys)) == 1
     assert float(xs[0]) < float(xs[1]) < float(xs[2])
     assert re.search(r"\(A\) to\[bend (left|right)=\d+\] \(C\)", text)
+
+
+def test_the_command_writes_tikz_with_a_theme_and_digits(tmp_path):
+    pgm.save(gallery.burglary(), tmp_path / "net.json")
+    files = [str(tmp_path / name) for name in ("net.json", "net.tex")]
+    main(["draw", *files, "--show", "beliefs", "--theme", "dark", "--digits", "0"])
+    text = (tmp_path / "net.tex").read_text(encoding="utf-8")
+    assert "background rectangle" in text
+    assert r"& 95\%" in text
 
 
 def test_what_tikz_cannot_show_is_refused(tmp_path):
