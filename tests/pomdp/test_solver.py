@@ -171,6 +171,14 @@ def test_other_reasons_to_stop(horizon, monkeypatch):
         assert_holds(gallery.tiger().solve(horizon=horizon), 4.428531 if horizon else 19.3714, 1e-4)
 
 
+def test_a_search_stops_at_the_memory_limit(limit_memory):
+    model = model_of(random_tables(1, 12, 3, 4), 0.95)
+    limit_memory("1 MB")
+    with pytest.warns(pgm.ConvergenceWarning, match="limit of memory"):
+        best = model.solve(1e-6)
+    assert 0 < best.upper - best.lower < 10
+
+
 SMALL = ["tiger_95", "tiger_aaai", "paint_95", "shuttle_95", "4x3_95", "three_state", "zmdp_test04"]
 
 

@@ -15,8 +15,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgm.arrays import Floats, Ints, Sparse
+from pgm.errors import TooLargeError
 from pgm.kernels.pomdp import tuning
 from pgm.kernels.threads import spans
+from pgm.memory import require
 from pgm.solvers.bellman.process import compressed
 from pgm.solvers.chains.classes import as_sparse, sources
 from pgm.solvers.pomdp.problem import Problem
@@ -79,10 +81,19 @@ def look_ahead(problem: Problem, beliefs: Floats, vectors: Floats) -> Floats:
     return rewards + problem.discount * np.bincount(pairs, values).reshape(rewards.shape)
 
 
+def require_plans(problem: Problem, count: int) -> None:
+    """Raise `TooLargeError` unless there is room to back up so many plans."""
+    entries = count * int(np.diff(problem.sensor.indptr[:: problem.size]).max())
+    if entries >= 2**31:
+        raise TooLargeError("The plans have more entries than a sparse matrix can number.")
+    require(64 * entries, "Backing up the plans", "")
+
+
 class Backup:
     """The equation above for some plans, as a function of the `count` vectors that may follow."""
 
     def __init__(self, problem: Problem, actions: Ints, following: Ints, count: int) -> None:
+        require_plans(problem, max(len(actions), count))
         self._problem = problem
         self._actions = actions
         self._groups = [np.flatnonzero(actions == action) for action in range(problem.actions)]

@@ -16,6 +16,7 @@ import numpy as np
 
 from pgm.arrays import Floats, Ints, Sparse
 from pgm.kernels.pomdp import tuning
+from pgm.memory import require
 from pgm.solvers.bellman.process import compressed
 from pgm.solvers.chains.classes import as_sparse, sources
 from pgm.solvers.pomdp.plans import Backup, Plans, best_vectors
@@ -90,6 +91,7 @@ class Points:
 
         `best` is that of every successor, if it is known.
         """
+        require(32 * len(points) * self.problem.sensor.shape[1], "Choosing the plans", "")
         joints, pairs, observations = self.successors
         places = np.full(self.upper.size, -1)
         places[points * self.problem.actions + actions] = np.arange(len(points))

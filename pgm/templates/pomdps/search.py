@@ -8,9 +8,9 @@ from numbers import Real
 import numpy as np
 
 from pgm.arrays import Floats
-from pgm.errors import ConvergenceWarning, ModelError
+from pgm.errors import ConvergenceWarning, ModelError, TooLargeError
 from pgm.learning.progress import progress
-from pgm.memory import memory_limit, require
+from pgm.memory import require
 from pgm.solvers.pomdp.finite_horizon import finite_horizon
 from pgm.solvers.pomdp.point_based import Estimate, point_based
 from pgm.solvers.pomdp.problem import Problem
@@ -31,7 +31,6 @@ def search(
         _check_positive("timeout", timeout)
     deadline = inf if timeout is None else time.monotonic() + timeout
     _check_solvable(problem, horizon)
-    most = min(memory_limit() // _BYTES_PER_ENTRY, MOST_ENTRIES if timeout is None else inf)
 
     def tick() -> None:
         if time.monotonic() > deadline:
@@ -50,11 +49,12 @@ def search(
                 best = found
                 done = log(widest / max(best.gap, tol)) / log(widest / tol)
                 report(int(100 * done), note=f"{best.lower:.6g} to {best.upper:.6g}")
-                if best.entries > most:
-                    cause = "at the limit of memory. Ask for a larger tol"
-                    if most == MOST_ENTRIES:
-                        cause = "at its usual size. Give a timeout to go on, or a larger tol"
+                require(_BYTES_PER_ENTRY * best.entries, "The search", "")
+                if timeout is None and best.entries > MOST_ENTRIES:
+                    cause = "at its usual size. Give a timeout to go on, or a larger tol"
                     break
+    except TooLargeError:
+        cause = "at the limit of memory, which pgm.set_memory_limit changes"
     except TimeoutError:
         cause = f"after {timeout:g} s. Give it longer, or ask for a larger tol"
     except KeyboardInterrupt:
