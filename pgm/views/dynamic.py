@@ -119,6 +119,9 @@ def _template(model: Timeline, options: Options) -> Scene:
                     moments[each] = moment._replace(step=_LONG_AGO + moment.step)
         nodes |= initial
     scene = graph_scene(parents, _at_every_step(options, moments))
+    for name, moment in moments.items():
+        if moment.variable in nodes:
+            scene.change(name, role=nodes[moment.variable]._role)
     describe_nodes(scene, nodes, options)
     arrange_in_time(scene, moments)
     return scene

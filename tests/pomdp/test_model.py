@@ -174,7 +174,14 @@ def test_the_policy_graph_of_the_tiger():
     assert boxes(source) == ["listen"] * 3 + ["open-left", "open-right"]
     assert source == gallery.tiger().draw(show="policy").source
     assert boxes(gallery.tiger().solve(horizon=3).draw().source).count("listen") == 4
-    assert "Observation" in gallery.tiger().draw().source
+
+
+def test_the_action_of_the_step_before_is_drawn_as_a_decision():
+    lines = gallery.tiger().draw().source.splitlines()
+    shapes = [
+        re.search(r"shape=\w+", line) for line in lines if "Action" in line and "->" not in line
+    ]
+    assert [shape and shape[0] for shape in shapes] == ["shape=box"] * 2
 
 
 def test_a_policy_graph_leaves_out_what_cannot_happen_and_what_cannot_be_read(monkeypatch):
