@@ -16,6 +16,7 @@ from pgm.errors import EvidenceError, ModelError
 from pgm.views.bodies import bars
 from pgm.views.focus import listed
 from pgm.views.graph import graph_scene, parents_of
+from pgm.views.numbers import add_moments
 from pgm.views.protocols import Graph, Name, Network
 from pgm.views.static import VIEWS, describe_nodes, discrete_among, roles_of
 
@@ -83,24 +84,33 @@ def _filtered(model: DynamicNetwork, options: Options) -> Scene:
     options.refuse("do", "policy", of="filtered beliefs", advice='Try show="beliefs".')
     steps = _steps_drawn(model, options)
     scene = _unrolled(model, replace(options, show="structure", steps=steps))
-    findings = model.unroll(steps)._findings(options.given)
+    net = model.unroll(steps)
+    findings = net._findings(options.given)
     rows: list[dict[Name, Any]] = [{} for _ in range(steps)]
     variables = {str(name): name for name in model.variables}
     for key, finding in findings.items():
         variable, step, _ = Moment.of(key) or Moment(str(key), 0, "")
         rows[step][variables[variable]] = finding.value
     discrete = discrete_among(model.variables, model)
-    beliefs = model.filter(rows, discrete, clamp=True)
+    normals = set(getattr(net, "_gaussian_names", ())) - findings.keys()
+    numeric = [name for name in model.variables if {name, *_steps_of(name, steps)} & normals]
+    beliefs = model.filter(rows, discrete + numeric, clamp=True)
     for key in scene.nodes:
         variable, step, _ = Moment.of(key) or Moment(str(key), steps - 1, "")
-        if (name := variables[variable]) in beliefs:
+        if (name := variables[variable]) in discrete:
             scene.change(
                 key, body=bars(model.states(name), beliefs[name].to_numpy()[step], options)
             )
+        elif key in normals:
+            add_moments(scene, key, beliefs[name].iloc[step], options)
         elif key in findings:
             scene.change(key, note=findings[key].phrase)
     scene.captions.append("filtered: each step knows only the evidence so far")
     return scene
+
+
+def _steps_of(name: Name, steps: int) -> list[str]:
+    return [f"{name}[{step}]" for step in range(steps)]
 
 
 def _template(model: Timeline, options: Options) -> Scene:

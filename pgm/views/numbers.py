@@ -39,6 +39,16 @@ def add_numbers(scene: Scene, model: Any, names: Sequence[Name], options: Option
             scene.change(name, body=body, note=_summary(belief.mean, belief.std, options))
 
 
+def add_moments(scene: Scene, key: Name, moments: Any, options: Options) -> None:
+    """Show one step's `mean` and `std`, of a number or of each part of a vector."""
+    mean, std = moments["mean"], moments["std"]
+    if np.ndim(mean):
+        rows = zip(mean, std, strict=True)
+        scene.change(key, body=table([""], [mean.index], ["mean", "std"], rows, options))
+    else:
+        scene.change(key, note=_summary(mean, std, options) if std < np.inf else "unknown")
+
+
 def _summary(mean: float, std: float, options: Options) -> str:
     """Return "mean ± std", with enough of the mean's digits to reach those of the std."""
     if options.digits is not None:

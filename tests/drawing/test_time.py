@@ -1,5 +1,6 @@
 """Pictures of dynamic networks and HMMs."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -140,6 +141,16 @@ def test_filtered_beliefs_take_static_numeric_and_uncertain_evidence():
     assert nodes["Rain[0]"].texts[3] == f"{net.query('Rain[0]', {'Flow[0]': 2.0})[True]:.1%}"
     assert nodes["Wet"].texts[2] == f"{net.query('Wet', given)[True]:.1%}"
     assert nodes["Flow[0]"].texts[-1] == "= 2"
+
+
+def test_filtered_numbers_are_a_mean_and_a_spread():
+    level = pgm.StateSpace(1, 1, 1, 1)
+    nodes = Picture(level.draw(show="filtered", given=[None, 1.0, 4.0], digits=2)).nodes
+    notes = [nodes[f"X[{t}]"].texts[-1] for t in range(3)]
+    assert notes == ["unknown", "1.00 ± 1.00", "3.00 ± 0.82"]
+    plane = pgm.StateSpace(*[np.eye(2)] * 4, [0, 0], np.eye(2))
+    nodes = Picture(plane.draw(show="filtered", given=np.array([[1.0, 2.0]]))).nodes
+    assert nodes["X[0]"].texts[-3:] == ["1", "1", "0.7071"]
 
 
 def test_a_plain_chain_has_a_trellis():

@@ -100,6 +100,12 @@ def test_a_bad_start_raises(options):
         gallery.burglary().explore(**options)
 
 
+def test_only_states_can_be_clicked():
+    flow = pgm.Gaussian("Flow", {True: 1, False: 0}, 1, "Rain")
+    widget = pgm.BayesNet([pgm.CPT("Rain", 0.5), flow]).explore()
+    assert set(re.findall(r'href="(.*?)"', widget.svg)) == {"#0-0", "#0-1"}
+
+
 def test_names_are_text_and_links_are_ours():
     name = '<img src="x">'
     widget = pgm.BayesNet([pgm.CPT(name, {name: 0.5, "b": 0.5})]).explore()

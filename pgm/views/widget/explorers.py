@@ -68,7 +68,8 @@ class BeliefExplorer:
         scene = self.model._scene(replace(self.options, given=self.given, do=self.do or None))
         targets: dict[str, Target] = {}
         for at, (key, node) in enumerate(scene.nodes.items()):
-            if isinstance(node.body, Bars) and key not in self.model._gaussian_names:
+            # The bars of a histogram are not states.
+            if isinstance(node.body, Bars) and node.body.bars[0].state is not None:
                 bars = [replace(bar, link=f"{at}-{n}") for n, bar in enumerate(node.body.bars)]
                 targets |= {bar.link: Target(key, bar.state) for bar in bars}
                 scene.change(key, body=replace(node.body, bars=bars))
