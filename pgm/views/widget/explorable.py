@@ -102,7 +102,8 @@ class ExplorableGraph(Drawable):
         True
         """
         if x is None and y is None and len(self.exposures) == len(self.outcomes) == 1:
-            x, y = *self.exposures, *self.outcomes
+            [x] = self.exposures
+            [y] = self.outcomes
         ends = pick(self.variables, [end for end in (x, y) if end is not None])
         conditions = pick(self.variables, given)
         return _widget(GraphExplorer(self, _options(options), tuple(ends), tuple(conditions)))
