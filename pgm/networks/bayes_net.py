@@ -21,6 +21,7 @@ from pgm.inference.sampling import Draw, Sampler
 from pgm.kernels.randomness import kernel_seed
 from pgm.networks.counterfactual import Twins, unsettled
 from pgm.networks.explaining import Explaining
+from pgm.networks.intervals import Uncertain
 from pgm.networks.interventions import require_identified, unidentified
 from pgm.networks.network import Network
 from pgm.networks.numeric_queries import NumericQueries
@@ -31,7 +32,7 @@ from pgm.traversal import breadth_first
 from pgm.views.static import bayes_net_scene
 
 
-class BayesNet(Network, NumericQueries, Traceable, Explaining):
+class BayesNet(Uncertain, Network, NumericQueries, Traceable, Explaining):
     """A joint distribution, as nodes that each depend on their parents, listed in any order.
 
     Examples
