@@ -31,7 +31,10 @@ class Crossings:
     def __init__(self, codes: Codes, sizes: Sequence[int], weights: Floats | None) -> None:
         self._codes = codes
         self._sizes = sizes
-        self._weights = weights
+        # Rows that all weigh the same are counted as if they had no weights.
+        is_even = weights is not None and weights.min() == weights.max()
+        self._weights = None if is_even else weights
+        self._weight = weights[0] if weights is not None and is_even else None
         variables = np.arange(len(sizes))
         self.owners = np.concatenate([variables.repeat(np.subtract(sizes, 1)), variables])
 
@@ -45,7 +48,8 @@ class Crossings:
         if self._weights is not None:
             return self._by_variable(cells, size)
         seconds = CROSSING_SECONDS * self._codes.size
-        return CROSSING.choose(self._by_variable, self._by_bytes, seconds)(cells, size)
+        counts = CROSSING.choose(self._by_variable, self._by_bytes, seconds)(cells, size)
+        return counts if self._weight is None else counts * self._weight
 
     def _by_variable(self, cells: Codes, size: int) -> Array:
         starts = {states: cells * np.intp(states) for states in set(self._sizes)}

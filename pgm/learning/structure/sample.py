@@ -64,6 +64,12 @@ class Sample:
         states = [variable for variable in variables if variable not in self.numbers]
         return states, [variable for variable in variables if variable in self.numbers]
 
+    def take(self, rows: Ints) -> "Sample":
+        """Return a copy of some `rows`."""
+        weights = None if self.weights is None else self.weights[rows]
+        numbers = {variable: values[rows] for variable, values in self.numbers.items()}
+        return Sample(self.names, self.codes.take(rows, axis=1), self.sizes, weights, numbers)
+
     def complete(self, variables: Sequence[int]) -> "Sample":
         """Return just `variables`, numbered in that order, in the rows that have them all."""
         codes = self.codes[list(variables)]

@@ -25,8 +25,13 @@ _STARTS = 8
 """A graph of few variables is quick to search, so it is searched from this many starts."""
 
 
-def search(score: Score, known: Knowledge, rng: np.random.Generator) -> list[set[int]]:
-    """Return the parents of each variable, in a graph that no change of one arc improves."""
+def search(
+    score: Score, known: Knowledge, rng: np.random.Generator, earlier: list[set[int]] | None = None
+) -> list[set[int]]:
+    """Return the parents of each variable, in a graph that no change of one arc improves.
+
+    An `earlier` graph is the first start, and then one more is enough.
+    """
     sample = score.sample
     size = len(known.required)
     families = (MixedFamilies if sample.numbers else Families)(score, known)
@@ -38,8 +43,9 @@ def search(score: Score, known: Knowledge, rng: np.random.Generator) -> list[set
     best, highest = [], -inf
     with progress(0, "Changes tried") as report:
         tried = count(1)
-        for start in range(_STARTS if size <= _FEW_VARIABLES else 1):
-            graph = _Climber(families, known, known.required)
+        starts = [known.required] * (_STARTS if size <= _FEW_VARIABLES else 1)
+        for start, parents in enumerate(starts if earlier is None else [earlier, starts[0]]):
+            graph = _Climber(families, known, parents)
             for variable in rng.permutation(size).tolist() if start else ():
                 graph.climb([variable])
             for _ in _improve(graph, rng):
