@@ -19,6 +19,7 @@ from pgm.drawing.search import filled_in
 from pgm.drawing.skeleton import needs_steadying, steadied
 from pgm.drawing.sketch import Sketch
 from pgm.drawing.spacing import ROOMY, TIGHT, Outlines, even_stretch, framing_stretch, placed
+from pgm.drawing.strengths import add_strengths
 from pgm.drawing.text import joined
 from pgm.drawing.tikz.document import to_tikz
 from pgm.errors import ModelError
@@ -34,6 +35,7 @@ _OF_THE_MODEL = (
     "labels",
     "groups",
     "plates",
+    "strength",
 )
 
 
@@ -41,6 +43,7 @@ def compose(scene: Scene, sketch: Sketch, options: Options) -> Diagram:
     """Return the diagram of `scene`, with the labels, frames and positions that are asked for."""
     check_size(options.quick, nodes=len(scene.nodes), arcs=len(scene.arcs))
     add_labels(scene, sketch, options)
+    add_strengths(scene, options)
     frames = asked_frames(scene, options)
     if frames:
         _tell_frames(scene)

@@ -114,6 +114,8 @@ def _node_attributes(node: Node, options: Options) -> theme.Attributes:
 
 def _arc_attributes(arc: Arc, palette: Palette) -> theme.Attributes:
     attributes = painted(theme.STROKES[arc.stroke], palette)
+    if arc.width is not None:
+        attributes["penwidth"] = str(arc.width)
     if arc.label:
         attributes["label"] = arc_label(arc)
     if arc.bidirected:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Never
+from typing import TYPE_CHECKING, Any, Never, TypeAlias
 
 from pgm.drawing.options import Direction, Options, View
 from pgm.drawing.scene import Scene
@@ -14,7 +14,12 @@ from pgm.errors import TooLargeError
 from pgm.files import FilePath
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from pgm.drawing.diagram import Diagram
+
+
+Strengths: TypeAlias = "pd.DataFrame | pd.Series[float] | Mapping[Any, float]"
 
 
 class Drawable:
@@ -58,6 +63,7 @@ class Drawable:
         labels: Mapping[Any, str] | None = None,
         groups: Mapping[str, object] | None = None,
         plates: Mapping[str, object] | None = None,
+        strength: Strengths | None = None,
         theme: Theme = "light",
         digits: int | None = None,
         graph_attr: Mapping[str, object] | None = None,
@@ -103,6 +109,8 @@ class Drawable:
             Text to write in place of some names. What is between dollars is mathematics.
         groups, plates
             Nodes to frame, by the frame's title. A plate has its title in the bottom corner.
+        strength
+            What `pgm.arc_strength` gives, or `{(parent, child): 0 to 1}`, as the arcs' widths.
         theme
             "light", "dark", or "print", which is black and grey.
         digits

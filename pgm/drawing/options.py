@@ -48,6 +48,7 @@ class Options:
     labels: Mapping[Any, Any] | None
     groups: Mapping[Any, Any] | None
     plates: Mapping[Any, Any] | None
+    strength: Any
     theme: Theme
     digits: int | None
     graph_attr: Mapping[str, Any]

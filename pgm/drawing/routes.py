@@ -71,7 +71,9 @@ def _points(curves: Iterable[Curve]) -> Array:
 
 
 def _spline(curve: Curve, arc: Arc) -> str:
-    length = theme.ARROW_LENGTH + (3 if "penwidth" in theme.STROKES[arc.stroke] else 1)
+    length = theme.ARROW_LENGTH + (
+        3 if "penwidth" in theme.STROKES[arc.stroke] else max(1, 1.4 * (arc.width or 0))
+    )
     first, *_, last = curve.points
     tips = []
     start, end = 0.0, 1.0

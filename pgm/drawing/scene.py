@@ -79,6 +79,13 @@ class Arc:
     label: str | tuple[str, ...] = ""
     arrow: bool = True
     bidirected: bool = False
+    strength: float | None = None
+    """From 0 to 1, where the line's width is to show that."""
+
+    @property
+    def width(self) -> float | None:
+        """The width in points, unless it is that of the stroke. Doubt shows well before a half."""
+        return None if self.strength is None else round(0.4 + 2.8 * self.strength**2, 2)
 
 
 @dataclass(frozen=True)

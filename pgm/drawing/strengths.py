@@ -1,7 +1,9 @@
 """The strengths of arcs, such as those that a bootstrap gives, put into a scene."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from numbers import Real
 from typing import Any
@@ -23,7 +25,9 @@ def add_strengths(scene: Scene, options: Options) -> None:
 
     def weighed(arc: Arc) -> Arc:
         if arc.label:
-            raise ModelError("The arcs of this picture have labels already, so it takes no strength=.")
+            raise ModelError(
+                "The arcs of this picture have labels already, so it takes no strength=."
+            )
         strength = strengths.get((arc.tail, arc.head), strengths.get((arc.head, arc.tail)))
         if strength is None:
             tail, head = scene.nodes[arc.tail].name, scene.nodes[arc.head].name
@@ -36,11 +40,12 @@ def add_strengths(scene: Scene, options: Options) -> None:
 def _by_ends(scene: Scene, given: Any) -> dict[tuple[Hashable, Hashable], float]:
     """Return the strengths by the keys of the nodes, for the pairs that the model has."""
     pairs = given["strength"] if "strength" in getattr(given, "columns", ()) else given
-    if not (isinstance(pairs, Mapping) or getattr(pairs, "ndim", 0) == 1) or not hasattr(pairs, "items"):
+    if not hasattr(pairs, "items") or getattr(pairs, "ndim", 1) != 1:
         raise ModelError(
             "strength= is what pgm.arc_strength returns, or a dict such as {('Rain', 'Wet'): 0.9}."
         )
-    found = {}
+    find = cache(scene.find)
+    found: dict[Any, float] = {}
     for pair, strength in pairs.items():
         if not (isinstance(pair, tuple) and len(pair) == 2):
             raise ModelError(f"strength= is by (parent, child), and {pair!r} is no such pair.")

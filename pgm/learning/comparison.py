@@ -1,5 +1,7 @@
 """`compare`: models side by side, by their likelihood and their number of parameters."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass

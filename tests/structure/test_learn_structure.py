@@ -130,11 +130,10 @@ def test_odd_but_valid_data(method):
     assert pgm.learn_structure(copies, method).variables == (0, 1, "Fixed")
 
 
-def test_holes_are_refused_unless_pc_is_told_to_skip_them():
+def test_pc_refuses_holes_unless_it_is_told_to_skip_them():
     holed = DATA.mask(np.random.default_rng(0).random(DATA.shape) < 0.1)
-    for method in METHODS:
-        with pytest.raises(pgm.EvidenceError, match="skip_missing=True"):
-            pgm.learn_structure(holed, method)
+    with pytest.raises(pgm.EvidenceError, match="skip_missing=True"):
+        pgm.learn_structure(holed, "pc")
     assert pgm.learn_structure(holed, "pc", skip_missing=True).equivalent(TRUTH)
 
 

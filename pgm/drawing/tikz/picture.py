@@ -65,6 +65,8 @@ class Picture:
             styles = [self.style("arc")]
             if arc.stroke != "plain":
                 styles.append(self.style(f"{arc.stroke} arc", theme.STROKES[arc.stroke]))
+            if arc.width is not None:
+                styles.append(f"line width={arc.width}pt")
             if arc.bidirected or not arc.arrow:
                 styles.append(self.style("bidirected" if arc.bidirected else "undirected"))
             tail = self.outlines[arc.tail]
