@@ -200,7 +200,7 @@ class BayesNetClassifier(_Classifier):
         pseudocount: float = 1,
         kinds: Kinds | None = None,
         unknown: Unknown = "raise",
-        max_parents: int | None = None,
+        max_parents: int | None = 3,
         random_state: Seed = 0,
     ) -> None:
         self.structure = structure

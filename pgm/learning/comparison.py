@@ -92,7 +92,7 @@ class _Account:
     columns: Mapping[Hashable, bool]
     """Those that it read, and whether it gave each a density and not a probability."""
 
-    def __add__(self, other: "_Account") -> "_Account":
+    def __add__(self, other: _Account) -> _Account:
         total = self.log_likelihood + other.log_likelihood
         return _Account(total, self.cases + other.cases, {**self.columns, **other.columns})
 

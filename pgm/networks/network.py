@@ -22,6 +22,7 @@ from pgm.graph.steps import split_step
 from pgm.graph.variables import Name, Names, Variables
 from pgm.networks.density import density_of
 from pgm.networks.findings import findings
+from pgm.nodes.chance import ChanceNode
 from pgm.nodes.cpt import CPT
 from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.node import Node
@@ -147,6 +148,11 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
                 variable = self.names.find(stepped[0])
             nodes.append(node._changed(_is_hidden=variable in hidden))
         return self._restore(nodes, self.settings, self.training, self._sketch)
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of free parameters of the chance nodes, an initial distribution's included."""
+        return sum(node._n_parameters for node in self.nodes if isinstance(node, ChanceNode))
 
     def _place(self, name: Name) -> int:
         """Return where in `nodes` the node called `name` is."""

@@ -49,7 +49,7 @@ def test_a_mixed_table_with_holes_in_a_search():
 
 
 def linked_features():
-    flips = {(True, True): 0.9, (True, False): 0.1, (False, True): 0.1, (False, False): 0.9}
+    flips = {(True, True): 0.9, (True, False): 0.6, (False, True): 0.5, (False, False): 0.1}
     slopes = {"X": {True: 1, False: -1}}
     return pgm.BayesNet(
         [

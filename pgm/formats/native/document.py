@@ -11,6 +11,7 @@ from pgm.data.factor import Factor
 from pgm.data.states import States
 from pgm.errors import FormatError, repair
 from pgm.formats import limits
+from pgm.formats.native.experience import with_experience, write_experience
 from pgm.formats.native.labels import read_states, write_states
 from pgm.formats.native.marks import with_marks, write_marks
 from pgm.formats.native.nodes import named, read_names, read_nodes, write_node
@@ -49,7 +50,7 @@ def read(source: Source) -> Any:
             f"version {VERSION}. Use a newer release."
         )
     model = _KINDS[fields.choice("kind", _KINDS)].read(fields)
-    model = with_marks(model, fields)
+    model = with_experience(with_marks(model, fields), fields)
     fields.finish()
     return model
 
@@ -59,7 +60,12 @@ def write(model: Any) -> str:
     for base in type(model).__mro__:
         if (kind := _KINDS.get(base.__name__)) and kind.model is base:
             head = Record(format="pgm", version=VERSION, kind=base.__name__)
-            return laid_out(Record(head | kind.write(model) | write_marks(model))) + "\n"
+            return (
+                laid_out(
+                    Record(head | kind.write(model) | write_marks(model) | write_experience(model))
+                )
+                + "\n"
+            )
     raise FormatError(f"It holds models, and a {type(model).__name__} is not one.")
 
 

@@ -63,13 +63,15 @@ class Learner:
         if self.method == "pc":
             return pc(sample, known, self.alpha)
 
-        def improve(complete: Sample, earlier: Parents | None) -> Parents:
+        def improve(complete: Sample, known: Knowledge, earlier: Parents | None) -> Parents:
             if self.method == "search":
                 return search(self._score(complete), known, rng, earlier)
             tree = enumerate(chow_liu(complete, known, self.given))
             return [above if v in self.given else {*above, *self.given} for v, above in tree]
 
-        return improve(sample, None) if sample.is_complete else structural_em(sample, improve, rng)
+        if sample.is_complete:
+            return improve(sample, known, None)
+        return structural_em(sample, known, improve, rng)
 
     def _score(self, sample: Sample) -> Score:
         return Score(sample, self.kind, self.equivalent_sample_size)
