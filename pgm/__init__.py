@@ -22,11 +22,14 @@ from pgm.formats.models import load, save
 from pgm.formats.uai import read_evidence
 from pgm.graph.dag import DAG
 from pgm.graph.verdict import Verdict
+from pgm.learning.comparison import compare
 from pgm.learning.effects import effect
 from pgm.learning.fitting import fit
 from pgm.learning.structure.checking import check_data
 from pgm.learning.structure.learn import learn_structure
 from pgm.learning.structure.scores import score
+from pgm.learning.structure.strength import arc_strength
+from pgm.learning.updating import update
 from pgm.memory import memory_limit, set_memory_limit
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.decision_network import DecisionNetwork
@@ -82,7 +85,9 @@ __all__ = [
     "TooLargeError",
     "Utility",
     "Verdict",
+    "arc_strength",
     "check_data",
+    "compare",
     "discretize",
     "effect",
     "fit",
@@ -96,6 +101,7 @@ __all__ = [
     "save",
     "score",
     "set_memory_limit",
+    "update",
 ]
 
 _pickles.register(globals()[name] for name in __all__)

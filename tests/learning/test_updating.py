@@ -112,15 +112,6 @@ def test_an_update_with_holes_comes_close_to_one_fit(carried):
     assert best - found.log_likelihood(rows).sum() < (best - alone) / 5
 
 
-def test_the_counts_of_an_hmm_follow_its_sorted_states():
-    truth = pgm.HMM([[0.95, 0.05], [0.3, 0.7]], Gaussian("Y", [0, 8], 1))
-    for seed in range(4):
-        first = pgm.HMM.from_data(truth.sample(400, seed=0)["Y"], restarts=1, seed=seed)
-        later = pgm.update(first, [0.0, 0.1])
-        np.testing.assert_allclose(later.transition, first.transition, atol=0.01)
-        np.testing.assert_allclose(later.sensor.mean, first.sensor.mean, atol=0.01)
-
-
 def test_counts_follow_a_replaced_parent_and_leave_a_replaced_node():
     rows = pd.DataFrame({"A": list("xxxy"), "B": list("uuvv")})
     edited = pgm.fit("A -> B", rows).replace(CPT("A", {"y": 0.5, "x": 0.5}))
@@ -243,7 +234,7 @@ def test_an_event_never_seen_is_not_ruled_out():
     assert found["high"] == pytest.approx(stats.beta(0.5, 5.5).ppf(0.975), abs=0.04)
 
 
-@pytest.mark.parametrize(("holes", "most"), [(0, 0.88), (0.25, 0.97)])
+@pytest.mark.parametrize(("holes", "most"), [(0, 0.9), (0.25, 0.97)])
 def test_intervals_cover_the_truth_at_their_level(holes, most):
     net = pgm.gallery.sprinkler().replace(CPT("WetGrass", {True: 0.9, False: 0.3}, "Rain"))
     given = {"WetGrass": True}

@@ -27,16 +27,18 @@ class Completions:
         self._rng = rng
         tiled = sample.take(np.tile(np.arange(sample.rows), copies))
         weights = np.ones(tiled.rows) if tiled.weights is None else tiled.weights
-        self._table = replace(tiled, weights=weights / copies)
+        self._table = replace(tiled, weights=weights / copies, sizes=list(sample.sizes))
         self._holes: dict[int, Ints] = {}
         for variable, codes in enumerate(tiled.codes):
             holes = np.flatnonzero(codes == MISSING)
             seen = np.flatnonzero(codes != MISSING)
             column = tiled.numbers.get(variable, codes)
             codes[holes] = 0
-            # A column that is empty stays constant, and so gets no arcs.
-            column[holes] = 0
-            if len(holes) and len(seen):
+            if not len(seen):
+                # An empty column becomes a constant, and so gets no arcs.
+                column[:] = 0
+                self._table.sizes[variable] = 1
+            elif len(holes):
                 shares = weights[seen] / weights[seen].sum()
                 column[holes] = column[rng.choice(seen, len(holes), p=shares)]
                 self._holes[variable] = holes

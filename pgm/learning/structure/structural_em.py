@@ -40,7 +40,7 @@ def structural_em(
     )
     filled = Completions(sample, copies, rng)
     with progress(_MOST_ROUNDS, "Structural EM") as report, unwatched():
-        # A cell that is filled blindly separates nothing, so the first filling calls for false arcs,
+        # A cell filled blindly separates nothing, so the first filling calls for false arcs,
         # which later fillings would bear out. With one parent each there is no room for them.
         parents = improve(
             filled.sample, replace(known, max_parents=min(known.max_parents, 1)), None
