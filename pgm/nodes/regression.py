@@ -9,11 +9,12 @@ from pgm.factors.equations import LOG_ROOT_TWO_PI, ROUNDING
 from pgm.factors.gaussian import LinearGaussian, times
 from pgm.nodes.chance import Prior
 from pgm.nodes.root_moments import RootMoments
-from pgm.nodes.statistics import Moments
+from pgm.nodes.statistics import Moments, ratio
 from pgm.nodes.variances import STD_FLOOR, raised_covs
 
 _LAST_DIGIT = 1e-15
 """What storing a number, and a little arithmetic on it, may change it by."""
+_MARGIN = 100
 
 
 class Regression(NamedTuple):
@@ -47,7 +48,10 @@ def regression(
     if "cov" in prior.held:
         return Regression(intercepts, weights, old_covs, np.zeros_like(seen))
     errors = _errors(found, old._replace(intercepts=intercepts, weights=weights))
-    covs, floored = raised_covs(errors.mT @ errors, floors(found, prior, old))
+    covs = errors.mT @ errors
+    floored = np.zeros_like(seen)
+    if not _is_roomy(covs[seen], found, inputs):
+        covs, floored = raised_covs(covs, floors(found, prior, old))
     return Regression(
         intercepts,
         weights,
@@ -93,6 +97,16 @@ def log_likelihood(statistics: Moments | RootMoments, line: LinearGaussian) -> f
     distances = np.where(line.stds < np.inf, errors / stds, 0)
     logs = np.where(line.stds > 0, -(distances**2) / 2 - np.log(stds) - LOG_ROOT_TWO_PI, 0)
     return float(found.weights @ logs.sum(axis=1))
+
+
+def _is_roomy(covs: Floats, found: RootMoments, inputs: int) -> bool:
+    """Return whether `covs` are far above any floor, which is quicker to see than the floors."""
+    means = found.means[found.weights > 0]
+    if not len(means):
+        return True
+    spreads = (_norms(found.unit_roots).max(axis=0) + np.ptp(means, axis=0))[inputs:]
+    shares = ratio(covs, np.outer(spreads, spreads), 0.0)
+    return bool(np.linalg.eigvalsh(shares).min() > (_MARGIN * STD_FLOOR) ** 2)
 
 
 def _changes(found: RootMoments, old: LinearGaussian, through_intercept: bool) -> Floats:

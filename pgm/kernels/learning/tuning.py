@@ -28,8 +28,8 @@ SLIDE_ARCS = 8
 """A slide along an order is given up once it has lost so many arcs' worth (`gaussian-search`)."""
 SHAKES = (1.2, 1.2, 0)
 """The arcs' worth that a slide may lose, in the first sweeps of a search (`gaussian-search`)."""
-SHAKEN_VARIABLES = 40
-"""With fewer variables, the search is repeated, for about the same work (`gaussian-search`)."""
+SHAKEN_VARIABLES = 10
+"""With at most so many variables, the search is made twice (`gaussian-search`)."""
 MOVE_STEPS = 100
 """The loop steps of one move in such a search, for each variable (`gaussian-search`)."""
 KEPT_COVARIANCES = 1_000_000

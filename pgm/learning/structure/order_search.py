@@ -46,7 +46,7 @@ def order_search(
     best, highest = _arcs(graph), -np.inf
     sweeps = count(1)
     with progress(0, "Sweeps") as report:
-        for _ in range(max(SHAKEN_VARIABLES // max(size, 10), 1)):
+        for _ in range(2 if size <= SHAKEN_VARIABLES else 1):
             for arcs in SHAKES:
                 sweep(arcs * penalty + TIE)
             while sweep(-TIE) > TIE:
