@@ -1,6 +1,6 @@
 """Cutting columns of numbers into intervals, which are then states."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from math import ceil, log10
 from numbers import Integral
 from typing import Any, Literal, TypeAlias, overload
@@ -11,7 +11,7 @@ import pandas as pd
 from pgm.arrays import MISSING, Floats
 from pgm.data.forms import Rows
 from pgm.data.frames import as_frame
-from pgm.data.kinds import FEW_STATES, has_fractions, typed
+from pgm.data.kinds import FEW_STATES, floats_of, has_fractions, typed
 from pgm.errors import EvidenceError, ModelError, repair
 
 Bins: TypeAlias = int | Iterable[float]
@@ -24,7 +24,7 @@ _DIGITS = 4
 
 
 @overload
-def discretize(  # type: ignore[overload-overlap]
+def discretize(
     data: "pd.Series[Any]", bins: Bins = ..., method: Method = ...
 ) -> "pd.Series[Any]": ...
 @overload
@@ -62,13 +62,15 @@ def discretize(
     if not isinstance(method, str) or method not in _METHODS:
         raise ModelError(f"There is no method {method!r}. {repair(method, _METHODS)}")
     if isinstance(data, pd.Series):
-        return discretize(data.to_frame(), bins, method).iloc[:, 0].rename(data.name)
+        column = discretize(data.to_frame(), bins, method).iloc[:, 0]
+        column.name = data.name
+        return column
     frame = as_frame(data).copy()
     if not frame.columns.is_unique:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise EvidenceError(f"The data has two columns named {twice!r}. Rename or drop one.")
     if not isinstance(bins, Mapping):
-        bins = dict.fromkeys(_measured(frame), bins if np.ndim(bins) == 0 else list(bins))  # type: ignore[arg-type]
+        bins = dict.fromkeys(_measured(frame), list(bins) if isinstance(bins, Iterator) else bins)
     for name, wanted in bins.items():
         if name not in frame.columns:
             raise EvidenceError(f"The data has no column {name!r}. {repair(name, frame.columns)}")
@@ -78,10 +80,10 @@ def discretize(
                 f"The column {name!r} does not hold numbers. If they are written as text, "
                 'pd.to_numeric(column, errors="coerce") makes them numbers and holes.'
             )
-        values = column.to_numpy(np.float64, na_value=np.nan)
+        values = floats_of(column)
         cuts = _cuts(name, values[np.isfinite(values)], wanted, method)
         codes = np.where(np.isnan(values), MISSING, cuts.searchsorted(values))
-        intervals = pd.IntervalIndex.from_breaks([-np.inf, *cuts, np.inf])
+        intervals: Any = pd.IntervalIndex.from_breaks([-np.inf, *cuts, np.inf])
         frame[name] = pd.Categorical.from_codes(codes, intervals, ordered=True)
     return frame
 
@@ -119,7 +121,8 @@ def _cuts(name: Hashable, values: Floats, bins: Any, method: str) -> Floats:
 
 def _given_cuts(name: Hashable, bins: Any) -> Floats:
     points = np.array(list(bins) if isinstance(bins, Iterable) else None)
-    if points.ndim != 1 or points.dtype.kind not in "iuf" or not (points[1:] > points[:-1]).all():
+    are_numbers = points.ndim == 1 and points.dtype.kind in "iuf" and not np.isnan(points).any()
+    if not are_numbers or (points[1:] <= points[:-1]).any():
         raise ModelError(
             f"The bins of {name!r} are a whole number, or a rising list of the points at which to "
             f"cut, not {bins!r}."

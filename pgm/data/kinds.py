@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Codes
+from pgm.arrays import MISSING, Codes, Flags, Floats
 from pgm.data.dates import is_date
 from pgm.data.intervals import as_number
 from pgm.data.states import States, factorize, is_missing, plain, unmasked
@@ -70,15 +70,26 @@ def fractions_in(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """Return those values of a column of floats that are not whole numbers."""
     if column.dtype.kind != "f":
         return column.iloc[:0]
-    values = column.to_numpy(np.float64, na_value=np.nan)
-    return column[(values > np.floor(values)) | np.isinf(values)]
+    return column[_are_fractions(floats_of(column))]
+
+
+def floats_of(column: "pd.Series[Any]") -> Floats:
+    """Return a column of numbers as floats, with NaN for a hole."""
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy(np.float64)
+    return column.to_numpy(np.float64, na_value=np.nan)
+
+
+def _are_fractions(values: Floats) -> Flags:
+    return (values > np.floor(values)) | np.isinf(values)
 
 
 def has_fractions(column: "pd.Series[Any]") -> bool:
     """Return whether `column` is of floats that are not all whole numbers."""
     if column.dtype.kind != "f":
         return False
-    return bool(len(fractions_in(column.iloc[:_GLANCE])) or len(fractions_in(column)))
+    values = floats_of(column)
+    return bool(_are_fractions(values[:_GLANCE]).any() or _are_fractions(values).any())
 
 
 def vector_width(column: "pd.Series[Any]") -> int | None:

@@ -87,7 +87,7 @@ class Survey:
         if not (is_meant or name in self._labels or self._is_alone) and self._is_key(name, column):
             self._doubts[name] = "seems to date or number the rows"
         if kind != "categorical":
-            is_empty = pd.isna(np.asarray(column.iloc[:1])).all() and column.isna().all()
+            is_empty = pd.isna(column.to_numpy()[:1]).all() and column.isna().all()
             if is_empty and name not in self._hidden:
                 raise EvidenceError(f"The column {name!r} has no values to learn from. Drop it.")
             return kind

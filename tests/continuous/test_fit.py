@@ -9,7 +9,6 @@ from scipy.stats import multivariate_normal
 
 import pgm
 from pgm import CPT, BayesNet, Gaussian
-from pgm.data.discretizing import discretize
 from pgm.learning.updating import update
 
 U = np.array([1.0, 2, 3, 4])
@@ -223,5 +222,20 @@ def test_a_state_cannot_depend_on_a_number_until_that_is_cut():
     rows = FARM.sample(100, seed=0)
     with pytest.raises(pgm.ModelError, match=r"pgm.discretize\(data, bins={'Rain': 3}\)"):
         pgm.fit("Rain -> Soil", rows)
-    net = pgm.fit("Rain -> Soil", discretize(rows, bins={"Rain": 3}))
+    net = pgm.fit("Rain -> Soil", pgm.discretize(rows, bins={"Rain": 3}))
     assert net.query("Soil", given={"Rain": 1e6}).sum() == pytest.approx(1)
+
+
+def test_a_graph_with_lags_gives_an_autoregression():
+    values = 100 + np.random.default_rng(0).normal(size=300).cumsum()
+    net = pgm.fit("Y[t-1] -> Y", {"Y": values})
+    slope, intercept = np.polyfit(values[:-1], values[1:], 1)
+    node = net.node("Y")
+    assert_allclose([node.coefficients["Y[t-1]"], node.mean], [slope, intercept], rtol=1e-9)
+    assert_allclose(net.node("Y[0]").std, values.std(), rtol=1e-12)
+
+    holed = with_holes(pd.DataFrame({"Y": values}), 0.1)
+    net = pgm.fit("Y[t-1] -> Y", holed)
+    assert_rises(net)
+    assert_allclose(net.training.log_likelihood, net.log_likelihood(holed), rtol=1e-10)
+    assert_allclose(net.node("Y").std, node.std, rtol=0.05)

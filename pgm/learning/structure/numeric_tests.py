@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.arrays import Floats, Ints
-from pgm.learning.structure.covariances import partial_correlations, standardised, strata_rows
+from pgm.learning.structure.covariances import partial_correlations, strata_rows
 from pgm.learning.structure.residuals import (
+    indicators,
     linear_residuals,
     logistic_residuals,
     orthonormal,
     smooth_basis,
+    with_jumps,
 )
 from pgm.learning.structure.sample import Sample
 from pgm.memory import require
@@ -89,25 +91,27 @@ def _covarying(
     """
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
     cases = float(weights.sum())
-    columns = standardised(sample.standard(inputs)[:, rows], weights)
-    basis = smooth_basis(columns, weights)
-    spare = cases - len(basis)
-    is_rich = spare >= _CASES_PER_DEGREE * (2 + len(inputs))
+    columns = sample.standard(inputs, rows)
 
-    def residuals(variables: Sequence[int]) -> Floats:
+    def side(variables: Sequence[int]) -> tuple[Floats, Floats]:
         states, numbers = sample.split(variables)
-        values = standardised(sample.standard(numbers)[:, rows], weights)
+        return sample.standard(numbers, rows), indicators(
+            sample.joint_states(states, rows), weights
+        )
+
+    sides = side(xs), side(ys)
+    basis = with_jumps(smooth_basis(columns, weights), columns, np.vstack(sum(sides, ())), weights)
+    spare = cases - len(basis)
+
+    def residuals(values: Floats, flags: Floats) -> Floats:
         left = linear_residuals(values, basis, weights)
-        if is_rich:
+        if spare >= 2 * _CASES_PER_DEGREE * (2 + len(inputs)):
             # A state may change a number's spread or slopes, and leave its mean alone.
             others = np.vstack([abs(left), *(left * column for column in columns)])
             left = np.vstack([left, linear_residuals(others, basis, weights)])
-        if states:
-            joint = sample.joint_states(states)[rows]
-            left = np.vstack([left, logistic_residuals(joint, basis, weights)])
-        return orthonormal(left, weights)
+        return orthonormal(np.vstack([left, logistic_residuals(flags, basis, weights)]), weights)
 
-    first, second = residuals(xs), residuals(ys)
+    first, second = (residuals(*each) for each in sides)
     degrees = len(first) * len(second)
     if not degrees or spare < 2:
         return Stratum(cases)

@@ -1,6 +1,7 @@
 """Giving directions to a skeleton, so that it is acyclic even where the tests disagree."""
 
-from itertools import combinations
+from collections import Counter
+from itertools import chain, combinations
 
 from pgm.learning.structure.knowledge import Knowledge
 from pgm.traversal import breadth_first
@@ -38,13 +39,16 @@ class Pattern:
         neighbours as parents and leaves. This obeys every direction that Meek's rules would force.
         """
         parents = [set(each) for each in self._neighbours]
-        left = set(range(len(parents)))
-        while left:
-            sinks = left.difference(*(self._parents[child] for child in left))
-            sink = min(sinks, key=lambda each: self._harm(each, parents[each]))
-            left.remove(sink)
+        children = Counter(chain.from_iterable(self._parents))
+        sinks = {v: self._harm(v, each) for v, each in enumerate(parents) if not children[v]}
+        while sinks:
+            sink = min(sinks, key=sinks.__getitem__)
+            del sinks[sink]
+            children.subtract(self._parents[sink])
             for parent in parents[sink]:
                 parents[parent].remove(sink)
+                if not children[parent]:
+                    sinks[parent] = self._harm(parent, parents[parent])
         return parents
 
     def _harm(self, child: int, parents: set[int]) -> tuple[int, int, int]:

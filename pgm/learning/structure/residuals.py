@@ -1,15 +1,18 @@
-"""What is left of a variable once a smooth function of some numeric columns has predicted it."""
+"""What is left of a variable once a flexible function of some numeric columns has predicted it."""
 
 from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
 
-from pgm.arrays import Codes, Floats
+from pgm.arrays import Codes, Floats, Ints
 
-_CASES_PER_TERM = 15
+_CASES_PER_TERM = 10
 _MOST_TERMS = 60
 _MOST_KNOTS = 8
+_MOST_JUMPS = 6
+_CLEAR_JUMP = 7
+"""The chi-squared that a jump must have. One too many costs little."""
 _LOST = 1e-6
 """A direction this short, beside the longest, is a repeat of the others."""
 _RIDGE = 1e-3
@@ -36,6 +39,45 @@ def smooth_basis(columns: Floats, weights: Floats) -> Floats:
     return orthonormal(np.array(terms), weights)
 
 
+def with_jumps(basis: Floats, columns: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Return `basis` with a step wherever one of `targets` jumps, as it does at a threshold.
+
+    Steps are sought along each of `columns`, and along a target's best line through them.
+    """
+    lines = np.linalg.lstsq((columns * weights) @ columns.T, columns * weights @ targets.T)[0].T
+    keys = np.vstack([columns, lines @ columns]) if len(columns) > 1 else columns
+    orders = np.argsort(keys, axis=1)
+    for _ in range(min(_MOST_JUMPS, int(weights.sum()) // _CASES_PER_TERM)):
+        left = linear_residuals(targets, basis, weights)
+        if not left.size or not len(keys):
+            break
+        jumps = [_best_jump(basis, *each, left, weights) for each in zip(keys, orders, strict=True)]
+        clarity, step = max(jumps, key=lambda jump: jump[0])
+        if clarity < _CLEAR_JUMP:
+            break
+        basis = np.vstack(
+            [basis, orthonormal(linear_residuals(step[None], basis, weights), weights)]
+        )
+    return basis
+
+
+def _best_jump(
+    basis: Floats, key: Floats, order: Ints, left: Floats, weights: Floats
+) -> tuple[float, Floats]:
+    """Return the chi-squared of the step in `key` that best explains a row of `left`, and it."""
+    cases = weights.sum()
+    key, shares = key[order], weights[order]
+    below = shares.cumsum()[:-1]
+    covered = (basis[:, order] * shares).cumsum(axis=1)[:, :-1]
+    novelty = below - np.einsum("bn,bn->n", covered, covered) / cases
+    novelty[(key[1:] == key[:-1]) | (novelty < _LOST * below)] = np.inf
+    sums = (left[:, order] * shares).cumsum(axis=1)[:, :-1]
+    clarities = (sums**2 / (left**2 @ weights / cases)[:, None]).max(axis=0) / novelty
+    step = np.zeros(len(order))
+    step[order[: clarities.argmax() + 1]] = 1
+    return float(clarities.max()), step
+
+
 def orthonormal(rows: Floats, weights: Floats) -> Floats:
     """Return rows with the same span, whose weighted mean products are 0 and mean squares 1."""
     products = (rows * weights) @ rows.T / weights.sum()
@@ -53,20 +95,18 @@ def linear_residuals(rows: Floats, basis: Floats, weights: Floats) -> Floats:
     return left[left**2 @ weights > _LOST**2 * (rows**2 @ weights)]
 
 
-def logistic_residuals(states: Codes, basis: Floats, weights: Floats) -> Floats:
-    """Return whether each case has a state, less the chance of that; for all the states but one.
-
-    Each state has a logistic regression of its own. One that it always gets right has no row.
-    """
-    found = []
+def indicators(states: Codes, weights: Floats) -> Floats:
+    """Return a row for each state that occurs, but the commonest: 1 for the cases that have it."""
     seen, positions = np.unique(states, return_inverse=True)
-    commonest = np.bincount(positions, weights).argmax()
-    for state in np.delete(seen, commonest):
-        holds = states == state
-        left = holds - _chances(holds, basis, weights)
-        if abs(left).max() >= 0.5:
-            found.append(left)
-    return np.reshape(found, (len(found), len(states)))
+    return np.asarray(
+        np.delete(seen, np.bincount(positions, weights).argmax())[:, None] == states, np.float64
+    )
+
+
+def logistic_residuals(flags: Floats, basis: Floats, weights: Floats) -> Floats:
+    """Return what a logistic regression leaves of each row of `flags`, unless it is never wrong."""
+    left = flags - np.reshape([_chances(holds, basis, weights) for holds in flags], flags.shape)
+    return left[abs(left).max(axis=1) >= 0.5]
 
 
 def _chances(holds: Floats, basis: Floats, weights: Floats) -> Floats:

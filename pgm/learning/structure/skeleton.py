@@ -110,6 +110,8 @@ class Skeleton:
         if not size:
             yield from enumerate(map(sorted, self.neighbours))
             return
+        if max(map(len, self.neighbours)) <= size:
+            return
         import networkx as nx
 
         graph = nx.Graph((x, y) for x, near in enumerate(self.neighbours) for y in near if x < y)
