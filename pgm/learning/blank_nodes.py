@@ -52,7 +52,7 @@ def _blank_regression(
 
     own = shape(name)
     slopes: Any = {parent: np.zeros(own + shape(v)).tolist() for parent, v in inputs.items()}
-    spread: Any = {"cov": np.eye(*own)} if own else {"std": 1}
+    spread: Any = {"cov": np.eye(own[0])} if own else {"std": 1}
     switches: list[Any] = [parent.name for parent in parents]
     return Gaussian(name, np.zeros(own).tolist(), parents=switches, coefficients=slopes, **spread)
 

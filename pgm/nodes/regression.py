@@ -90,7 +90,7 @@ def log_likelihood(statistics: Moments | RootMoments, line: LinearGaussian) -> f
     found = RootMoments.of_moments(statistics)
     unmixing = np.linalg.inv(line.mixing)
     errors = _norms(_errors(found, line) @ unmixing.mT)
-    slack = times(abs(unmixing), _slack(found, line))
+    slack = times(np.abs(unmixing), _slack(found, line))
     if ((line.stds == 0) & (errors > slack))[found.weights > 0].any():
         return -np.inf
     stds = np.where((line.stds > 0) & (line.stds < np.inf), line.stds, 1)

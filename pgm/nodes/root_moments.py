@@ -129,6 +129,6 @@ class RootMoments:
 
 def triangular(matrices: Floats) -> Floats:
     """Return square upper triangular matrices whose columns have the same inner products."""
-    roots = np.linalg.qr(matrices, mode="r")
+    roots = np.asarray(np.linalg.qr(matrices, mode="r"))
     *leading, height, width = roots.shape
     return np.concatenate([roots, np.zeros((*leading, width - height, width))], axis=-2)

@@ -75,7 +75,7 @@ class MixedFamilies(Families):
         wider = [
             parents if v in barred else parents | 1 << v for v in range(len(self._sample.sizes))
         ]
-        return np.array([self.score(child, each) for each in wider]) - self.score(child, parents)
+        return np.array([self.score(child, each) - self.score(child, parents) for each in wider])
 
     def _bics(self, switches: Sequence[int], families: list[list[int]]) -> list[float]:
         sample = self._sample
