@@ -42,7 +42,9 @@ def test_the_corpus_gives_its_known_figures(corpus, name):
     answers = json.loads((corpus / f"continuous/data/{name}.answers.json").read_text())
     kinds = "gaussian" if name == "marks" else None
     for graph in (answers["known"], answers["hill_climb"]):
-        assert_allclose(pgm.score(graph_of(graph["parents"]), data, kinds=kinds), graph["bic"], 1e-12)
+        assert_allclose(
+            pgm.score(graph_of(graph["parents"]), data, kinds=kinds), graph["bic"], 1e-12
+        )
 
     known = answers["known"]
     net = pgm.fit(graph_of(known["parents"]), data, kinds=kinds)

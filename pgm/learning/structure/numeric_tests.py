@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.arrays import Floats, Ints
-from pgm.learning.structure.covariances import partial_correlations, strata_rows
+from pgm.learning.structure.covariances import partial_correlations, standardised, strata_rows
 from pgm.learning.structure.residuals import (
     indicators,
     linear_residuals,
@@ -36,6 +36,13 @@ class Stratum(NamedTuple):
     squared_effect: float = 0.0
 
 
+class Side(NamedTuple):
+    """One side of a claim, with a row for each of its numbers and a row of flags for each state."""
+
+    values: Floats
+    flags: Floats
+
+
 def strata_of(
     sample: Sample, xs: Sequence[int], ys: Sequence[int], given: Sequence[int]
 ) -> list[Stratum]:
@@ -43,8 +50,22 @@ def strata_of(
     switches, inputs = sample.split(given)
     if len(xs) == len(ys) == 1 and xs[0] in sample.numbers and ys[0] in sample.numbers:
         return list(_correlated(sample, switches, [*inputs, *xs, *ys]))
-    strata = strata_rows(sample.joint_states(switches))
-    return [_covarying(sample, rows, xs, ys, inputs) for rows in strata]
+    weights = np.ones(sample.rows) if sample.weights is None else sample.weights
+    columns = sample.standard(inputs)
+    sides = [
+        (sample.standard(numbers), sample.joint_states(states))
+        for states, numbers in map(sample.split, (xs, ys))
+    ]
+
+    def within(rows: Ints) -> Stratum:
+        own = weights[rows]
+        first, second = (
+            Side(standardised(values[:, rows], own), indicators(states[rows], own))
+            for values, states in sides
+        )
+        return _covarying(first, second, standardised(columns[:, rows], own), own)
+
+    return list(map(within, strata_rows(sample.joint_states(switches))))
 
 
 def is_thin(strata: Sequence[Stratum]) -> bool:
@@ -79,45 +100,33 @@ def _correlated(sample: Sample, switches: Sequence[int], family: list[int]) -> I
         yield Stratum(size) if is_void else Stratum(size, deviate**2, 1, correlation**2)
 
 
-def _covarying(
-    sample: Sample, rows: Ints, xs: Sequence[int], ys: Sequence[int], inputs: Sequence[int]
-) -> Stratum:
-    """Return the test of whether what `inputs` leave of `xs` covaries with what they leave of `ys`.
+def _covarying(xs: Side, ys: Side, columns: Floats, weights: Floats) -> Stratum:
+    """Return the test of whether `xs` and `ys` still covary once `columns` have predicted both.
 
     This is the generalised covariance measure (Shah and Peters, 2020). It holds its level if either
     side is predicted well, or both fairly well. Its variance can be had from the two sides apart,
     which fails if their spreads move together, or from their products, which fails for skewed
     values in a rare state. So the smaller statistic counts.
     """
-    weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
     cases = float(weights.sum())
-    columns = sample.standard(inputs, rows)
-
-    def side(variables: Sequence[int]) -> tuple[Floats, Floats]:
-        states, numbers = sample.split(variables)
-        return sample.standard(numbers, rows), indicators(
-            sample.joint_states(states, rows), weights
-        )
-
-    sides = side(xs), side(ys)
-    basis = with_jumps(smooth_basis(columns, weights), columns, np.vstack(sum(sides, ())), weights)
+    basis = with_jumps(smooth_basis(columns, weights), columns, np.vstack([*xs, *ys]), weights)
     spare = cases - len(basis)
 
     def residuals(values: Floats, flags: Floats) -> Floats:
         left = linear_residuals(values, basis, weights)
-        if spare >= 2 * _CASES_PER_DEGREE * (2 + len(inputs)):
+        if spare >= 2 * _CASES_PER_DEGREE * (2 + len(columns)):
             # A state may change a number's spread or slopes, and leave its mean alone.
             others = np.vstack([abs(left), *(left * column for column in columns)])
             left = np.vstack([left, linear_residuals(others, basis, weights)])
         return orthonormal(np.vstack([left, logistic_residuals(flags, basis, weights)]), weights)
 
-    first, second = (residuals(*each) for each in sides)
+    first, second = residuals(*xs), residuals(*ys)
     degrees = len(first) * len(second)
     if not degrees or spare < 2:
         return Stratum(cases)
     apart = spare * np.sum(((first * weights) @ second.T / cases) ** 2)
     effect = max(apart - degrees, 0) / (spare * min(len(first), len(second)))
-    require(24.0 * degrees * max(len(rows), degrees), "This test", "Merge some states.")
+    require(24.0 * degrees * max(len(weights), degrees), "This test", "Merge some states.")
     products = orthonormal((first[:, None] * second).reshape(degrees, -1), weights)
     together = spare * np.sum((products @ weights / cases) ** 2)
     return Stratum(cases, min(apart, together), degrees, min(effect, 1))
