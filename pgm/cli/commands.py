@@ -164,6 +164,8 @@ def _query_rows(model: Any, options: Namespace) -> Report:
     beliefs = answer(read_rows(options.data, options), variable, **settings)
     if isinstance(beliefs, pd.Series):
         beliefs = beliefs.to_frame("mean")
+    if beliefs.columns.nlevels > 1:
+        beliefs.columns = [f"{statistic}[{entry}]" for statistic, entry in beliefs.columns]
     rows = [("row", *beliefs.columns), *beliefs.itertuples()]
     return Report(aligned(rows), {"variable": variable, "rows": beliefs})
 

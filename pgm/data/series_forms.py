@@ -39,7 +39,7 @@ def read_series(
     """
     rows, by = reader_of(model, bare, ignored).read(evidence, by)
     if isinstance(rows, pd.DataFrame) or is_partitioned(rows):
-        return _from_table(model, as_frame(rows), by, ignored)
+        return _from_table(model, as_frame(rows), by, bare, ignored)
     columns: dict[Any, Any] = {bare: rows}
     if isinstance(rows, Mapping):
         columns = columns_of_cells(model, rows, bare)
@@ -48,11 +48,12 @@ def read_series(
 
 
 def _from_table(
-    model: Timeline, frame: pd.DataFrame, by: Any, ignored: Collection[int]
+    model: Timeline, frame: pd.DataFrame, by: Any, bare: int | None, ignored: Collection[int]
 ) -> SeriesData:
     labels = by_labels(frame, by)
     grouping = Grouping.by(frame, labels)
     columns = find_columns(frame, model.names, model.observables, labels, without=ignored)
+    columns = _one_owner(model, columns, bare)
     named = [label for label in labels_of(frame) if model.names.find(label) is not None]
     if named and not columns:
         raise EvidenceError(
@@ -62,6 +63,26 @@ def _from_table(
     entries = [entry for column in columns.values() if column.ndim > 1 for entry in column.columns]
     check_steps(frame, by, grouping, {*labels, *named, *entries})
     return SeriesData(model, frame.index, columns, grouping)
+
+
+def _one_owner(model: Timeline, columns: dict[int, Any], bare: int | None) -> dict[int, Any]:
+    """Give columns that are entries of two vectors to the `bare` one, or else refuse them."""
+    kept = dict(columns)
+    owners: dict[Any, int] = {}
+    for variable in sorted(columns, key=lambda variable: variable != bare):
+        entries = columns[variable].columns if columns[variable].ndim > 1 else ()
+        shared = [entry for entry in entries if entry in owners]
+        if not shared:
+            owners |= dict.fromkeys(entries, variable)
+        elif owners[shared[0]] == bare:
+            del kept[variable]
+        else:
+            first, second = (model.names.names[each] for each in (owners[shared[0]], variable))
+            raise EvidenceError(
+                f"The entries {listing(shared)} belong to both {first} and {second}. Say whose "
+                f"the columns are, as in {{{second!r}: list(table.to_numpy())}}."
+            )
+    return kept
 
 
 def columns_of_cells(

@@ -29,6 +29,8 @@ class Dynamics(NamedTuple):
     """Whether a reading can leave no doubt of something, so that zeros must stay zeros."""
     is_tracked: bool = False
     """Whether the final entries are the errors of the last state, which a smoother needs."""
+    is_joint: bool = True
+    """If not, the entries after the state are wanted only one at a time, and before any reading."""
 
 
 class Beliefs(NamedTuple):

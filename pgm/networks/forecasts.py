@@ -66,7 +66,8 @@ def normal_summary(posterior: Mixture, quantiles: Sequence[float]) -> Floats:
     proper = Mixture(weights, np.where(is_flat, 0, means), np.where(is_flat, 0, stds))
     found = np.stack([proper.mean(), proper.std(), *map(proper.quantile, quantiles)], axis=1)
     blank = np.array([np.nan, np.inf, *[np.nan] * len(quantiles)])[:, None]
-    return np.where((is_flat & (weights > 0)).any(axis=-1)[:, None], blank, found)
+    is_open = np.asarray((is_flat & (weights > 0)).any(axis=-1))
+    return np.where(is_open[:, None], blank, found)
 
 
 def poisson_summary(
@@ -103,7 +104,7 @@ def _poisson_quantile(weights: Floats, rates: Floats, share: float) -> Floats:
         is_enough = (weights * pdtr(middle[:, None], rates)).sum(axis=1) >= share
         low = np.where(is_enough, low, np.minimum(middle + 1, high))
         high = np.where(is_enough, middle, high)
-    return high
+    return np.asarray(high)
 
 
 def summary_labels(node: Any, quantiles: Sequence[float]) -> pd.Index:
@@ -112,5 +113,6 @@ def summary_labels(node: Any, quantiles: Sequence[float]) -> pd.Index:
     if node.components is None:
         return statistics
     entries = label_index(node.components.labels)
+    levels: Any = [statistics, entries]
     codes = np.indices((len(statistics), len(entries))).reshape(2, -1)
-    return pd.MultiIndex([statistics, entries], list(codes), names=[None, node.name])
+    return pd.MultiIndex(levels, codes.tolist(), names=[None, node.name])

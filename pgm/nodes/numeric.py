@@ -173,6 +173,8 @@ class NumericNode(ChanceNode[S]):
             values = np.asarray(column, dtype=np.float64)
             if values.ndim > 1 or self.components is None:
                 return values
+            if len(self.components) == 1:  # A number stands for a vector with one entry.
+                return values[:, None]
         except (TypeError, ValueError):
             pass
         shape = () if self.components is None else (len(self.components),)

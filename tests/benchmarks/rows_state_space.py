@@ -1,15 +1,18 @@
 """The Kalman filter, its smoother and EM, against statsmodels and dynamax."""
 
+import time
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import pgm
-from tests.benchmarks.harness import Result, clock, row
+from tests.benchmarks.harness import Result, clock, race, row
 
 SIZES = [(1, 1), (4, 2), (20, 10)]
 """The entries of the state, and of a reading."""
+PATIENCE = 20
+"""A peer that has not reached our likelihood after so many seconds is charged only those."""
 SHAPES = [(1, 100_000), (2000, 100)]
 PEER_ROWS = 10_000
 """statsmodels, which takes each row as long as any other, is timed on so many and scaled."""
@@ -117,3 +120,61 @@ def cases(work, options):
 
 for each in ("likelihood", "filter", "smoother"):
     row(f"kalman-{each}", f"Kalman {each}", mean=4, worst=1.5)(partial(cases, each))
+
+
+def timed(call):
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
+
+
+def em_with_dynamax(start, values, goal):
+    """Return the seconds that dynamax, once compiled, takes to reach `goal` or to give up."""
+    import jax
+    from dynamax.linear_gaussian_ssm import LinearGaussianSSM
+
+    peer = LinearGaussianSSM(len(start[0]), len(start[1]), 0, False, False)
+    parameters = dynamax_parameters(start)
+    _, properties = peer.initialize(jax.random.PRNGKey(0))
+    given = jax.numpy.asarray(values)
+
+    @jax.jit
+    def update(current):
+        statistics, totals = jax.vmap(partial(peer.e_step, current))(given)
+        fitted, _ = peer.m_step(current, properties, statistics, None)
+        return fitted, totals.sum()
+
+    update(update(parameters)[0])
+    began = time.perf_counter()
+    while time.perf_counter() - began < PATIENCE:
+        parameters, total = update(parameters)
+        if not total < goal:
+            break
+    return time.perf_counter() - began
+
+
+def level_with_statsmodels(values):
+    from statsmodels.tsa.statespace.structural import UnobservedComponents
+
+    peer = UnobservedComponents(values, "local level", use_exact_diffuse=True)
+    return peer.loglike(peer.fit(start_params=[1, 1], disp=False, return_params=True))
+
+
+@row("kalman-em", "EM for state-space models, to a likelihood as good", mean=5, worst=2)
+def em(options):
+    pgm.StateSpace(1, 1, 1, 1).smooth([0.0])
+    if options.wants(case := "local level, 20,000 steps"):
+        values = pgm.StateSpace(1, 1, 0.2, 2, 0, 1).sample(20_000, seed=0)["Y"].to_numpy()
+        fit = partial(pgm.fit, pgm.StateSpace(1, 1, 1, 1), values, fixed=["transition", "sensor"])
+        yield race(
+            case,
+            lambda: fit().training.log_likelihood,
+            {"statsmodels": partial(level_with_statsmodels, values)},
+            agree=lambda ours, theirs: ours > theirs - 0.01,
+        )
+    for size, width, steps in [(1, 1, 50_000), (4, 2, 10_000)]:
+        if options.wants(case := f"state {size}, {steps:,} steps"):
+            values = readings(matrices(size, width), 1, steps, 0)
+            start = (0.5 * np.eye(size), *matrices(size, width, seed=1)[1:])
+            fitted, ours = timed(partial(pgm.fit, pgm.StateSpace(*start), values[0]))
+            goal = fitted.training.log_likelihood - 1e-5 * steps
+            yield Result(case, ours, "dynamax", em_with_dynamax(start, values, goal))

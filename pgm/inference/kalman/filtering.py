@@ -121,7 +121,7 @@ def _predict(
     chain: LinearChain, kind: int, root: Floats, was_flat: Flags, table: Floats, is_flat: Flags
 ) -> None:
     """Fill a table with the loadings of a step's entries, before its readings are known."""
-    moves, noises, flat_noises, is_triangular, is_exact, is_tracked = chain.dynamics
+    moves, noises, flat_noises, is_triangular, is_exact, is_tracked, _ = chain.dynamics
     first = 0 if is_triangular else chain.state.stop
     own = slice(first, first + noises.shape[1])
     carried = slice(own.stop, own.stop + len(root))

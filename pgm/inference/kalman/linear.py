@@ -177,5 +177,5 @@ def _moments(run: Run, kinds: Ints, weights: Floats) -> Iterator[tuple[int, floa
         loadings = tables[used, :, entries] * np.sqrt(by_table[used, None, None])
         loadings = loadings.reshape(-1, len(shift))
         spreads = np.concatenate([gaps * np.sqrt(shares)[:, None], loadings[loadings.any(axis=1)]])
-        root = np.linalg.qr(spreads, mode="r")
+        root = np.asarray(np.linalg.qr(spreads, mode="r"))
         yield kind, float(shares.sum()), means[rows[0], entries] + shift, root

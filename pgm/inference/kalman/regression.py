@@ -6,6 +6,7 @@ mixture with a part for each combination of their states.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from pgm.memory import require_cells
 
 def parts_of(graph: FactorGraph, variable: int) -> int:
     """Return the most combinations of discrete parents that `variable` has at any step."""
-    return max(int(np.prod(graph.shape(graph.scopes[f]))) for f in factors_of(graph, variable))
+    return max(prod(graph.shape(graph.scopes[f])) for f in factors_of(graph, variable))
 
 
 def _conditioned(
@@ -44,7 +45,7 @@ def _conditioned(
 def log_densities(series: Series, variable: int, factor: int, rows: Ints) -> Floats:
     """Return ln p(value | parents) in `rows`, with a column for each row of the `factor`."""
     graph = series.graph
-    found = np.zeros((len(rows), int(np.prod(graph.shape(graph.scopes[factor])))))
+    found = np.zeros((len(rows), prod(graph.shape(graph.scopes[factor]))))
     for own, unseen, joint in _conditioned(series, variable, factor, rows):
         if len(unseen) < series.width(variable):
             total = (joint.sum_out(*unseen) if unseen else joint).reduced()
@@ -68,7 +69,7 @@ def mixture(series: Series, variable: int, wanted: Rows, weights: Floats, smooth
         for own, unseen, joint in _conditioned(series, variable, factor, rows[places]):
             posterior, _ = joint.split(*unseen)
             spreads = np.where(posterior.is_flat, np.inf, np.hypot.reduce(abs(posterior.root), -1))
-            cells = np.ix_(places[own], unseen, range(posterior.stds.shape[-2]))
+            cells = np.ix_(places[own], np.array(unseen), np.arange(posterior.stds.shape[-2]))
             means[cells] = posterior.intercepts.mT
             stds[cells] = spreads.mT
     return Mixture(weights[:, None], means, stds)
@@ -78,11 +79,14 @@ def with_parts_as_states(graph: FactorGraph, variables: Sequence[int]) -> Factor
     """Return `graph` with each of `variables` discrete: its state names its parents' states."""
     if not variables:
         return graph
-    sizes, scopes, tables, lags = map(list, (graph.sizes, graph.scopes, graph.tables, graph.lags))
+    sizes = list(graph.sizes)
+    scopes = list(graph.scopes)
+    tables = list(graph.tables)
+    lags = list(graph.lags)
     for variable in variables:
         sizes[variable] = parts_of(graph, variable)
         for factor in factors_of(graph, variable):
-            tables[factor] = np.eye(int(np.prod(graph.shape(scopes[factor]))), sizes[variable])
+            tables[factor] = np.eye(prod(graph.shape(scopes[factor])), sizes[variable])
             scopes[factor] = (*scopes[factor], variable)
             lags[factor] = (*lags[factor], 0)
     return replace(graph, sizes=sizes, scopes=scopes, tables=tables, lags=lags)

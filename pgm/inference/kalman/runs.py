@@ -1,7 +1,7 @@
 """A chain filtered in runs of rows, each by the tier that pays, and what a run tells."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -110,10 +110,13 @@ def as_slice(places: Ints) -> slice | Ints:
     return slice(places[0], places[-1] + 1) if is_run else places
 
 
-def runs(chain: LinearChain, whole: bool = False, plain: bool = False) -> Iterator[Run]:
+def runs(
+    chain: LinearChain, is_kept: Callable[[], bool] | None = None, plain: bool = False
+) -> Iterator[Run]:
     """Yield the runs of `chain` in turn, in constant memory.
 
-    With `whole`, a run stops where a sequence ends if it can. With `plain`, it is on NumPy.
+    A smoother says whether the next run `is_kept`, or only its state is. A run then stops where a
+    sequence ends, if it can. With `plain`, it is on NumPy.
     """
     count = len(chain.kinds)
     entries = chain.dynamics.moves.shape[2] + 8
@@ -126,9 +129,12 @@ def runs(chain: LinearChain, whole: bool = False, plain: bool = False) -> Iterat
         if not plain:
             seconds = 0 if KALMAN.pays(0) else _seconds(part) * (count - done) / len(part.kinds)
             tier = KALMAN.choose(kalman_filter, compiled_filter, seconds)
-        found = tier(part, capacity)
+        dynamics = (
+            part.dynamics._replace(is_joint=False) if is_kept and not is_kept() else part.dynamics
+        )
+        found = tier(replace(part, dynamics=dynamics), capacity)
         length = len(found.table_of)
-        if whole and done + length < count:
+        if is_kept and done + length < count:
             ends = chain.bounds[chain.bounds.searchsorted(done + length, "right") - 1] - done
             length = int(ends) if ends > 0 else length
         if length < len(part.kinds):
@@ -145,9 +151,9 @@ def runs(chain: LinearChain, whole: bool = False, plain: bool = False) -> Iterat
 def _seconds(chain: LinearChain) -> float:
     """Return about how long NumPy takes to filter `chain`."""
     holes = np.isnan(chain.readings)
-    changes = np.count_nonzero((holes[1:] != holes[:-1]).any(axis=1))
+    changes = int(np.count_nonzero((holes[1:] != holes[:-1]).any(axis=1)))
     if chain.dynamics.is_triangular:
-        changes += np.count_nonzero(np.diff(chain.kinds)) - 2 * (len(chain.bounds) - 2)
+        changes += int(np.count_nonzero(np.diff(chain.kinds))) - 2 * (len(chain.bounds) - 2)
     settling = tuning.SETTLING_STEPS * (max(changes, 0) + len(chain.before.roots))
     tables = min(settling, len(holes))
     size = chain.state.stop

@@ -16,7 +16,7 @@ from pgm.factors.linear_chain import Beliefs, Dynamics, LinearChain
 from pgm.inference.kalman.filtering import states_before
 from pgm.inference.kalman.runs import Run, as_slice, runs
 from pgm.kernels.kalman import tuning
-from pgm.kernels.threads import spans
+from pgm.kernels.threads import spans, spread
 
 
 class FlatError(Exception):
@@ -25,22 +25,30 @@ class FlatError(Exception):
 
 def latest_first(chain: LinearChain, plain: bool = False) -> Iterator[Run]:
     """Yield the filter's runs, with those of a long sequence from its end back."""
-    waiting: list[Run | Callable[[], Run]] = []
-    cells = 0
-    for run in runs(chain, whole=True, plain=plain):
+    kept: list[Run] = []
+    forgotten: list[Callable[[], Run]] = []
+
+    def is_kept() -> bool:
+        cells = sum(each.found.tables.size + each.found.means.size for each in kept)
+        return cells < tuning.KEPT_CELLS
+
+    for run in runs(chain, is_kept, plain):
         run.require_possible()
-        if _goes_on(chain, run):
-            cells += run.found.tables.size + run.found.means.size
-            waiting.append(run if cells < tuning.KEPT_CELLS else run.forgotten())
-            continue
-        yield run
-        while waiting:
-            earlier = waiting.pop()
-            yield earlier if isinstance(earlier, Run) else earlier()
-        cells = 0
+        if is_kept():
+            kept.append(run)
+        else:
+            forgotten.append(run.forgotten())
+        if not _goes_on(chain, run):
+            for some in spans(len(forgotten), tuning.RUNS_AT_ONCE):
+                yield from spread(lambda again: again(), forgotten[::-1][some])
+            yield from reversed(kept)
+            kept.clear()
+            forgotten.clear()
 
 
-def reversed_chain(run: Run, entries: Ints, later: Beliefs | None) -> LinearChain:
+def reversed_chain(
+    run: Run, entries: Ints, later: Beliefs | None, is_joint: bool = True
+) -> LinearChain:
     """Return the rows of `run` from the last back, as a chain over errors and then `entries`.
 
     `later` is what the rows after the run, if its sequence has any, say of its last errors.
@@ -59,7 +67,7 @@ def reversed_chain(run: Run, entries: Ints, later: Beliefs | None) -> LinearChai
         is_flat = found.is_flat[found.table_of[chain.bounds[:0:-1] - 1], state]
         later = _untouched(is_flat)
     rows = np.arange(count - 1, -1, -1)
-    dynamics = Dynamics(moves, noises, found.is_flat[:, state.stop :])
+    dynamics = Dynamics(moves, noises, found.is_flat[:, state.stop :], is_joint=is_joint)
     bounds = count - chain.bounds[::-1]
     return LinearChain(
         dynamics, found.table_of[rows], offsets, rows, np.zeros((count, 0)), bounds, later
@@ -85,14 +93,15 @@ def smoothed(
 ) -> Iterator[tuple[slice, Run]]:
     """Yield falling rows of `chain` and a run that has their `entries`, after its state.
 
-    If there are `totals`, the log-likelihood of each row is put in them.
+    For EM there are `totals`, which get the log-likelihood of each row. Only then do the run's
+    tables also hold how the entries vary together.
     """
     last = None
     for run in latest_first(chain):
         if totals is not None:
             totals[run.rows] = run.log_likelihoods()
         later = last.last_belief() if last and _goes_on(chain, run) else None
-        for last in runs(reversed_chain(run, entries, later)):
+        for last in runs(reversed_chain(run, entries, later, is_joint=totals is not None)):
             stop = run.rows.stop - last.rows.stop - 1
             yield slice(run.rows.stop - last.rows.start - 1, stop if stop >= 0 else None, -1), last
 

@@ -94,7 +94,7 @@ class StateSpaceForm:
                 self._steps[kind] = self._step(kind)
         steps = [self._steps[kind] for kind in distinct]
         offsets, moves, noises, is_flat = map(np.array, zip(*steps, strict=True))
-        is_used = noises.any(axis=(0, 2))
+        is_used = np.asarray(noises.any(axis=(0, 2)))
         is_used[: self._count + self.size] = True
         dynamics = Dynamics(
             moves, noises[:, is_used], is_flat[:, is_used], True, self._is_exact, self._tracks

@@ -46,6 +46,8 @@ class _Shape(NamedTuple):
     """How many of the noises are in a triangle."""
     height: int
     width: int
+    reach: int
+    """How many of the entries the reflections must carry."""
     is_exact: bool
     is_tracked: bool
 
@@ -66,7 +68,7 @@ def _predict(
     shape: _Shape, tables: Floats, new: int, old: int, moves: Floats, kind: int, careful: bool
 ) -> None:
     """Fill the first spare rows of the table at `new` with the root at `old` times the moves."""
-    first, size, entries, _, _, _, width, _, is_tracked = shape
+    first, size, entries, _, _, _, width, _, _, is_tracked = shape
     for error in range(size):
         root = old + (first + error) * width + first
         target = new + (first + size + error) * width
@@ -139,9 +141,16 @@ def _flat_pivot(width: int, tables: Floats, is_flat: Flags, errors: range, entry
 
 @inline
 def _reflect(
-    width: int, tables: Floats, slot: int, spare: range, entry: int, column: Floats, careful: bool
+    shape: _Shape,
+    tables: Floats,
+    slot: int,
+    spare: range,
+    entry: int,
+    column: Floats,
+    careful: bool,
 ) -> None:
     """Mix the error at `slot` with the spare ones, to take over their loadings `column`."""
+    width = shape.width
     inverse = 1 / tables[unsigned(slot * width + entry)]
     squares = 1.0
     for error in range(len(spare)):
@@ -150,7 +159,7 @@ def _reflect(
     norm = math.sqrt(squares)
     shrink = 1 / norm
     share = 1 / (norm + squares)
-    for at in range(entry & -_WIDE, width, _WIDE):
+    for at in range(entry & -_WIDE, shape.reach, _WIDE):
         first = spare.start * width + at
         own = load(_LANES, tables, slot * width + at)
         mixed = full(_LANES, 0.0)
@@ -173,11 +182,12 @@ def _reflect(
 
 
 @inline
-def _swamp(width: int, tables: Floats, slot: int, spare: range, entry: int) -> None:
+def _swamp(shape: _Shape, tables: Floats, slot: int, spare: range, entry: int) -> None:
     """Let the flat error at `slot` take over the spare errors' loadings on `entry`."""
+    width = shape.width
     for error in spare:
         ratio = tables[unsigned(error * width + entry)] / tables[unsigned(slot * width + entry)]
-        for at in range(entry & -_WIDE, width, _WIDE):
+        for at in range(entry & -_WIDE, shape.reach, _WIDE):
             old = load(_LANES, tables, error * width + at)
             shift = load(_LANES, tables, slot * width + at) * ratio
             store(
@@ -272,7 +282,7 @@ def square_root_filter(
 
     So many tables are already `made`. They hold the roots that the sequences start from.
     """
-    count, size, entries, _, _, height, width, is_exact, _ = shape
+    count, size, entries, _, _, height, width, _, is_exact, _ = shape
     capacity = len(is_flat) // height
     column = np.empty(height)
     # For each table: the one before it, the first row that had it, and the one that it repeats.
@@ -341,9 +351,9 @@ def square_root_filter(
                         if flat >= 0:
                             for error in spare:
                                 column[unsigned(error - start)] *= is_flat[unsigned(error)]
-                        _reflect(width, tables, slot, spare, entry, column, careful)
+                        _reflect(shape, tables, slot, spare, entry, column, careful)
                         if flat >= 0:
-                            _swamp(width, tables, slot, spare, entry)
+                            _swamp(shape, tables, slot, spare, entry)
                 # Below the diagonal, the reflections have left only rounding.
                 for error in range(top + count + 1, stop):
                     for entry in range(count, min(error - top, count + size)):
@@ -385,7 +395,7 @@ def _padded(loadings: Floats, width: int) -> Floats:
 
 def compiled_filter(chain: LinearChain, capacity: int) -> Filtered:
     """Return the first rows of `chain`, as many as `capacity` new tables serve."""
-    moves, noises, flat_noises, is_triangular, is_exact, is_tracked = chain.dynamics
+    moves, noises, flat_noises, is_triangular, is_exact, is_tracked, is_joint = chain.dynamics
     state = chain.state
     _, size, entries = moves.shape
     width = -(-entries // _WIDE) * _WIDE
@@ -402,9 +412,9 @@ def compiled_filter(chain: LinearChain, capacity: int) -> Filtered:
     moves, noises = _padded(moves, width), _padded(noises, width)
     inputs = moves, noises, flat_noises, chain.kinds, chain.offsets, chain.offset_of, chain.readings
     rows, made = _FILTER.compiled(
-        _Shape(*sizes, bool(is_exact), bool(is_tracked)),
-        *[np.require(each, requirements="CW").ravel() for each in (*inputs, chain.bounds)],
-        *[np.require(each, requirements="CW").ravel() for each in chain.before[:2]],
+        _Shape(*sizes, entries if is_joint else state.stop, bool(is_exact), bool(is_tracked)),
+        *[np.require(each, requirements=["C", "W"]).ravel() for each in (*inputs, chain.bounds)],
+        *[np.require(each, requirements=["C", "W"]).ravel() for each in chain.before[:2]],
         given,
         *[each.ravel() for each in (tables, is_flat, *found)],
     )
