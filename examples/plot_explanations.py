@@ -15,7 +15,7 @@ def ranked_bars(values, title, label, path):
     axes.bar_label(bars, fmt="%.3f", padding=3)
     axes.axvline(0, color="#667085", linewidth=0.8)
     axes.invert_yaxis()
-    axes.margins(x=0.16)
+    axes.margins(x=0.22)
     axes.set(title=title, xlabel=label)
     axes.tick_params(left=False)
     axes.spines[["top", "right", "left"]].set_visible(False)
@@ -31,9 +31,10 @@ ranked_bars(bits, "What would tell most about Cancer", "bits", "informative.png"
 
 # With two states, an entry's derivative is that of its neighbour with the sign changed.
 entries = net.sensitivity({"Cancer": True}, given).query("state == True").head(6)
-names = [
-    f"P({name} | {', '.join(map(str, net.parents(name)))} = {str(row).strip('()')})"
-    for name, row in zip(entries["variable"], entries["row"], strict=True)
-]
+names = []
+for name, row in zip(entries["variable"], entries["row"], strict=True):
+    states = zip(net.parents(name), row if isinstance(row, tuple) else [row], strict=True)
+    parents = ", ".join(parent if state else f"not {parent}" for parent, state in states)
+    names.append(f"P({name} | {parents})")
 derivatives = entries["derivative"].set_axis(names)
 ranked_bars(derivatives, "The entries behind P(Cancer)", "derivative", "sensitivity.png")

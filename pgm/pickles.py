@@ -17,6 +17,7 @@ from pgm.networks.action_stream import ActionStream
 from pgm.networks.actions import Acted
 from pgm.networks.number_stream import NumberStream
 from pgm.networks.stream import Stream
+from pgm.nodes.causes import Causes, WrittenCauses
 from pgm.nodes.experience import Experience
 from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Counts, Moments, Sums
@@ -27,6 +28,8 @@ VERSION = 2
 """Raise this, and convert in `restore`, when the arguments or the fields of a class change."""
 
 _PARTS = (
+    Causes,
+    WrittenCauses,
     Acted,
     ActionStream,
     End,

@@ -30,6 +30,7 @@ def _elimination() -> None:
     given = {"JohnCalls": Likelihood({True: 0.9, False: 0.2})}
     net.query(["Burglary", "Alarm"], given)
     net.marginals(given)
+    net.sensitivity({"Burglary": True}, given)
     net.most_likely(given=given)
     net.impute(net.sample(4, given, seed=0).assign(Alarm=None))
     # No small model repays pruning its states, so no public call would do it.

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from pgm.arrays import Floats, Sparse, dense
 from pgm.factors.gaussian import LinearGaussian
+from pgm.factors.noisy_max import Chain
 from pgm.factors.protocol import Scope
 from pgm.factors.table import TableFactor
 from pgm.traversal import breadth_first
@@ -57,6 +58,8 @@ class FactorGraph:
     """
     gaussian: Callable[[int], LinearGaussian | None] = field(default=lambda _: None)
     """Gives the distribution in each row of a factor, if it is that of a Gaussian variable."""
+    chains: Mapping[int, Chain] = field(default_factory=dict)
+    """For each noisy variable that has no table of its own, the hidden links that lead to it."""
 
     def kind(self, variable: int) -> Kind:
         """Return the kind of `variable`."""

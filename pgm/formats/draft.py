@@ -15,7 +15,7 @@ from pgm.formats.distributions import as_distributions, check_unreachable, from_
 from pgm.formats.normals import gaussian_of
 from pgm.formats.sketches import read_sketch
 from pgm.formats.source import at_line, check_decoded, within
-from pgm.formats.tables import Family
+from pgm.formats.tables import Family, NodeReader
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.decision_network import DecisionNetwork
 from pgm.nodes.cpt import CPT
@@ -96,7 +96,9 @@ class Draft:
         chance, tables = [], []
         for family in self._families():
             try:
-                if self._declared[family.name][0] == "chance":
+                if isinstance(reader := self.definitions[family.name].table, NodeReader):
+                    nodes[family.name] = reader.read(family)
+                elif self._declared[family.name][0] == "chance":
                     chance.append(family)
                     tables.append(self._table(family))
                 else:
@@ -135,7 +137,7 @@ class Draft:
                 self.definitions[name] = Definition(line)
             parents = self._parents(name, self.definitions[name])
             family = Family.of(name, self.domains[name], parents)
-            if kind != "decision":
+            if kind != "decision" and not isinstance(self.definitions[name].table, NodeReader):
                 size += family.rows * family.width
             limits.check_numbers(size, name)
             families.append(family)

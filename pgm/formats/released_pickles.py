@@ -1,12 +1,13 @@
 """Opening the pickles of release 0.1.0, which name the modules that it had."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from pgm.arrays import Floats
 from pgm.data.evidence import Likelihood
 from pgm.data.factor import Factor
 from pgm.data.states import States
@@ -33,7 +34,7 @@ _MODULES = """
 _UNCHANGED = (
     *(BayesNet, DecisionNetwork, DynamicBayesNet, MarkovNetwork, Stream, States, Likelihood),
     *(cpt.CPT, Decision, Utility, Gaussian, Poisson, Multinomial, Bernoulli),
-    *(cpt._noisy_or, cpt._outcomes, cpt._widened),
+    *(cpt._outcomes, cpt._widened),
 )
 
 
@@ -70,12 +71,19 @@ def _dynamics(fields: dict[str, Any]) -> Dynamics:
     return Dynamics.of(fields["states"], fields["actions"], outcomes, process.discount)
 
 
+def _noisy_or(name: Any, chances: list[Any], leak: float, domains: Sequence[States]) -> Floats:
+    """Return the table of a noisy-OR node that was not yet in a network."""
+    causes = dict(zip([domain.name for domain in domains], chances, strict=True))
+    return cpt.CPT.noisy_or(name, causes, leak).bound(domains).values  # type: ignore[no-any-return]
+
+
 def provide_modules() -> None:
     """Let pickle find, under the names of those modules, what stands for each of their classes."""
     module = ModuleType("pgm.network", __doc__)
     vars(module).update({each.__name__: each for each in _UNCHANGED})
     vars(module).update(
         __path__=[],
+        _noisy_or=_noisy_or,
         Dynamics=_converting(_dynamics),
         Factor=_converting(lambda old: Factor._from_array(old["domains"], old["values"])),
         Outcomes=_Columns,

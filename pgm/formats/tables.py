@@ -3,7 +3,7 @@
 Each function returns a matrix with a row for each combination of parents, the last parent fastest.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import prod
 from struct import Struct, error
@@ -66,6 +66,16 @@ class Family:
                 raise FormatError(parent.no_such(label, f", named in the table of {self.name}"))
             row = row * len(parent) + position
         return row
+
+
+@dataclass(frozen=True)
+class NodeReader:
+    """Reads a node that keeps parameters of its own, so that its table is never written out."""
+
+    read: Callable[[Family], CPT]
+
+    def __call__(self, family: Family) -> Floats:
+        return np.asarray(self.read(family).values)
 
 
 def child_fastest(text: str, family: Family) -> Floats:

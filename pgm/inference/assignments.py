@@ -6,6 +6,7 @@ import numpy as np
 
 from pgm.arrays import Codes, Flags, Ints
 from pgm.inference.case import Case, Engine
+from pgm.inference.integer_program import best_states
 from pgm.inference.plan import Plan, plan
 from pgm.inference.pruning import promising_states
 from pgm.inference.task import Task
@@ -27,6 +28,7 @@ def most_likely(
     `everything` promises that every other variable is continuous, or has one possible state.
     """
     asked = np.array(targets, np.int64)
+    everything = everything and not engine.model.chains
 
     def solve(task: Task) -> tuple[float, Codes]:
         log_total, states = engine.states(task, case, MAX)
@@ -34,14 +36,23 @@ def most_likely(
 
     if everything and not case.cut.size and engine.standing_maxima:
         return solve(engine.standing_maxima)
-    whole = plan(
-        engine.graph, maximised=asked, scopes=engine.needed(case, asked), narrow=True, runs=0
-    )
+    whole = engine.plan(engine.needed(case, asked), maximised=asked, narrow=True, runs=0)
     if everything and whole.cost > MPLP_LEAST_CELLS and _only_rules_out(engine, case):
         for part, bar in _pruned(whole, asked):
             if (found := solve(Task(part.improved(), traced=True)))[0] >= bar:
                 return found
+    is_wide = whole.cost > MPLP_MOST_CELLS or not whole.roomy_rows
+    if engine.model.chains and is_wide and (states := best_states(engine, case, asked)) is not None:
+        log_total = _log_total_at(engine, case, asked, states)
+        if log_total > -np.inf or engine.rules_out(case):
+            return log_total, states
     return solve(Task(whole.improved(), traced=True))
+
+
+def _log_total_at(engine: Engine, case: Case, asked: Ints, states: Codes) -> float:
+    fixed = np.where(np.isin(engine.owners, asked), -np.inf, 0)
+    fixed[engine.slots[asked] + states] = 0
+    return engine.log_total(Case(case.weights + fixed, case.cut))
 
 
 def draws(engine: Engine, case: Case, count: int, seed: int) -> tuple[float, Codes, Flags]:
@@ -51,7 +62,7 @@ def draws(engine: Engine, case: Case, count: int, seed: int) -> tuple[float, Cod
     """
     if engine.model.directed and not case.weights.any():
         return 0.0, np.zeros((len(engine.variables), count), np.int32), engine.graph.sizes == 1
-    found = plan(engine.graph, scopes=engine.needed(case), narrow=True)
+    found = engine.plan(engine.needed(case), narrow=True)
     drawn = found.scopes.sizes == 1
     drawn[found.scopes.members] = True
     return *engine.states(Task(found, traced=True), case, SUM, count, seed), drawn

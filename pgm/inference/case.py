@@ -10,6 +10,7 @@ import numpy as np
 from pgm.arrays import Codes, Flags, Floats, Ints, bounds_of
 from pgm.factors.factor_graph import FactorGraph
 from pgm.inference.plan import Plan, TooWideError, plan
+from pgm.inference.sweep_order import sweep_ranks, swept
 from pgm.inference.task import Task
 from pgm.kernels.elimination.flat_graph import Scopes, disjoint_copies, flatten, restrict
 from pgm.kernels.elimination.relevance import drop_detached, relevant
@@ -75,7 +76,17 @@ class Engine:
     def relevant(self, case: Case, targets: Ints = NONE) -> tuple[Flags, Flags]:
         """Return the factors that `targets` and the evidence need, and the states left possible."""
         find = relevant(3 * len(self.owners) + len(self.graph.members))
-        return find(self.graph, self.model.directed, self.slots, case.weights, targets, case.cut)
+        active, live = find(
+            self.graph, self.model.directed, self.slots, case.weights, targets, case.cut
+        )
+        first = self.graph.first
+        # No link of a chain is higher than its effect, so an absent effect joins no causes.
+        for variable, chain in self.model.chains.items():
+            grades = chain.noisy.grades
+            if not live[first[variable] + grades[0]] and variable not in case.cut:
+                too_high = grades[: live[first[variable] + grades].argmax()]
+                live[first[chain.links[0] : chain.links[-2] + 1, None] + too_high] = False
+        return active, live
 
     def needed(self, case: Case, targets: Ints = NONE, with_total: bool = True) -> Scopes:
         """Return the part of the graph that bears on `targets`, and perhaps on the total too."""
@@ -87,7 +98,26 @@ class Engine:
     def query_plan(self, case: Case, targets: Sequence[int], runs: float = 1) -> Plan:
         """Return the plan that `joint` follows."""
         scopes = self.needed(case, np.array(targets, np.int64), with_total=not targets)
-        return plan(self.graph, targets, scopes=scopes, narrow=True, runs=runs)
+        return self.plan(scopes, targets, narrow=True, runs=runs)
+
+    def plan(
+        self,
+        scopes: Scopes,
+        kept: Sequence[int] = (),
+        maximised: Sequence[int] | Ints = (),
+        *,
+        narrow: bool = False,
+        runs: float = 1,
+    ) -> Plan:
+        """Return `inference.plan.plan` for a part of the graph, which may sweep along chains."""
+        if not self.model.chains:
+            return plan(self.graph, kept, maximised, scopes=scopes, narrow=narrow, runs=runs)
+        found = plan(self.graph, kept, maximised, scopes=scopes, narrow=narrow, runs=0)
+        return swept(found, self._sweep_ranks).improved(runs)
+
+    @cached_property
+    def _sweep_ranks(self) -> list[float]:
+        return sweep_ranks(self.model)
 
     def joint(self, case: Case, targets: Sequence[int] = ()) -> tuple[float, Floats]:
         """Return a log total (-inf if the evidence is impossible) and the joint over `targets`.
@@ -218,4 +248,4 @@ class Engine:
 
 def faintly(logs: Floats) -> Floats:
     """Return exp(`logs`), with `FAINT` for a positive number that is too small."""
-    return np.maximum(np.exp(logs), FAINT * (logs > -math.inf))
+    return np.asarray(np.maximum(np.exp(logs), FAINT * (logs > -math.inf)))

@@ -1,15 +1,16 @@
 """What a posterior rests on: each finding, each variable still unseen, and each table entry."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from pgm.arrays import Floats, Ints, log_of
+from pgm.factors.factor_graph import FactorGraph
+from pgm.factors.noisy_max import NoisyMax
 from pgm.inference.case import Case, Engine
 from pgm.inference.gradients import gradients
 from pgm.inference.marginals import marginals_by_state
-from pgm.inference.plan import plan
 from pgm.inference.task import Task
 from pgm.kernels.elimination.flat_graph import restrict
 
@@ -22,7 +23,7 @@ def retractions(engine: Engine, case: Case, target: int, seen: Sequence[int]) ->
     """
     active, live = engine.relevant(case, np.array([target, *seen], np.int64))
     scopes = restrict(engine.graph, active.nonzero()[0], np.ones_like(live))
-    whole = plan(engine.graph, scopes=scopes, runs=0)
+    whole = engine.plan(scopes, runs=0)
     one = engine.query_plan(case, [target], runs=0)
     size = engine.model.sizes[target]
     if 3 * size * whole.cost > len(seen) * (one.cost + one.planning_cost) or not whole.roomy_rows:
@@ -64,14 +65,14 @@ def posterior_gradients(
     widths = np.zeros(len(graph.offsets), np.int64)
     widths[graph.fed + variables] = engine.table_cells[variables]
     places = np.append(0, widths.cumsum())
-    task = Task(plan(graph, scopes=scopes, runs=6), widths > 0)
+    task = Task(engine.plan(scopes, runs=6), widths > 0)
     weights = engine.levelled(case.weights)
     # An event that is nearly sure keeps its digits if it is set against its complement.
     is_split = len(targets) == 1
     other = weights.copy()
     if is_split:
         own = slice(engine.slots[targets[0]], engine.slots[targets[0] + 1])
-        other[own] += log_of(event[own] < 0)
+        other[own] += np.where(event[own] < 0, 0, -math.inf)
     holds, rest = (gradients(engine, task, each, places) for each in (weights + event, other))
     log_total = float(np.logaddexp(holds.log_total, rest.log_total)) if is_split else rest.log_total
     if log_total == -math.inf:
@@ -79,6 +80,31 @@ def posterior_gradients(
     slopes = holds.times(rest.log_total - 2 * log_total)
     slopes -= rest.times(holds.log_total - 2 * log_total)
     return variables, slopes
+
+
+def by_parameters(
+    model: FactorGraph, noisy: Mapping[int, NoisyMax], variables: Ints, slopes: Floats
+) -> tuple[Ints, Floats]:
+    """Return `posterior_gradients`, with those of each `noisy` variable by its parameters."""
+    cells = [math.prod(model.shape(model.scopes[variable])) for variable in variables]
+    found = dict(zip(variables.tolist(), np.split(slopes, np.cumsum(cells)), strict=False))
+    for variable, whole in noisy.items():
+        parts = [np.zeros(rows.shape) for rows in (*whole.proposals, whole.leak[None])]
+        if chain := model.chains.get(variable):
+            links = zip(chain.links, whole.links(chain.order), chain.order, strict=True)
+            shares = [(at, link, {cause: len(link.proposals) - 1}) for at, link, cause in links]
+        else:
+            shares = [(variable, whole, {cause: cause for cause in range(len(whole.proposals))})]
+        for step, (at, link, causes) in enumerate(shares):
+            if (own := found.pop(at, None)) is None:
+                continue
+            for cause, place in causes.items():
+                parts[cause] = link.gradient(own, place)
+            if step == 0:
+                parts[-1] = link.gradient(own, None)
+        found[variable] = np.concatenate(parts, axis=None)
+    kept = sorted(found)
+    return np.array(kept, np.int64), np.concatenate([found[variable] for variable in kept])
 
 
 def covaried(entries: Floats, slopes: Floats, widths: Ints) -> Floats:

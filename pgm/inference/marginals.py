@@ -1,13 +1,14 @@
 """Posteriors for one case: of some variables jointly, or of each from one backward pass."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from pgm.arrays import Floats, Ints, log_of
 from pgm.inference.case import Case, Engine
-from pgm.inference.plan import Plan, plan
+from pgm.inference.ordering import HOPELESS
+from pgm.inference.plan import Plan
 from pgm.inference.task import Task
 from pgm.kernels.elimination.flat_graph import restrict
 from pgm.kernels.elimination.runner import ELIMINATION
@@ -50,12 +51,12 @@ def marginals_by_state(
     weights = np.tile(known, (size, 1))
     weights[:, own] += log_of(np.eye(size))
     if standing := _standing(engine, case):
-        tasks = [standing]
+        tasks: Iterable[Task] = [standing]
     else:
         # With weights of its own, the target is in every piece.
         known[own] -= 1
-        pieces = [piece.improved(3 * size) for piece in _pieces(engine, Case(known), among)]
-        tasks = [Task(each, engine.evidence_factors, lanes=_lanes(each, size)) for each in pieces]
+        pieces = (piece.improved(3 * size) for piece in _pieces(engine, Case(known), among))
+        tasks = (Task(each, engine.evidence_factors, lanes=_lanes(each, size)) for each in pieces)
     found = np.zeros(weights.shape)
     for task in tasks:
         log_totals, part = engine.side_by_side(task, weights)
@@ -76,7 +77,7 @@ def expected_counts(engine: Engine, case: Case, counts: Floats) -> tuple[float, 
     wanted, live = engine.relevant(case)
     wanted[:] = True
     scopes = restrict(engine.graph, np.arange(len(wanted)), live)
-    task = Task(plan(engine.graph, scopes=scopes, narrow=True, runs=3), wanted)
+    task = Task(engine.plan(scopes, narrow=True, runs=3), wanted)
     return engine.both_ways(task, case, counts)
 
 
@@ -85,26 +86,28 @@ def _standing(engine: Engine, case: Case) -> Task | None:
     return engine.standing_sums if not case.cut.size and ELIMINATION.pays(0) else None
 
 
-def _pieces(engine: Engine, case: Case, wanted: Ints) -> list[Plan]:
+def _pieces(engine: Engine, case: Case, wanted: Ints) -> Iterable[Plan]:
     """Return plans for parts of the model that between them hold the variables `wanted`.
 
     A variable's posterior needs only its ancestors and those of the evidence. Several such parts
     can be far narrower than the whole, so the childless variables are halved while that saves work.
     """
     graph, count = engine.graph, len(engine.variables)
-    whole = plan(graph, scopes=engine.needed(case, wanted), narrow=True, runs=0)
+    whole = engine.plan(engine.needed(case, wanted), narrow=True, runs=0)
 
     def piece_for(sinks: Ints) -> Plan:
         active = engine.relevant(case, sinks)[0]
         active[:count] |= active[count:]
-        return plan(graph, scopes=restrict(graph, active.nonzero()[0], whole.scopes.live), runs=0)
+        return engine.plan(restrict(graph, active.nonzero()[0], whole.scopes.live), runs=0)
 
-    def cheapest(sinks: Ints, piece: Plan) -> list[Plan]:
+    def cheapest(sinks: Ints, piece: Plan) -> Iterator[Plan]:
         if len(sinks) > 1 and piece.cost > 4 * piece.planning_cost:
             halves = [(half, piece_for(half)) for half in np.array_split(sinks, 2)]
-            if sum(part.cost for _, part in halves) < piece.cost:
-                return [part for half in halves for part in cheapest(*half)]
-        return [piece]
+            if piece.cost >= HOPELESS or sum(part.cost for _, part in halves) < piece.cost:
+                for half in halves:
+                    yield from cheapest(*half)
+                return
+        yield piece
 
     if not engine.model.directed or whole.cost <= 4 * whole.planning_cost:
         return [whole]

@@ -30,6 +30,7 @@ from pgm.learning.families import families
 from pgm.learning.never_seen import hidden_after
 from pgm.learning.progress import progress
 from pgm.learning.resolution import Resolution
+from pgm.networks.bayes_net import BayesNet
 from pgm.nodes.chance import ChanceNode, Prior
 from pgm.nodes.node import Node
 from pgm.nodes.training import Training
@@ -94,6 +95,16 @@ def train(
     model: M, source: Source, estimator: Estimator, effort: Effort, *, blank: bool = False
 ) -> M:
     """Return `model` fitted to `source`. If it is `blank`, its tables are no place to start."""
+    if isinstance(model, BayesNet) and model._chained:
+        # Counts are by the rows of whole tables. A fixed node then gets its parameters back.
+        whole = train(model._tabulated(), source, estimator, effort, blank=blank)
+        nodes = [
+            new
+            if place in estimator.priors
+            else new._changed(tables=old.tables, _experience=new._experience)
+            for place, (old, new) in enumerate(zip(model.nodes, nodes_of(whole), strict=True))
+        ]
+        return cast(M, whole._restore(nodes, whole.settings, whole.training, whole._sketch))
     counted = source.total(count_families, model)
     if not counted.rows:
         raise EvidenceError("The data has no rows, so there is nothing to fit.")

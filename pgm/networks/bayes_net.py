@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from itertools import zip_longest
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,26 +14,30 @@ from pgm.data.forms import Evidence
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError
+from pgm.factors.chains import MOST_TABULATED, with_chains, with_links
 from pgm.factors.factor_graph import FactorGraph
+from pgm.factors.noisy_max import NoisyMax
 from pgm.graph.dag import DAG
 from pgm.graph.structure import Structure
 from pgm.graph.variables import Names, Variables
 from pgm.inference.sampling import Draw, Sampler
 from pgm.kernels.randomness import kernel_seed
+from pgm.networks.averaging import Context
 from pgm.networks.counterfactual import Twins, unsettled
+from pgm.networks.editing import Editing
 from pgm.networks.explaining import Explaining
 from pgm.networks.intervals import Uncertain
 from pgm.networks.interventions import require_identified, unidentified
-from pgm.networks.network import Network
 from pgm.networks.numeric_queries import NumericQueries
 from pgm.networks.results import distribution
 from pgm.networks.trace import Traceable
 from pgm.nodes.cpt import CPT
+from pgm.nodes.node import Node
 from pgm.traversal import breadth_first
 from pgm.views.static import bayes_net_scene
 
 
-class BayesNet(Uncertain, Network, NumericQueries, Traceable, Explaining):
+class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
     """A joint distribution, as nodes that each depend on their parents, listed in any order.
 
     Examples
@@ -157,32 +162,55 @@ class BayesNet(Uncertain, Network, NumericQueries, Traceable, Explaining):
                 numeric_parents[v] = [(parent, 0) for parent in parents[count:]]
         gaussians = self._gaussians
         # The steps of an unrolled network share their tables, and go on doing so.
-        shared = {id(node.values): node.values for node in self.nodes if isinstance(node, CPT)}
+        own = self._own_tables()
+        shared = {id(values): values for values in own if values is not None}
         tables = {key: dense(values) for key, values in shared.items()}
-        return FactorGraph(
+        model = FactorGraph(
             sizes=[len(node.domain) if node.domain else 1 for node in self.nodes],
             scopes=scopes,
-            tables=[
-                tables[id(node.values)] if isinstance(node, CPT) else None for node in self.nodes
-            ],
+            tables=[tables.get(id(values)) for values in own],
             directed=True,
             numeric_parents=numeric_parents,
             gaussian=lambda v: gaussians[v]._linear if v in gaussians else None,
         )
+        return with_chains(model, self._chained) if self._chained else model
+
+    @cached_property
+    def _chained(self) -> dict[int, NoisyMax]:
+        """The noisy nodes that inference takes apart."""
+        return {
+            v: node._causes.noisy
+            for v, node in enumerate(self.nodes)
+            if len(node.parents) > MOST_TABULATED and isinstance(node, CPT) and node._causes
+        }
+
+    def _tabulated(self) -> Self:
+        nodes = [node._tabulated() if isinstance(node, CPT) else node for node in self.nodes]
+        return self._restore(nodes, self.settings, self.training, self._sketch)
+
+    def _own_tables(self) -> list[Any]:
+        return [
+            node.values if isinstance(node, CPT) and v not in self._chained else None
+            for v, node in enumerate(self.nodes)
+        ]
 
     @property
     def _topological_order(self) -> Sequence[int]:
-        return self.dag._structure.order
+        return with_links(self.dag._structure.order, self.engine_model.chains)
 
     @cached_property
     def _sampler(self) -> Sampler:
-        return Sampler([n.values if isinstance(n, CPT) else None for n in self.nodes])
+        pairs = zip_longest(self._own_tables(), self.engine_model.tables)
+        return Sampler([link if own is None else own for own, link in pairs])
 
     def _complete(self, states: Codes, drawn: Flags, rng: np.random.Generator) -> None:
-        sizes, parents = self.engine_model.sizes, self.dag._structure.parents
-        rest = [v for v in self.dag._structure.order if not drawn[v]]
-        order = [Draw(v, v, [(p, sizes[p]) for p in parents[v]]) for v in rest]
+        model = self.engine_model
+        rest = [v for v in self._topological_order if not drawn[v]]
+        order = [Draw(v, v, [(p, model.sizes[p]) for p in model.scopes[v] if p != v]) for v in rest]
         self._sampler.fill(states, order, kernel_seed(rng))
+
+    def _context(self, node: Node) -> Context:
+        return self, {name: name for name in self.variables}
 
     def _scene(self, options: Options) -> Scene:
         return bayes_net_scene(self, options)

@@ -19,21 +19,23 @@ from pgm.errors import ConvergenceWarning, EvidenceError, ModelError, TooLargeEr
 from pgm.graph.variables import Name, Names
 from pgm.graph.verdict import Verdict
 from pgm.inference.plan import TooWideError
+from pgm.networks.averaging import Context
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.deciding.diagram import Diagram
 from pgm.networks.deciding.following import Followed, forbidden
 from pgm.networks.deciding.policy import Policy, Rule, read_policy
 from pgm.networks.deciding.solution import DecisionSolution
 from pgm.networks.deciding.solver import Solver
-from pgm.networks.network import Network
+from pgm.networks.editing import Editing
 from pgm.networks.queries import refusing, too_large
 from pgm.nodes.decision import Decision, Utility
 from pgm.nodes.node import Node
+from pgm.nodes.rewiring import at_random
 from pgm.views.decisions import decision_scene
 from pgm.views.static import roles_of
 
 
-class DecisionNetwork(Network):
+class DecisionNetwork(Editing):
     """A Bayes net with `Decision` and `Utility` nodes. The utilities add.
 
     A *policy* maps each decision to an action; to a dict, Series or function from what it
@@ -64,6 +66,10 @@ class DecisionNetwork(Network):
     def _check(self) -> None:
         if not isinstance(self.memory, bool):
             raise ModelError(f"memory is True or False, not {self.memory!r}.")
+
+    def _context(self, node: Node) -> Context:
+        chance = [at_random(each) for each in self.nodes if each._role != "utility"]
+        return BayesNet(chance)._context(node)
 
     @property
     def decisions(self) -> tuple[Name, ...]:
@@ -292,3 +298,6 @@ class DecisionNetwork(Network):
 
     def _scene(self, options: Options) -> Scene:
         return decision_scene(self, options)
+
+
+Editing._with_decisions = DecisionNetwork

@@ -34,6 +34,7 @@ from pgm.kernels.randomness import Seed, generator, kernel_seed
 from pgm.memory import require
 from pgm.networks.action_stream import ActionStream
 from pgm.networks.actions import Acted
+from pgm.networks.editing_in_time import EditingInTime
 from pgm.networks.findings import by_step
 from pgm.networks.forecasts import (
     Quantiles,
@@ -70,7 +71,7 @@ class _Chain(Protocol):
     def transition(self) -> pd.DataFrame: ...
 
 
-class DynamicBayesNet(Temporal):
+class DynamicBayesNet(EditingInTime, Temporal):
     """A Bayes net that repeats at every step of time.
 
     Parameters

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Array, Floats, Ints, dense
-from pgm.inference.influence import covaried
+from pgm.factors.factor_graph import FactorGraph
+from pgm.inference.influence import by_parameters, covaried
 from pgm.memory import require
 from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
@@ -18,7 +19,7 @@ class Entries:
 
     def __init__(self, nodes: Sequence[Node]) -> None:
         tables = {v: node for v, node in enumerate(nodes) if isinstance(node, CPT)}
-        matrices = [dense(node.values) for node in tables.values()]
+        matrices = [n._causes.matrix if n._causes else dense(n.values) for n in tables.values()]
         cells = [matrix.size for matrix in matrices]
         require(120 * sum(cells), "A row for every entry", "Remove the variables of no interest.")
         heights = [len(matrix) for matrix in matrices]
@@ -27,6 +28,7 @@ class Entries:
         self._row_widths = np.repeat([matrix.shape[1] for matrix in matrices], heights)
         self._owners = self._row_owners.repeat(self._row_widths)
         self._count = len(nodes)
+        self._noisy = {v: node._causes.noisy for v, node in tables.items() if node._causes}
         names = np.fromiter((node.name for node in nodes), object)
         rows = np.concatenate([_row_keys(node) for node in tables.values()])
         states = [np.fromiter(node.domain, object) for node in tables.values()]
@@ -36,8 +38,10 @@ class Entries:
             "state": np.concatenate(list(map(np.tile, states, heights))),
         }
 
-    def ranked(self, variables: Ints, slopes: Floats) -> pd.DataFrame:
+    def ranked(self, model: FactorGraph, variables: Ints, slopes: Floats) -> pd.DataFrame:
         """Return all the entries by derivative, given `slopes` by those of some `variables`."""
+        if self._noisy:
+            variables, slopes = by_parameters(model, self._noisy, variables, slopes)
         matters = np.zeros(self._count, np.bool_)
         matters[variables] = True
         places = np.flatnonzero(matters[self._owners])
@@ -60,5 +64,7 @@ class Entries:
 
 def _row_keys(node: CPT) -> Array:
     """Return each row as a key of a `CPT`: the parent's state, or a tuple for several or none."""
+    if node._causes:
+        return np.fromiter([*node._causes.row_keys(node.parents)[:-1], "leak"], object)
     levels = node.tables["probability"].levels
     return np.fromiter(levels[0] if len(levels) == 1 else product(*levels), object)

@@ -1,14 +1,15 @@
 """Why a Bayes net answers as it does: by finding, by unseen variable, and by table entry."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Floats
+from pgm.arrays import Floats, Ints
 from pgm.data.evidence import Findings
 from pgm.data.forms import Evidence
-from pgm.errors import EvidenceError, listing
+from pgm.errors import EvidenceError
 from pgm.graph.variables import Name, Names
 from pgm.inference.influence import mutual_information, posterior_gradients, retractions
 from pgm.inference.marginals import posterior
@@ -145,7 +146,7 @@ class Explaining(Queries):
         weights[: self._slots[-1]] = self._weighed(asked).weights
         if (found := posterior_gradients(engine, case, weights, targets)) is None:
             raise self._impossible(given)
-        return self._entries.ranked(*found)
+        return self._entries.ranked(engine.model, *found)
 
     @cached_property
     def _entries(self) -> Entries:
@@ -155,23 +156,23 @@ class Explaining(Queries):
     def _name_index(self) -> pd.Index:
         return pd.Index(self.names.names, dtype=object, name="variable")
 
-    def _names_at(self, variables: np.ndarray) -> pd.Index:
+    def _names_at(self, variables: Ints) -> pd.Index:
         return self._name_index[variables]
 
     def _one_asked(self, variable: Name) -> int:
         target, *others = self._asked(variable)
         if others:
-            raise EvidenceError(f"Ask about one variable at a time, not {listing(variable)}.")
+            raise EvidenceError(f"Ask about one variable at a time, not {variable!r}.")
         return target
 
     def _posterior_without(self, target: int, seen: Findings, finding: int) -> Floats:
-        parts = seen.states, seen.uncertain, seen.values
+        parts: tuple[dict[int, Any], ...] = seen.states, seen.uncertain, seen.values
         rest = Findings(*({v: x for v, x in part.items() if v != finding} for part in parts))
         found = posterior(*self._problem(rest, None), [target])
         assert found is not None
         return found
 
 
-def _ranking(amounts: Floats) -> np.ndarray:
+def _ranking(amounts: Floats) -> Ints:
     """Return the order of `amounts`, greatest first."""
     return np.argsort(-amounts, kind="stable")

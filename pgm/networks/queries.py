@@ -129,8 +129,16 @@ class Queries(ABC):
     def _layout(self) -> StateLayout:
         return StateLayout(self._domains, self._engine.slots)
 
+    def _names_of(self, variables: Sequence[int]) -> list[Any]:
+        """Return the names of the engine's variables, the links of noisy nodes among them."""
+        names = dict(enumerate(self.names))
+        for effect, chain in self.engine_model.chains.items():
+            for link, at in zip(chain.links[:-1], chain.order, strict=False):
+                names[link] = f"{names[effect]} up to {names[chain.causes[at]]}"
+        return [names[variable] for variable in variables]
+
     def _too_large(self, error: TooWideError) -> TooLargeError:
-        names = [self.names.names[variable] for variable in sorted(error.variables)]
+        names = self._names_of(sorted(error.variables))
         return too_large(error, names, "Use estimate() to sample, or observe some of these.")
 
     def _read_case(self, given: Any) -> Findings:
@@ -434,7 +442,8 @@ class Queries(ABC):
         findings = self._read_case(given)
         self._require_identified(None, given, do)
         engine, case = self._problem(findings, do)
-        require(12 * count * len(self.names), f"A sample of {count:,} rows", "Draw it in parts.")
+        size = count * (8 * len(self.names) + 4 * len(engine.variables))
+        require(size, f"A sample of {count:,} rows", "Draw it in parts.")
         log_total, states, drawn = draws(engine, case, count, kernel_seed(rng))
         if log_total == -math.inf:
             raise self._impossible(given, do)
@@ -548,7 +557,5 @@ class Queries(ABC):
         cells, widest = max((math.prod(scopes.sizes[t].tolist()), t) for t in tables)
         if ordering.cost >= _PLAN_CEILING:
             raise TooWideError(8.0 * cells, ordering.widest, at_least=True)
-        order, widest_names = (
-            [self.names.names[v] for v in each] for each in (ordering.order, widest)
-        )
+        order, widest_names = map(self._names_of, (ordering.order.tolist(), widest))
         return QueryPlan(tuple(order), tuple(widest_names), cells, int(operations), int(memory))

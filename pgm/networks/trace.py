@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any, overload
+from typing import Any, Self, overload
 
 import numpy as np
 import pandas as pd
@@ -121,6 +121,8 @@ class Traceable(Queries):
         'f2(Alarm) = Σ_Burglary P(Burglary) × f1(Burglary, Alarm)'
         """
         model = self.engine_model
+        if model.chains:
+            return self._tabulated().trace(variables, given, order, do)
         if model.numeric_parents:
             raise ModelError(
                 "trace shows tables, and this network has numeric parents. Use query, or multiply "
@@ -144,6 +146,10 @@ class Traceable(Queries):
         if (found := _traced(factors, asked, targets, self.observables, ignored)) is None:
             raise self._impossible(given, do)
         return found
+
+    def _tabulated(self) -> Self:
+        """Return the model with a whole table for each noisy node."""
+        return self
 
     def _named_factors(
         self, case: Case, fixed: Mapping[int, int], needed: Sequence[int]

@@ -42,11 +42,12 @@ class ChanceNode(Node, ABC, Generic[S]):
     """What the parameters were fitted to. It is forgotten when they change."""
 
     def _changed(self, **fields: Any) -> Self:
-        if self._experience is not None and "_experience" not in fields:
-            tables = fields.get("tables", self.tables)
-            if [id(t.values) for t in tables.values()] != [
-                id(t.values) for t in self.tables.values()
-            ]:
+        tables = fields.get("tables", self.tables)
+        is_remade = self._experience is not None and tables is not self.tables
+        if is_remade and "_experience" not in fields:
+            # Only a plain dict can hold the old arrays, and any other may be costly to look into.
+            arrays = [id(t.values) for t in tables.values()] if isinstance(tables, dict) else []
+            if not arrays or arrays != [id(t.values) for t in self.tables.values()]:
                 fields["_experience"] = None
         return super()._changed(**fields)
 

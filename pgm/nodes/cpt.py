@@ -2,29 +2,26 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from itertools import product
 from math import prod
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Floats, is_sparse
-from pgm.data.states import States
+from pgm.arrays import Floats, dense, is_sparse
+from pgm.data.states import States, label_index
 from pgm.data.table import Table, assignment
 from pgm.errors import ModelError, listing
+from pgm.factors.noisy_max import NoisyMax
 from pgm.graph.variables import Name
 from pgm.memory import require
 from pgm.nodes.categorical import Categorical
+from pgm.nodes.causes import EXACT, ROUNDING, Causes, WrittenCauses, noisy_max, noisy_or
 from pgm.nodes.cpt_forms import TableLike, read_form, widened
 from pgm.nodes.node import Node
 
-EXACT = 1e-12
-"""A row whose sum is this close to 1 is left untouched."""
-ROUNDING = 0.001 + EXACT
-"""A row whose sum is this close to 1 is rescaled. Any other is an error."""
 _WIDE_CELLS = 25_000_000
 
 
@@ -107,7 +104,7 @@ class CPT(Categorical):
         Returns
         -------
         CPT
-            A node whose table is made once it is in a network.
+            A node that keeps these parameters, and so may have hundreds of causes.
 
         Examples
         --------
@@ -116,15 +113,55 @@ class CPT(Categorical):
         >>> BayesNet([CPT("Flu", 0.1), fever]).cpt("Fever")[True].round(2).tolist()
         [0.9, 0.5]
         """
-        if not isinstance(causes, Mapping):
-            raise ModelError(f"Give the causes of {name} as {{parent: chance}}, not {causes!r}.")
-        chances = [dict(each) if isinstance(each, Mapping) else each for each in causes.values()]
-        for cause, each in zip(("the leak", *causes), (leak, *chances), strict=True):
-            for chance in each.values() if isinstance(each, dict) else [each]:
-                if not isinstance(chance, Real) or not 0 <= float(chance) <= 1:
-                    raise ModelError(f"{name} has the chance {chance!r} for {cause}; use 0 to 1.")
-        return cls._ruled(
-            name, list(causes), (True, False), partial(_noisy_or, name, chances, leak)
+        parents = _named_causes(name, causes)
+        return cls._ruled(name, parents, (True, False), noisy_or(name, causes, leak))
+
+    @classmethod
+    def noisy_max(
+        cls,
+        name: Name,
+        causes: Mapping[Any, Mapping[Any, object] | Sequence[float]],
+        states: Iterable[Any],
+        leak: Mapping[Any, float] | Sequence[float] | None = None,
+    ) -> "CPT":
+        """Return a graded node: each cause proposes a grade, independently, and the highest wins.
+
+        Parameters
+        ----------
+        name
+            The name of the effect.
+        causes
+            By parent, `{grade: chance}` when it alone is active; the rest goes to the first state.
+            A cause is active as in `noisy_or`. Give `{state: {grade: chance}}` for any other.
+        states
+            The grades, from absent up to the highest.
+        leak
+            `{grade: chance}` with no cause active.
+
+        Returns
+        -------
+        CPT
+            A node that keeps these parameters, and so may have hundreds of causes.
+
+        Examples
+        --------
+        >>> from pgm import BayesNet
+        >>> flu = {"mild": 0.5, "high": 0.25}
+        >>> fever = CPT.noisy_max("Fever", {"Flu": flu}, states=["none", "mild", "high"])
+        >>> BayesNet([CPT("Flu", 0.5), fever]).query("Fever").round(3).to_dict()
+        {'none': 0.625, 'mild': 0.25, 'high': 0.125}
+        """
+        parents = _named_causes(name, causes)
+        domain = States(name, states)
+        return cls._ruled(name, parents, domain.labels, noisy_max(domain, causes, leak))
+
+    @classmethod
+    def _from_causes(cls, domain: States, parents: Sequence[States], noisy: NoisyMax) -> "CPT":
+        """Return the noisy node with these parameters, whose rows must be distributions."""
+        name: Any = domain.name
+        names = tuple([parent.name for parent in parents])
+        return CPT._of(
+            name=name, parents=names, domain=domain, tables=Causes.of(name, parents, noisy)
         )
 
     @classmethod
@@ -171,6 +208,69 @@ class CPT(Categorical):
         named = Node(name, parents)
         return CPT._of(**vars(named), domain=States(named.name, states), _rule=rule)
 
+    @property
+    def _causes(self) -> Causes | None:
+        return self.tables if isinstance(self.tables, Causes) else None
+
+    @property
+    def causes(self) -> pd.DataFrame | None:
+        """For a noisy node, what each state of each cause proposes, and last the leak."""
+        self._known_tables()
+        if (causes := self._causes) is None:
+            return None
+        keys = zip(*causes.row_keys(self.parents), strict=True)
+        index = pd.MultiIndex.from_arrays([label_index(k) for k in keys], names=["cause", "state"])
+        return pd.DataFrame(causes.matrix, index, self.domain.index)
+
+    def _tabulated(self) -> Self:
+        """Return the node as a plain table."""
+        return self._changed(tables=dict(self.tables)) if self._causes else self
+
+    def bound(self, domains: Sequence[States]) -> Self:
+        if isinstance(self._rule, WrittenCauses):
+            return self._changed(tables=self._rule.bound(self.domain, domains), _rule=None)
+        if causes := self._causes:
+            aligned = causes.aligned(domains)
+            return self if aligned is causes else self._changed(tables=aligned)
+        return super().bound(domains)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(vars(self)) if self._causes else super().__getstate__()
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        if type(fields["tables"]) is Causes:
+            vars(self).update(fields)
+        else:
+            super().__setstate__(fields)
+
+    def _same_table(self, other: Self, key: str) -> bool:
+        if self._causes and other._causes:
+            return self._causes.is_same(other._causes)
+        if not (self._causes or other._causes):
+            return super()._same_table(other, key)
+        # A table that was worked out from the same parameters may have been rounded another way.
+        noisy, plain = (self, other) if self._causes else (other, self)
+        if noisy._row_count != plain._row_count:
+            return False
+        try:
+            rows = plain._table.aligned(
+                self.name, list(map(States, self.parents, noisy._table.levels))
+            )
+        except ModelError:
+            return False
+        return bool(np.allclose(noisy.values, dense(rows.values), rtol=1e-13, atol=0))
+
+    @property
+    def _row_count(self) -> int:
+        return prod(map(len, self._causes.levels)) if self._causes else super()._row_count
+
+    @property
+    def _n_parameters(self) -> int:
+        if (causes := self._causes) is None:
+            return super()._n_parameters
+        is_active = causes.matrix[:, causes.grades[:-1]].any(axis=1)
+        return int(is_active.sum()) * (len(self.domain) - 1)
+
     def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
         size = 8 * prod(map(len, domains)) * len(self.domain)
         advice = "Combine its parents in small groups, through nodes in between."
@@ -180,6 +280,10 @@ class CPT(Categorical):
     def over(self, domain: States) -> Self:
         """Return this node with the states of `domain`, which must include its own."""
         domain = domain.renamed(self.name)
+        if isinstance(self._rule, WrittenCauses):
+            return self._changed(domain=domain)
+        if self._causes and self.domain != domain:
+            return self._changed(domain=domain, tables=self._causes.over(self.domain, domain))
         if self._rule is not None:
             return self._changed(
                 domain=domain, _rule=partial(_widened, self._rule, self.domain, domain)
@@ -258,32 +362,18 @@ class CPT(Categorical):
         return bool((abs(values.sum(axis=0) - 1) <= ROUNDING).all())
 
     def __repr__(self) -> str:
+        if self._causes and (causes := self.causes) is not None:
+            return f"{super().__repr__()}\n{causes.to_string(max_rows=40, max_cols=12)}"
         if self._rule is not None or prod(self.values.shape) > 1_000_000:
             return f"{super().__repr__()} over {listing(self.domain.labels)}"
         shown = self.table.to_string(index=bool(self._table.levels), max_rows=40, max_cols=12)
         return f"{super().__repr__()}\n{shown}"
 
 
-def _noisy_or(name: Name, chances: list[Any], leak: float, domains: Sequence[States]) -> Floats:
-    # In logs, so that a tiny chance is not lost in 1 - (1 - chance).
-    with np.errstate(divide="ignore"):
-        fails = [np.log1p(-_by_state(name, *pair)) for pair in zip(chances, domains, strict=True)]
-        off = reduce(lambda a, b: np.add.outer(a, b).ravel(), fails, np.log1p([-float(leak)]))
-    return np.column_stack([0.0 - np.expm1(off), np.exp(off)])
-
-
-def _by_state(name: Name, chance: Any, cause: States) -> Floats:
-    """Return the chance that each state of `cause` turns `name` on."""
-    if not isinstance(chance, dict):
-        if len(cause) != 2:
-            raise ModelError(
-                f"{cause.name} has {len(cause)} states, so say which of them cause {name}: "
-                f"{{{cause.name!r}: {{{cause[0]!r}: {chance}}}}}."
-            )
-        chance = {cause[cause.find(True) or 0]: chance}
-    chances = np.zeros(len(cause))
-    chances[[cause.position(state, ModelError) for state in chance]] = list(chance.values())
-    return chances
+def _named_causes(name: Name, causes: object) -> list[Any]:
+    if not isinstance(causes, Mapping):
+        raise ModelError(f"Give the causes of {name} as {{parent: chance}}, not {causes!r}.")
+    return list(causes)
 
 
 def _outcomes(domain: States, function: Callable[..., Any], parents: Sequence[States]) -> Floats:

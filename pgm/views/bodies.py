@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
-from itertools import islice, product
+from itertools import compress, islice, product
 from math import prod
 from typing import Any
 
@@ -57,6 +57,12 @@ def table(
 
 def node_table(node: Any, options: Options) -> Table:
     """Return the probabilities, or other parameters, of a node, by its parents' states."""
+    if (causes := getattr(node, "_causes", None)) is not None:
+        keys = [f"{cause} = {state}" for cause, state in causes.row_keys(node.parents)[:-1]]
+        is_active = causes.matrix[:-1, causes.grades[-1]] < 1
+        shown = [["leak", *compress(keys, is_active)]]
+        rows = [causes.leak, *causes.matrix[:-1][is_active]]
+        return table(["cause alone"], shown, node.domain.labels, rows, options)
     first, *others = tables = node.tables.values()
     keys = node._discrete_parents
     states = node.domain or getattr(node, "components", None)

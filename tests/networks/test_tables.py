@@ -177,8 +177,9 @@ def test_noisy_or_multiplies_the_failures():
 
 def test_a_table_too_large_to_hold_is_refused():
     causes = [CPT(f"C{i}", 0.5) for i in range(50)]
+    net = BayesNet([*causes, CPT.noisy_or("Any", {cause.name: 0.5 for cause in causes})])
     with pytest.raises(pgm.TooLargeError, match="50 parents"):
-        BayesNet([*causes, CPT.noisy_or("Any", {cause.name: 0.5 for cause in causes})])
+        net.cpt("Any")
 
 
 def test_replacing_a_node_realigns_its_children():

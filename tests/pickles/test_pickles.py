@@ -89,7 +89,7 @@ def test_a_process_that_has_not_imported_pgm_opens_one(name):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_pickle_does_not_depend_on_the_layout(name):
     data = pickle.dumps(SAMPLES[name])
-    assert name == "noisy_or" or modules_named(data) == {"pgm.pickles"}
+    assert modules_named(data) == {"pgm.pickles"}
     assert_same(pickle.loads(data), SAMPLES[name])
     assert_same(copy.deepcopy(SAMPLES[name]), SAMPLES[name])
 

@@ -11,6 +11,7 @@ import numpy as np
 from pgm.arrays import Floats, Sparse, is_sparse
 from pgm.data.states import States
 from pgm.errors import FormatError, repair
+from pgm.factors.noisy_max import NoisyMax
 from pgm.formats import limits
 from pgm.formats.native.labels import read_states, write_states
 from pgm.formats.native.syntax import Fields, Record, shown
@@ -39,6 +40,9 @@ def write_node(node: Node) -> Record:
         record["components"] = write_states(node.components)
     if isinstance(node, Multinomial):
         record["trials"] = node.trials
+    if isinstance(node, CPT) and (causes := node._causes):
+        record["noisy_max"] = Record(grades=causes.grades, proposals=causes.matrix)
+        return record
     weights = [node.tables[coefficient_key(at)].values for at in range(len(node._inputs))]
     for key, table in node.tables.items():
         values = table.values
@@ -135,7 +139,24 @@ def read_nodes(records: Sequence[Any], in_time: bool) -> list[Node]:
     return nodes
 
 
+def _noisy(entry: _Entry) -> Node:
+    fields = Fields(entry.fields.take("noisy_max"), f"The noisy_max of {entry.name}")
+    width = len(entry.domain)
+    grades = fields.positions("grades", width, width)
+    if len(set(grades.tolist())) < width:
+        raise fields.fault("grades", "must list each state once.")
+    sizes = list(map(len, entry.parents))
+    rows = fields.numbers("proposals", sum(sizes) + 1, width)
+    fields.finish()
+    checked = CPT.from_rows(entry.domain, [States("proposal", range(len(rows)))], rows).values
+    *proposals, leak = np.split(checked, np.cumsum(sizes, dtype=np.int64))
+    noisy = NoisyMax(proposals, leak[0], grades.astype(np.int64))
+    return CPT._from_causes(entry.domain, entry.parents, noisy)
+
+
 def _cpt(entry: _Entry) -> Node:
+    if "noisy_max" in entry.fields:
+        return _noisy(entry)
     shape = prod(map(len, entry.parents)), len(entry.domain)
     if not entry.fields.holds_object("table"):
         return CPT.from_rows(entry.domain, entry.parents, entry.fields.numbers("table", *shape))

@@ -1,16 +1,20 @@
 """The table that each kind of XDSL node stands for."""
 
-from functools import partial, reduce
+from functools import partial
+from typing import cast
 
 import numpy as np
 
 from pgm.arrays import Floats
+from pgm.data.states import States
 from pgm.errors import FormatError
+from pgm.factors.noisy_max import NoisyMax
 from pgm.formats.distributions import as_distributions
 from pgm.formats.draft import TableReader
 from pgm.formats.numbers import read_numbers, shaped
-from pgm.formats.tables import Family, child_fastest, first_parent_fastest
+from pgm.formats.tables import Family, NodeReader, child_fastest, first_parent_fastest
 from pgm.formats.xml_tree import Element
+from pgm.nodes.cpt import CPT
 
 _COMMON = {"state", "parents", "property", "intervals"}
 
@@ -29,7 +33,8 @@ def table_of(node: Element, weight: float, agrum: bool = False) -> TableReader |
             return partial(_deterministic, node.required("resultingstates"))
         case "noisymax":
             node.allow({*_COMMON, "strengths", "parameters"})
-            return partial(_noisy_max, node.optional("strengths"), node.required("parameters"))
+            texts = node.optional("strengths"), node.required("parameters")
+            return NodeReader(partial(_noisy_max, *texts))
         case "utility":
             node.allow({*_COMMON, "utilities"})
             return partial(_weighted, node.required("utilities"), weight)
@@ -61,7 +66,7 @@ def _deterministic(text: str, family: Family) -> Floats:
     return values
 
 
-def _noisy_max(strengths: str | None, text: str, family: Family) -> Floats:
+def _noisy_max(strengths: str | None, text: str, family: Family) -> CPT:
     """Each parent, and the leak, proposes a state; the child takes the earliest in its list.
 
     The parameters are a row for each state of each parent, in the order of `strengths`, and then
@@ -80,17 +85,5 @@ def _noisy_max(strengths: str | None, text: str, family: Family) -> Floats:
                 f"The strengths of {family.name} must list each state of each parent once."
             )
         causes = [rows[order.argsort()] for rows, order in zip(causes, orders, strict=True)]
-    return reduce(_earlier, causes, leak)
-
-
-def _earlier(first: Floats, second: Floats) -> Floats:
-    """Return the distribution of the earlier of two states, for each pair of rows."""
-
-    def later(rows: Floats) -> Floats:
-        # Summed and not subtracted from 1, so that tiny chances keep their digits.
-        tails = np.zeros_like(rows)
-        tails[:, :-1] = rows[:, :0:-1].cumsum(axis=1)[:, ::-1]
-        return tails
-
-    pairs: Floats = first[:, None] * (second + later(second)) + later(first)[:, None] * second
-    return pairs.reshape(-1, first.shape[1])
+    noisy = NoisyMax(causes, leak[0], np.arange(family.width))
+    return CPT._from_causes(cast(States, family.domain), family.parents, noisy)
