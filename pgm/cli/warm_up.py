@@ -31,6 +31,7 @@ def _elimination() -> None:
     net.query(["Burglary", "Alarm"], given)
     net.marginals(given)
     net.sensitivity({"Burglary": True}, given)
+    gallery.incinerator().marginals({"Light": 1.1})
     net.most_likely(given=given)
     net.impute(net.sample(4, given, seed=0).assign(Alarm=None))
     # No small model repays pruning its states, so no public call would do it.
@@ -57,6 +58,7 @@ def _learning() -> None:
     NaiveBayes.from_data(rows, "A").predict(rows)
     labels = pd.concat([rows[["A", "B"]]] * 10_000, ignore_index=True)
     check_data(learn_structure(labels), labels)
+    learn_structure({"A": [0.5, 1.5, 2.0, 4.0], "B": [1.5, 3.0, 4.5, 8.0]})
     for dtype in (int, float):
         counts = csr_array(np.eye(2, dtype=dtype))
         NaiveBayes.from_data(counts, [0, 1], kinds="multinomial").predict(counts)
