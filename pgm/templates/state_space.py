@@ -161,6 +161,12 @@ class StateSpace(DynamicBayesNet):
         return None if self._is_flat else self.node(at_step(self.name, 0)).cov
 
     @property
+    def n_parameters(self) -> int:
+        """The number of free entries in the arguments. A flat prior has none."""
+        intercepts = sum(self.node(name)._means.size for name in self.variables)
+        return super().n_parameters - int(intercepts)
+
+    @property
     def _is_flat(self) -> bool:
         return bool(self.node(at_step(self.name, 0))._linear.is_flat.all())
 
