@@ -103,7 +103,7 @@ class Cases:
             elif values is not None:
                 statistics[place] = nodes[place]._expect(values, found.rows, shares)
         total = Tally(statistics, float(found.log_totals.sum()))
-        for place, row, *part in getattr(found, "moments", ()):
+        for place, row, *part in found.moments:
             moments = RootMoments.of_row(row, nodes[place]._row_count, *part)
             total += Tally({place: nodes[place]._statistics(moments)})
         return total

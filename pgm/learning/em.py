@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic
 
+from pgm.errors import EvidenceError
 from pgm.learning.cases import Cases, Source
 from pgm.learning.estimates import Estimator, M, Model, Tally
+from pgm.learning.extrapolation import Extrapolation
 
 GAIN_PER_ROW = 1e-8
 """The default `tol`, for each row of data."""
@@ -40,6 +42,8 @@ class EM:
     tol: float | None
     report: Callable[[int, float], None]
     """Told of each update: its number within the run, and the log-likelihood."""
+    extrapolates: bool = False
+    """Whether to go beyond an update, wherever that gains at least `tol`."""
 
     def best_of(self, starts: Iterable[M], quorum: int | None = None) -> Run[M]:
         """Return the best run, or stop early if the first `quorum` all find the same maximum.
@@ -68,9 +72,12 @@ class EM:
         run = Run(model, tally, self._objective(model, tally), [tally.log_likelihood])
         tol = GAIN_PER_ROW * tally.weight if self.tol is None else self.tol
         same = _SAME_PER_ROW * tally.weight
+        guesses = Extrapolation(model, self.estimator.priors) if self.extrapolates else None
         for done in range(1, self.max_iter + 1):
-            model = self.estimator.update(model, tally)
-            later = self.source.total(Cases.expect if done < self.max_iter else Cases.score, model)
+            updated = self.estimator.update(model, tally)
+            job = Cases.expect if done < self.max_iter else Cases.score
+            leap = guesses and self._leap(guesses, model, updated, job, run.objective + tol)
+            model, later = leap or (updated, self.source.total(job, updated))
             objective = self._objective(model, later)
             run.gain = objective - run.objective
             run.converged = run.gain < tol or run.gain == 0
@@ -86,6 +93,24 @@ class EM:
                 break
             tally = later
         return run
+
+    def _leap(
+        self,
+        guesses: Extrapolation[M],
+        model: M,
+        updated: M,
+        job: Callable[[Cases, M], Tally],
+        bar: float,
+    ) -> tuple[M, Tally] | None:
+        """Return a model beyond `updated` and its tally, if its objective passes the `bar`."""
+        if (guess := guesses.guess(model, updated)) is None:
+            return None
+        try:
+            tally = self.source.total(job, guess)
+        except EvidenceError:  # The guess explodes, or rules the data out.
+            tally = Tally(log_likelihood=-math.inf)
+        guesses.judge(is_good := self._objective(guess, tally) > bar)
+        return (guess, tally) if is_good else None
 
     def _objective(self, model: Model, tally: Tally) -> float:
         return tally.log_likelihood + self.estimator.log_prior(model)

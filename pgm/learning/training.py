@@ -27,10 +27,12 @@ from pgm.learning.counting import count_families, count_numbers, count_states, i
 from pgm.learning.em import EM
 from pgm.learning.estimates import Estimator, M, Model, Tally, added, labelled_rows, nodes_of
 from pgm.learning.families import families
+from pgm.learning.hidden_units import with_units_held
 from pgm.learning.never_seen import hidden_after
 from pgm.learning.progress import progress
 from pgm.learning.resolution import Resolution
 from pgm.networks.bayes_net import BayesNet
+from pgm.networks.dynamic import DynamicBayesNet
 from pgm.nodes.chance import ChanceNode, Prior
 from pgm.nodes.node import Node
 from pgm.nodes.training import Training
@@ -71,11 +73,13 @@ def estimator_of(model: Model, pseudocount: Any, fixed: Any = (), prior: Any = 0
     strengths = _by_place(model, "prior", prior)
     if isinstance(fixed, Mapping):
         raise ModelError("fixed= lists the names of nodes, as in fixed=['Rain'], with no values.")
-    for name in fixed if isinstance(fixed, Iterable) and not is_name(fixed) else [fixed]:
-        if name is not None:
-            amounts.pop(places[model.node(name).name], None)
+    listed = fixed if isinstance(fixed, Iterable) and not is_name(fixed) else [fixed]
+    names = [name for name in listed if name is not None]
+    names, held = model._held(names) if isinstance(model, DynamicBayesNet) else (names, {})
+    for name in names:
+        amounts.pop(places[model.node(name).name], None)
     return Estimator(
-        {place: Prior(amount) for place, amount in amounts.items()},
+        {at: Prior(amount, held=frozenset(held.get(at, ()))) for at, amount in amounts.items()},
         strengths={place: strengths[place] for place in amounts if strengths[place]},
     )
 
@@ -115,6 +119,7 @@ def train(
     latent = starts.hidden_numbers(model, numbers) if is_linked else set()
     model = starts.pooled(starts.unlinked(model, numbers) if blank else model, counted, estimator)
     estimator = _given_data(estimator, model, source, counted, latent)
+    estimator = with_units_held(estimator, model, latent)
     # With holes, `tol=0` asks for the updates of EM themselves, even where counting would do.
     if counted.exact and (effort.tol != 0 or counted.complete):
         fitted = _by_counts(model, counted, estimator)
@@ -178,7 +183,8 @@ def _by_em(
     idle = {place: ~rows for place, rows in informed.items() if not rows.all()}
     held = added(idle, estimator.held)
     with progress(effort.max_iter) as report:
-        em = EM(source, replace(estimator, held=held), effort.max_iter, effort.tol, report)
+        crawls = bool(latent) and isinstance(model, DynamicBayesNet) and effort.tol != 0
+        em = EM(source, replace(estimator, held=held), effort.max_iter, effort.tol, report, crawls)
         quorum = RESTARTS // 2 if effort.restarts is None else None
         run = em.best_of(_starts(model, source, counted, estimator, effort, blank, latent), quorum)
     if not run.converged and effort.tol != 0 and effort.max_iter:

@@ -44,6 +44,10 @@ class Temporal(Timeline):
         """The variable that a bare list of observations is of, if there is no doubt."""
         return 0 if len(self.names) == 1 else None
 
+    def _held(self, fixed: Sequence[Any]) -> tuple[list[Any], dict[int, set[str]]]:
+        """Return the nodes that `fit` holds `fixed`, and by place the parameters of any others."""
+        return list(fixed), {}
+
     def _ignored(self, clamp: bool | None) -> list[int]:
         """Return the variables whose columns are no evidence."""
         if not isinstance(clamp, bool | np.bool_ | None):

@@ -6,7 +6,7 @@ import numpy as np
 
 from pgm.arrays import Flags, Floats
 from pgm.factors.equations import LOG_ROOT_TWO_PI, ROUNDING
-from pgm.factors.gaussian import LinearGaussian, times
+from pgm.factors.gaussian import LinearGaussian, decorrelated, times
 from pgm.nodes.chance import Prior
 from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Moments, ratio
@@ -52,12 +52,20 @@ def regression(
     floored = np.zeros_like(seen)
     if not _is_roomy(covs[seen], found, inputs):
         covs, floored = raised_covs(covs, floors(found, prior, old))
+    if "determinant" in prior.held:
+        covs[0] *= _determinant_ratio(old.stds[0], decorrelated(covs[:1])[1][0])
     return Regression(
         intercepts,
         weights,
         np.where(seen[:, None, None], covs, old_covs),
         floored & seen & ~old.is_flat.any(axis=1),
     )
+
+
+def _determinant_ratio(wanted: Floats, stds: Floats) -> float:
+    """Return the factor on a covariance that gives its errors' `stds` the product of `wanted`."""
+    both = (wanted > 0) & (stds > 0)
+    return float(np.exp(2 * np.log(wanted[both] / stds[both]).mean())) if both.any() else 1.0
 
 
 def floors(found: RootMoments, prior: Prior[Any], old: LinearGaussian) -> Floats:

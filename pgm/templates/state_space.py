@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -173,7 +173,7 @@ class StateSpace(DynamicBayesNet):
     def _scene(self, options: Options) -> Scene:
         return dynamic_scene(self, options, shaded=[self.sensor_name])
 
-    def _held(self, fixed: Collection[Any]) -> tuple[list[Any], dict[int, set[str]]]:
+    def _held(self, fixed: Sequence[Any]) -> tuple[list[Any], dict[int, set[str]]]:
         held: dict[int, set[str]] = {_STATE: {"mean"}, _READING: {"mean"}, _FIRST: set()}
         nodes = []
         for name in fixed:

@@ -60,6 +60,10 @@ LEARN_HMM = f"""{REGIMES}
 SMOOTH = f"""{REGIMES}
     truth.smooth(np.random.default_rng(0).normal(2, 2, 100_000))
 """
+STATE_SPACE = """
+    numbers = pgm.StateSpace(0.9, 1, 1, 2, 0, 1).sample(1000, seed=0)["Y"]
+    pgm.fit(pgm.StateSpace(0.5, 1, 1, 1), numbers).smooth(numbers)
+"""
 PAGERANK = """
     pgm.pagerank(pd.read_csv("links.csv"))
 """
@@ -86,6 +90,7 @@ SCRIPTS = {
     "search and fit 5,000 rows": (SEARCH, 5),
     "learn and decode a 3-state HMM": (LEARN_HMM, 6),
     "smooth 100,000 steps": (SMOOTH, 6),
+    "fit and smooth a state-space model": (STATE_SPACE, 6),
     "PageRank of 100,000 links": (PAGERANK, 4),
     "a random MDP of 10,000 states": (RANDOM_MDP, 4),
     "a grid MDP of 10,000 states": (GRID_MDP, 4),
