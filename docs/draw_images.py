@@ -1,4 +1,4 @@
-"""Redraw docs/images from the code in docs/diagrams.md and from examples/plot_*.py."""
+"""Redraw docs/images from the code in the manual and from examples/plot_*.py."""
 
 import contextlib
 import re
@@ -9,9 +9,11 @@ import pgm
 
 DOCS = Path(__file__).resolve().parent
 
-page = (DOCS / "diagrams.md").read_text(encoding="utf-8")
 with contextlib.chdir(DOCS / "images"):
-    exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)), {})
+    for name in "diagrams.md", "tutorial.md":
+        page = (DOCS / name).read_text(encoding="utf-8")
+        exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)), {})
+    Path("lawn.json").unlink()
     pgm.gallery.tiger().solve().draw("tiger.svg")
     pgm.gallery.incinerator().draw("incinerator.svg", show="beliefs", given={"Light": 0.2})
     for example in sorted(DOCS.parent.glob("examples/plot_*.py")):
