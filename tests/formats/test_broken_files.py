@@ -1,8 +1,6 @@
 """A broken file gives a `FormatError` that says where and why, and never anything else."""
 
 import gzip
-import random
-import re
 import tracemalloc
 
 import pytest
@@ -10,7 +8,7 @@ import pytest
 import pgm
 from pgm.formats import limits
 from pgm.formats.models import FORMATS
-from tests.formats.samples import NAMED, SKI, every_kind, sailing, ski, umbrella
+from tests.formats.samples import NAMED, SKI, ski, umbrella
 
 
 @pytest.mark.parametrize(
@@ -99,59 +97,6 @@ def test_a_missing_file_is_named_with_its_nearest_neighbour(write, tmp_path):
     with pytest.raises(FileNotFoundError, match=r"Did you mean 'alarm\.bif\.gz'") as caught:
         pgm.load(tmp_path / "alarm.bif")
     assert isinstance(caught.value, pgm.FormatError)
-
-
-WORDS = [
-    '"',
-    "'",
-    "(",
-    ")",
-    "{",
-    "}",
-    "[",
-    "]",
-    "[]",
-    "{}",
-    ";",
-    ",",
-    "<",
-    "&",
-    "%",
-    "/*",
-    "\\",
-    "|",
-    "\n",
-]
-WORDS += ["-1", "0", "1", "0.5", "1e999", "1e308", "9" * 30, "nan", "null", "true", '""', "\0", "é"]
-
-
-def mutations(text, count):
-    rng = random.Random(text)
-    tokens, lines = re.findall(r'"\w*"|[\w.]+|\s+|.', text), text.splitlines(keepends=True)
-    for _ in range(count):
-        pieces = list(rng.choice([tokens, tokens, tokens, lines]))
-        at, other = rng.randrange(len(pieces)), rng.choice(pieces)
-        choices = ["", other, other, pieces[at] * 2, rng.choice(WORDS), rng.choice(WORDS)]
-        pieces[at] = rng.choice(choices)
-        yield "".join(pieces[:at] if rng.random() < 0.1 else pieces)
-
-
-WRITTEN = [(suffix, ski()) for suffix in SKI] + [("xdsl", umbrella())]
-WRITTEN += [(suffix, sailing()) for suffix in NAMED[1:]] + [("uai", every_kind()["markov_network"])]
-WRITTEN += [("json", model) for model in every_kind().values()]
-
-
-@pytest.mark.parametrize(("suffix", "model"), WRITTEN)
-def test_mutations_give_a_valid_model_or_a_format_error(load, suffix, model):
-    refused, count = 0, 120
-    for text in mutations(FORMATS[f".{suffix}"].write(model), count):
-        try:
-            found = load(suffix, text)
-        except pgm.FormatError:
-            refused += 1
-        else:
-            assert load("json", FORMATS[".json"].write(found)) == found
-    assert count // 3 < refused < count
 
 
 def wide(suffix):

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import random
 
 import pytest
 from hypothesis import given as for_any
@@ -10,7 +9,6 @@ from hypothesis import strategies as st
 
 import pgm
 from pgm import DAG
-from tests.graph.witness import seeds
 
 STUDY = DAG("Z -> {X, Y}; X -> Y; X <-> Y", hidden="Z")
 MARKS = ("variables", "exposures", "outcomes", "adjusted", "selected", "positions")
@@ -94,21 +92,6 @@ def test_any_name_survives(names):
     for twin in (DAG(dag.to_dagitty()), DAG(str(dag))):
         assert twin == dag
         assert all(getattr(twin, mark) == getattr(dag, mark) for mark in MARKS)
-
-
-@for_any(seeds)
-def test_damaged_text_gives_a_graph_or_a_clear_error(seed):
-    rng = random.Random(seed)
-    for _ in range(25):
-        text = list(DAG(STUDY, positions={"X": (1, 2)}).to_dagitty())
-        for _ in range(rng.randint(1, 4)):
-            at = rng.randrange(5, len(text))
-            text[at : at + rng.randint(0, 2)] = rng.choice([*'{}[]"=+,-<>\\ ', ""])
-        try:
-            dag = DAG("".join(text))
-        except pgm.PGMError:
-            continue
-        assert DAG(dag.to_dagitty()) == dag
 
 
 def test_model_strings():

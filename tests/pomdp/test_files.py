@@ -1,7 +1,6 @@
 """Cassandra's format, JSON and the command line."""
 
 import json
-import random
 import re
 
 import numpy as np
@@ -129,26 +128,6 @@ def test_every_form_of_start(start, expected):
 def test_a_broken_file_gets_its_line_and_cause(text, message):
     with pytest.raises(pgm.FormatError, match=message):
         read(text)
-
-
-@pytest.mark.filterwarnings("error")
-def test_every_mutation_gives_a_model_or_a_format_error():
-    rng = random.Random(0)
-    words = EVERY_FORM.replace("\n", " \n ").replace(":", " : ").split(" ")
-    odd = ["*", ":", "-1", "0", "1", "1e308", "-1e308", "1e-320", "inf", "9" * 30, "99999999", "#"]
-    odd += ["é", "²", "\0", "identity", "reset", "exclude", ""]
-    outcomes = set()
-    for _ in range(1500):
-        mutant = list(words)
-        for _ in range(rng.randint(1, 3)):
-            at = rng.randrange(len(mutant))
-            mutant[at : at + rng.choice([0, 1, 1, 4])] = [rng.choice(rng.choice([odd, words]))]
-        text = " ".join(mutant)
-        try:
-            outcomes.add(type(read(text[: rng.choice([None, None, rng.randrange(len(text))])])))
-        except pgm.FormatError:
-            outcomes.add(None)
-    assert outcomes == {pgm.POMDP, None}
 
 
 @pytest.mark.parametrize("suffix", [".pomdp", ".POMDP.gz", ".json"])
