@@ -29,7 +29,7 @@ def read_sketch(
     for name in filter(positions.get, parents):
         numbers = list(map(float, _NUMBER.findall(positions[name][:200])))
         if len(numbers) in (2, 4) and math.isfinite(sum(map(abs, numbers))):
-            x, y = (sum(numbers[axis::2]) * 2 / len(numbers) for axis in (0, 1))
+            x, y = (sum(numbers[axis::2]) / (len(numbers) // 2) for axis in (0, 1))
             points[name] = x, y if y_is_up else 0.0 - y
     if len(points) == len(parents) and _are_alike(points, _in_layers(parents)):
         # Nobody chose these: they are what `pixels` gives a model that has none.

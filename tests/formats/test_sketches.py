@@ -86,6 +86,10 @@ def test_a_piled_or_unreadable_position_still_draws(load, position):
     assert_no_nodes_overlap(Picture(net.draw()))
 
 
+def test_a_far_position_stays_finite(load):
+    assert load(NET.replace("(40 20)", "(1e308 2)")).positions["C"] == (1e308, 2)
+
+
 @pytest.mark.parametrize(
     ("file", "name", "position", "label"),
     [
