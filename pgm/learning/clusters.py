@@ -28,3 +28,29 @@ def k_means(points: Floats, clusters: int, rounds: int, rng: np.random.Generator
         held = members.any(axis=1)
         centres[held] = members[held] @ points / members[held].sum(axis=1, keepdims=True)
     return nearest
+
+
+def alike_in_time(
+    points: Floats, before: Floats, groups: int, clusters: int, rounds: int, rng: np.random.Generator
+) -> Ints:
+    """Return each point's group: a set of clusters that follow, and are followed by, the same.
+
+    `before` has the point of the step before each. The components of one hidden state are such a
+    group, however far apart they lie.
+    """
+    now, earlier = np.split(k_means(np.vstack([points, before]), clusters, rounds, rng), 2)
+    moves = np.bincount(earlier * clusters + now, minlength=clusters**2).reshape(clusters, -1)
+    moves = moves + moves.T
+    profiles = np.sqrt(moves / moves.sum(axis=1, keepdims=True).clip(1))
+    return k_means(profiles[now], groups, rounds, rng)
+
+
+def within(
+    points: Floats, groups: Ints, clusters: int, rounds: int, rng: np.random.Generator
+) -> Ints:
+    """Return each point's group times `clusters`, plus its cluster within that group."""
+    found = groups * clusters
+    for group in np.unique(groups):
+        own = groups == group
+        found[own] += k_means(points[own], clusters, rounds, rng)
+    return found

@@ -17,17 +17,17 @@ _NOISE = 0.3
 
 
 class Guesses:
-    """The values at some `places` of a source, and at the steps before those."""
+    """The values at some `places` of a source, or `back` steps earlier, and those before."""
 
     def __init__(
-        self, model: Model, source: Source, places: Floats, hidden: Collection[int]
+        self, model: Model, source: Source, places: Floats, hidden: Collection[int], back: int = 0
     ) -> None:
         self._model = model
         self._members = families(model)
         self._hidden = sorted(hidden)
         self._count = len(places)
         lags = max([lag for family in self._members for _, lag in family.inputs], default=0)
-        self._by_lag = [source.numbers(places, lag) for lag in range(lags + 1)]
+        self._by_lag = [source.numbers(places, back + lag) for lag in range(lags + 1)]
 
     def values(self, rng: np.random.Generator) -> dict[int, Any]:
         """Return by place what each numeric node is fitted to: any numeric parents, and itself."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from math import prod
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pgm.arrays import Floats, Ints
 from pgm.data.frames import column_names, column_of, is_table, unused
 from pgm.data.grouping import by_labels
 from pgm.data.kinds import read_kinds
@@ -20,11 +22,14 @@ from pgm.errors import EvidenceError, ModelError, count_of, repair
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, Variables, as_name, is_name
 from pgm.learning.blank_nodes import blank_node, blank_table
-from pgm.learning.estimates import M, nodes_of
+from pgm.learning.estimates import M, labelled_rows, nodes_of
+from pgm.learning.families import families
+from pgm.learning.sensor_shapes import component_of
 from pgm.learning.training import trained
 from pgm.learning.weights import WEIGHT, Weights, refuse_frequencies, weighed_steps
 from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode
+from pgm.nodes.statistics import Counts
 
 
 def hmm_nodes(
@@ -105,27 +110,66 @@ def _hidden(name: Name, states: Any) -> States:
 
 def lowest_first(model: M) -> M:
     """Return `model` with its hidden states, which could be in any order, sorted by a mean."""
-    nodes = nodes_of(model)
-    sensor = next((node for node in nodes if isinstance(node, NumericNode)), None)
+    sensor = next((node for node in model.nodes if isinstance(node, NumericNode)), None)
     if sensor is None or model.training is None:
         return model
-    order = np.argsort(sensor._means.reshape(sensor._row_count, -1)[:, 0], kind="stable")
-    for place, node in enumerate(nodes):
-        tables = {key: table.values for key, table in node.tables.items()}
-        if node.parents:
-            tables = {key: values[order] for key, values in tables.items()}
-        if place in (0, len(nodes) - 1):
-            tables = {key: values.take(order, axis=1) for key, values in tables.items()}
+    size = len(model.nodes[0].states)
+    means = _levels(sensor).reshape(size, -1)
+    if means.shape[1] > 1:
+        means = means * model.node(component_of(sensor.name)).values
+    order = np.argsort(means.sum(axis=1), kind="stable")
+    moves = {}
+    for family in families(model):
+        rows = np.arange(prod(family.sizes)).reshape(size if family.sizes else 1, -1)
+        states = order[None] if family.variable == 0 else None
+        moves[family.place] = (rows[order] if family.sizes else rows).ravel(), states
+    return _rearranged(model, moves)
+
+
+def components_in_order(model: M) -> M:
+    """Return `model` with the components of each state sorted by their means."""
+    moves: dict[int, tuple[Ints, Ints | None]] = {}
+    for place, sensor in enumerate(model.nodes):
+        if isinstance(sensor, NumericNode) and component_of(sensor.name) in sensor.parents:
+            means = _levels(sensor).reshape(len(model.nodes[0].states), -1)
+            order = np.argsort(means, axis=1, kind="stable")
+            states = np.arange(len(order))
+            moves[place] = (states[:, None] * order.shape[1] + order).ravel(), None
+            moves[model._place(component_of(sensor.name))] = states, order
+    return _rearranged(model, moves) if moves else model
+
+
+def _levels(sensor: NumericNode[Any]) -> Floats:
+    """Return the mean of the first entry in each row; with lags, over the steps that it served."""
+    if not sensor._inputs:
+        return sensor._means.reshape(sensor._row_count, -1)[:, 0]
+    assert sensor._experience is not None
+    return np.asarray(sensor._experience.statistics.means[:, -len(sensor.components or [0])])
+
+
+def _rearranged(model: M, moves: Mapping[int, tuple[Ints, Ints | None]]) -> M:
+    """Return `model` with, by place, the rows of nodes in a new order, and the states of each."""
+    nodes = nodes_of(model)
+    renamed = {}
+    for place, (rows, states) in moves.items():
+        node = nodes[place]
         assert node._experience is not None
-        experience = node._experience.reordered(
-            order if node.parents else None, order if place in (0, len(nodes) - 1) else None
-        )
+        experience = node._experience.reordered(rows)
+        tables = {key: table.values[rows] for key, table in node.tables.items()}
+        if states is not None:
+            tables = {key: np.take_along_axis(each, states, 1) for key, each in tables.items()}
+            if experience.statistics is not None:
+                cells = np.take_along_axis(experience.statistics.cells, states, 1)
+                experience = replace(experience, statistics=Counts(cells))
         nodes[place] = node._with_values(**tables)._changed(_experience=experience)
-    states = nodes[0].states
-    moved = dict(zip([states[at] for at in order], states, strict=True))
+        keys = labelled_rows(model, {place: np.ones(len(rows), np.bool_)})[node.name]
+        renamed[node.name] = dict(zip([keys[at] for at in rows], keys, strict=True))
+    assert model.training is not None
     unseen, floored = (
-        {name: tuple([moved.get(row, row) for row in rows]) for name, rows in listed.items()}
+        {
+            name: tuple([renamed.get(name, {}).get(row, row) for row in rows])
+            for name, rows in listed.items()
+        }
         for listed in (model.training.unseen, model.training.floored)
     )
-    training = replace(model.training, unseen=unseen, floored=floored)
-    return trained(model, nodes, training)
+    return trained(model, nodes, replace(model.training, unseen=unseen, floored=floored))

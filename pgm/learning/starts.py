@@ -1,6 +1,7 @@
 """Where EM starts: near what could be counted, and apart in what is hidden."""
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from itertools import count
 from math import prod
 from typing import Any, Generic
@@ -11,7 +12,7 @@ from pgm.arrays import Floats, Ints, is_sparse, row_numbers
 from pgm.data.table import grid_codes
 from pgm.kernels.randomness import Seed, generator
 from pgm.learning.cases import Source
-from pgm.learning.clusters import k_means, standardised
+from pgm.learning.clusters import alike_in_time, k_means, standardised, within
 from pgm.learning.estimates import Estimator, M, Model, Tally, added, nodes_of
 from pgm.learning.families import Family, families
 from pgm.learning.guesses import Guesses
@@ -154,6 +155,7 @@ class RandomStarts(Generic[M]):
         drawn = np.sort(self.rng.choice(cases, min(cases, _SAMPLE), replace=False))
         places = drawn.astype(np.float64) * (frequencies.weight / cases)
         self.guesses = Guesses(model, source, places, numbers)
+        self.earlier = partial(Guesses, model, source, places, numbers, back=1)
         self.values: dict[int, Any] = {}
 
     def __iter__(self) -> Iterator[M]:
@@ -211,16 +213,34 @@ class RandomStarts(Generic[M]):
             return
         sizes = [group[0].sizes[group[0].links.index(link)] for link in unknown]
         points = standardised(points[cases])
+        points = abs(points) if turn == 2 else points
         rounds = 0 if turn == 1 else _LLOYD_ROUNDS
-        clusters = k_means(abs(points) if turn == 2 else points, prod(sizes), rounds, self.rng)
+        if not self._is_mixture(unknown):
+            clusters = k_means(points, prod(sizes), rounds, self.rng)
+        else:
+            if turn == 0:
+                earlier = self.earlier().values(self.rng)
+                columns = [earlier[family.place] for family in group]
+                before = standardised(np.column_stack(list(map(_unexplained, nodes, columns))))
+                states = alike_in_time(points, before[cases], sizes[0], prod(sizes), rounds, self.rng)
+            else:
+                states = k_means(points, sizes[0], rounds, self.rng)
+            clusters = within(points, states, sizes[1], rounds, self.rng)
         for family, node in zip(group, nodes, strict=True):
             grid = grid_codes(family.sizes)
-            states = [grid[family.links.index(link)] for link in unknown]
-            wanted = row_numbers(list(zip(states, sizes, strict=True)), node._row_count)
+            codes = [grid[family.links.index(link)] for link in unknown]
+            wanted = row_numbers(list(zip(codes, sizes, strict=True)), node._row_count)
             shares = 1.0 * (clusters[:, None] == wanted)
             statistics = node._expect(self.values[family.place], cases, shares)
             # A little of the whole keeps a cluster from collapsing, and hardly moves it.
             yield family.place, node._fitted(statistics + statistics.pooled(1), self._prior(family))
+
+    def _is_mixture(self, parents: tuple[Link, ...]) -> bool:
+        """Return whether some hidden `parents` are a state that moves, and a component of it."""
+        if len(parents) != 2:
+            return False
+        state, component = (families(self.model)[link.variable].links for link in parents)
+        return Link(parents[0].variable, 1) in state and component == parents[:1]
 
     def _overall(self, family: Family) -> NumericNode[Any]:
         """Return a node fitted to all its values alike, which can fill the holes in a vector."""

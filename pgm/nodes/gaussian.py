@@ -32,7 +32,7 @@ from pgm.nodes.posteriors import as_cases, normal_inverse_wishart
 from pgm.nodes.regression import floors, log_likelihood, regression
 from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Moments
-from pgm.nodes.variances import fitted_covs, floored_covs, raised_covs, stds_of
+from pgm.nodes.variances import (Covariance, constrained, fitted_covs, floored_covs, raised_covs, shared_scatters, stds_of)
 
 _LARGEST = 1e140
 _DERIVED = {"_linear", "_is_leaf_like"}
@@ -67,6 +67,8 @@ class Gaussian(NumericNode[Moments]):
 
     _written: tuple[Any, ...] = ()
     """The coefficients as they were given, until the shapes of the parents are known."""
+    _covariance: Covariance = "full"
+    """The kind of covariance that fitting keeps to."""
 
     def __init__(
         self,
@@ -287,7 +289,7 @@ class Gaussian(NumericNode[Moments]):
         unread = [
             each for at, each in enumerate(self._written) if coefficient_key(at) not in self.tables
         ]
-        return self.components, len(self._inputs), list(map(repr, unread))
+        return self.components, len(self._inputs), list(map(repr, unread)), self._covariance
 
     @property
     def _means(self) -> Floats:
@@ -440,17 +442,33 @@ class Gaussian(NumericNode[Moments]):
                 key = "std" if self.components is None else "cov"
                 fitted = fitted._with_values(**{key: self.tables[key].values})
             is_idle = self._linear.is_flat.any(axis=1) | (statistics.weights == 0)
-            return fitted._with_rows_of(self, is_idle)
+            fitted = fitted._with_rows_of(self, is_idle)
+            return fitted if "cov" in prior.held else fitted._constrained(statistics.weights)
         seen = statistics.weights > 0
         means = np.where(seen[:, None], statistics.means, self._means.reshape(len(seen), -1))
-        return self._with_moments(means, fitted_covs(statistics, prior, self._covs)[0])
+        covs, _ = fitted_covs(shared_scatters(statistics, self._covariance), prior, self._covs)
+        return self._with_moments(means, covs)._constrained(statistics.weights)
+
+    def _constrained(self, weights: Floats) -> Self:
+        """Return the node with covariances of its kind, where its rows have `weights` cases."""
+        if self._covariance == "full":
+            return self
+        return self._with_moments(self._means, constrained(self._covs, weights, self._covariance))
+
+    def _with_rows_of(self, other: Self, rows: Flags) -> Self:
+        node = super()._with_rows_of(other, rows)
+        if self._covariance != "tied" or rows.all() or not rows.any():
+            return node
+        return node._with_moments(node._means, self._covs)
 
     @property
     def _n_parameters(self) -> int:
         _, width, inputs = self._linear.weights.shape
         # A flat prior has nothing to fit.
         fitted = int(np.isfinite(self._linear.stds).all(axis=1).sum())
-        return fitted * (width * (1 + inputs) + width * (width + 1) // 2)
+        spreads = width if self._covariance == "diagonal" else width * (width + 1) // 2
+        matrices = min(fitted, 1) if self._covariance == "tied" else fitted
+        return fitted * width * (1 + inputs) + matrices * spreads
 
     def _as_cases(self, weight: float, counted: Any) -> Any:
         line = self._linear
@@ -473,8 +491,11 @@ class Gaussian(NumericNode[Moments]):
 
     def _floored(self, statistics: Moments, prior: Prior[Moments]) -> Flags:
         if not self._is_plain(prior):
-            return regression(statistics, prior, self._linear).floored
-        return fitted_covs(statistics, prior, self._covs)[1]
+            floored = regression(statistics, prior, self._linear).floored
+            if self._covariance == "tied":
+                floored &= floored[statistics.weights > 0].all()
+            return floored
+        return fitted_covs(shared_scatters(statistics, self._covariance), prior, self._covs)[1]
 
     def _within_floors(self, statistics: Moments, prior: Prior[Moments]) -> Self:
         if "cov" in prior.held or self._linear.is_flat.any():
@@ -484,7 +505,9 @@ class Gaussian(NumericNode[Moments]):
         else:
             least = floors(RootMoments.of_moments(statistics), prior, self._linear)
             covs, floored = raised_covs(self._covs, least * (statistics.weights > 0)[:, None])
-        return self._with_moments(self._means, covs) if floored.any() else self
+        if not floored.any():
+            return self
+        return self._with_moments(self._means, covs)._constrained(statistics.weights)
 
     def _with_moments(self, means: Floats, covs: Floats) -> Self:
         if self.components is None:

@@ -1,12 +1,16 @@
 """Fitted covariances: those of greatest likelihood, wherever the data can determine them."""
 
 import math
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from pgm.arrays import Flags, Floats
 from pgm.nodes.chance import Prior
 from pgm.nodes.statistics import Moments
+
+Covariance: TypeAlias = Literal["full", "diagonal", "tied"]
+"""What a fit may give each row: any matrix, one with no correlations, or the same as all others."""
 
 ROUNDING = 1e-14
 """A spread or gap this small beside the size of the numbers is no difference at all."""
@@ -17,6 +21,26 @@ _LEAST_EIGENVALUE = 1e-10
 _STEPS_PER_STD = math.sqrt(12)
 """Rounding to a step adds an error whose variance is step² / 12."""
 _CASES_PER_ENTRY = 4
+
+
+def shared_scatters(statistics: Moments, kind: Covariance) -> Moments:
+    """Return statistics whose covariances are the likeliest of this `kind`."""
+    weights, scatters = statistics.weights, statistics.scatters
+    if kind == "diagonal":
+        return Moments(weights, statistics.means, scatters * np.eye(scatters.shape[1]))
+    if kind == "tied":
+        totals = np.where(weights > 0, weights.sum(), 0)
+        return Moments(totals, statistics.means, (weights > 0)[:, None, None] * scatters.sum(0))
+    return statistics
+
+
+def constrained(covs: Floats, weights: Floats, kind: Covariance) -> Floats:
+    """Return the likeliest covariances of this `kind`, for `weights` cases with each of `covs`."""
+    if kind == "diagonal":
+        return np.where(np.eye(covs.shape[1]), covs, 0)
+    if kind == "tied" and weights.any():
+        return np.tile(np.average(covs, axis=0, weights=weights), (len(covs), 1, 1))
+    return covs
 
 
 def fitted_covs(statistics: Moments, prior: Prior[Moments], old: Floats) -> tuple[Floats, Flags]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import pandas as pd
@@ -16,15 +17,19 @@ from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
 from pgm.inference.hmm.chain import Chain
 from pgm.inference.hmm.messages import messages
+from pgm.inference.hmm.regimes import Regimes
 from pgm.kernels.randomness import Seed
-from pgm.learning.hidden_states import hmm_nodes, lowest_first
+from pgm.learning.hidden_states import components_in_order, hmm_nodes, lowest_first
+from pgm.learning.sensor_shapes import SensorShape, component_of, first_readings, require_unbroken
 from pgm.learning.sources import surveyed
 from pgm.learning.training import MAX_ITER, Effort, estimator_of, train
 from pgm.learning.weights import Weights
 from pgm.networks.results import distribution
+from pgm.networks.roles import Role
 from pgm.nodes.cpt import CPT
 from pgm.nodes.cpt_forms import TableLike
 from pgm.nodes.node import Node
+from pgm.nodes.variances import Covariance
 from pgm.templates.chains.base import ChainModel
 from pgm.templates.chains.messages import Messages
 from pgm.templates.chains.tables import Start, initial_nodes, transition_node
@@ -83,6 +88,9 @@ class HMM(ChainModel):
         states: int | str | Iterable[Any] = 2,
         sensor: Kinds | None = None,
         *,
+        components: int = 1,
+        lags: int = 0,
+        covariance: Covariance | None = None,
         kinds: Kinds | None = None,
         by: By = None,
         weights: Weights | None = None,
@@ -107,6 +115,14 @@ class HMM(ChainModel):
         sensor, kinds
             "categorical", "gaussian" or "poisson", or `{column: kind}`, under either name. By
             default each column's values say which it is.
+        components
+            The number of Gaussians in each state's mixture. The hidden variable that picks one is
+            named after the sensor, as in "Y component".
+        lags
+            The number of its own earlier values on which a Gaussian sensor is regressed.
+        covariance
+            "full", "diagonal", or "tied" for one that all states and components share. With this,
+            `components` or `lags`, the Gaussian columns of a table are one vector.
         by, weights, pseudocount, restarts, seed, max_iter, tol
             As in `pgm.fit`.
         name, sensor_name
@@ -125,27 +141,60 @@ class HMM(ChainModel):
         effort = Effort(max_iter, tol, restarts, seed)
         if sensor is not None and kinds is not None:
             raise ModelError("sensor= and kinds= say the same thing. Give one of them.")
+        shape = SensorShape(components, lags, covariance)
         kinds = sensor if kinds is None else kinds
         nodes, survey, by = hmm_nodes(data, states, kinds, by, weights, name, sensor_name)
-        blank = cls._restore(nodes, {"static": ()})
+        blank = cls._restore(shape.applied(nodes, sensor_name), {"static": ()})
         source = surveyed(survey, blank, by)
-        model = train(blank, source, estimator_of(blank, pseudocount), effort, blank=True)
+        estimator = estimator_of(blank, pseudocount, fixed=first_readings(blank))
+        if lags:
+            require_unbroken(blank, source)
+        model = components_in_order(train(blank, source, estimator, effort, blank=True))
         return model if isinstance(states, str) else lowest_first(model)
 
     def _check(self) -> None:
         super()._check()
-        links = [role.links for role in self._roles]
-        sensors = len(self.names) - 1
-        shaped = links == [((0, 1),), *[((0, 0),)] * sensors, ()] and not self.static
-        if not (shaped and sensors and all(node.is_chance for node in self.nodes)):
+        shaped = not self.static and all(map(self._is_in_shape, self._roles))
+        if not (shaped and self._readings and all(node.is_chance for node in self.nodes)):
             raise ModelError(
                 f"In an HMM, {self.name} depends on {self.name}[t-1] alone, and each sensor on "
-                f"{self.name} alone. For any other shape, use pgm.DynamicBayesNet."
+                f"{self.name} alone, but for its own component and past. For any other shape, use "
+                "pgm.DynamicBayesNet."
             )
+
+    def _is_in_shape(self, role: Role) -> bool:
+        """Return whether a node has the parents that its part in an HMM allows."""
+        variable = role.variable
+        if variable == 0:
+            return (role.step, role.links) in ((None, ((0, 1),)), (0, ()))
+        is_number = not self._domains[variable]
+        if role.step is not None:
+            return is_number and bool(self.nodes[variable]._inputs)
+        switches = [link for link in role.links if not (is_number and link.variable == variable)]
+        component = [(self._components[variable], 0)] if variable in self._components else []
+        return switches == [(0, 0), *component]
+
+    @cached_property
+    def _components(self) -> dict[int, int]:
+        """The variable that picks the component of each sensor that is a mixture."""
+        return {
+            variable: self.names.position(name)
+            for variable, node in enumerate(self.nodes[: len(self.names)])
+            if node.domain is None and (name := component_of(node.name)) in node._discrete_parents
+        }
+
+    @property
+    def _readings(self) -> list[int]:
+        """The sensors."""
+        return [v for v in range(1, len(self.names)) if v not in self._components.values()]
 
     @property
     def _bare(self) -> int | None:
-        return 1 if len(self.names) == 2 else None
+        return self._readings[0] if len(self._readings) == 1 else None
+
+    def _ignored(self, clamp: bool | None) -> list[int]:
+        hidden = super()._ignored(clamp)
+        return [*hidden, *self._components.values()] if hidden else []
 
     @property
     def initial(self) -> pd.Series[float]:
@@ -156,7 +205,7 @@ class HMM(ChainModel):
     @property
     def sensor(self) -> Any:
         """The table of a categorical sensor, the node of a numeric one, or a list of the nodes."""
-        first, *others = self.nodes[1 : len(self.names)]
+        first, *others = [self.nodes[variable] for variable in self._readings]
         return [first, *others] if others else first.table if isinstance(first, CPT) else first
 
     def messages(self, evidence: Sequences, *, clamp: bool | None = None) -> Messages:
@@ -183,9 +232,14 @@ class HMM(ChainModel):
         data.require_single()
         if not data.count:
             raise EvidenceError("Messages need at least one step of evidence.")
-        assert isinstance(self._method, Chain)
-        with self._inferring(data) as sequence:
-            return Messages(messages(self._method, sequence), data.index, self.domain.index)
+        with self._inferring(data) as evidence:
+            chain = self._method
+            sequence = self._hybrid._split(evidence).rest
+            if isinstance(chain, Regimes):
+                sequence = chain.plain(sequence)
+                chain = chain.chain
+            assert isinstance(chain, Chain)
+            return Messages(messages(chain, sequence), data.index, self.domain.index)
 
     def _scene(self, options: Options) -> Scene:
         return hmm_scene(self, options)

@@ -11,8 +11,9 @@ from math import prod
 import numpy as np
 
 from pgm.arrays import Floats, Ints
+from pgm.factors.equations import LOG_ROOT_TWO_PI
 from pgm.factors.factor_graph import FactorGraph
-from pgm.factors.gaussian import GaussianFactor
+from pgm.factors.gaussian import GaussianFactor, LinearGaussian
 from pgm.factors.mixture import Mixture
 from pgm.factors.observations import Rows
 from pgm.inference.kalman.series import Series, factors_of
@@ -44,6 +45,34 @@ def _conditioned(
 
 def log_densities(series: Series, variable: int, factor: int, rows: Ints) -> Floats:
     """Return ln p(value | parents) in `rows`, with a column for each row of the `factor`."""
+    linear = series.graph.gaussian(factor)
+    assert linear is not None
+    values = series.numbers(variable).take(rows, axis=0)
+    if not ((linear.stds > 0) & (linear.stds < np.inf)).all():
+        return _by_conditioning(series, variable, factor, rows)
+    found = _ordinary(linear, series.inputs(factor, rows), values)
+    if np.isnan(values).any():
+        holed = np.flatnonzero(np.isnan(values).any(axis=1))
+        found[holed] = _by_conditioning(series, variable, factor, rows[holed])
+    return found
+
+
+def _ordinary(linear: LinearGaussian, parents: Floats, values: Floats) -> Floats:
+    """Return `log_densities` for whole values, where no variance is 0 or infinite."""
+    whiteners = np.linalg.inv(linear.mixing) / linear.stds[:, :, None]
+    peaks = -(np.log(linear.stds) + LOG_ROOT_TWO_PI).sum(axis=1)
+    found = np.empty((len(peaks), len(values)))
+    entries = np.ascontiguousarray(values.T)
+    for row, whitener in enumerate(whiteners):
+        errors = entries - linear.intercepts[row, :, None]
+        errors -= np.dot(linear.weights[row], parents.T)
+        errors = np.dot(whitener, errors)
+        found[row] = peaks[row] - 0.5 * np.einsum("ij,ij->j", errors, errors)
+    return found.T
+
+
+def _by_conditioning(series: Series, variable: int, factor: int, rows: Ints) -> Floats:
+    """Return `log_densities` for any values and variances."""
     graph = series.graph
     found = np.zeros((len(rows), prod(graph.shape(graph.scopes[factor]))))
     for own, unseen, joint in _conditioned(series, variable, factor, rows):
