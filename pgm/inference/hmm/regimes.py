@@ -4,9 +4,10 @@ Neither ties one step to another. With the components summed out, and the numeri
 each step has a likelihood over the regime alone, and the plain chain's passes do the rest.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -84,6 +85,19 @@ class Regimes(Method):
         first = [len(variables) if v == self.regime else v for v in variables]
         return FactorGraph(sizes, scopes, tables, lags=lags, phases=[first, variables])
 
+    def mixture_of(self, variable: int) -> tuple[Floats, Ints]:
+        """Return, by regime and component, a number's weights and the rows of its table."""
+        graph = self.graph
+        component = self.components.get(variable)
+        shares = np.ones((graph.sizes[self.regime], 1))
+        if component is not None:
+            shares = dense(graph.tables[component]).reshape(len(shares), -1)
+        states = dict(zip((self.regime, component), np.indices(shares.shape), strict=True))
+        rows = np.zeros(shares.shape, np.int64)
+        for parent in graph.scopes[variable]:
+            rows = rows * graph.sizes[parent] + states[parent]
+        return shares, rows
+
     def _suits(self, sequences: Sequences, asked: Sequence[int] = ()) -> bool:
         """Return whether the plain chain can answer."""
         seen = sequences.seen
@@ -103,13 +117,13 @@ class Regimes(Method):
     def _readings(self, sequences: Sequences) -> dict[int, "_Readings"]:
         series = Series(self.graph, sequences)
         numbers = filter(self.graph.is_continuous, sequences.seen.likelihoods)
-        return {v: _Readings(series, v, self.regime, self.components.get(v)) for v in numbers}
+        return {v: _Readings(self, series, v) for v in numbers}
 
-    def _with(self, sequences: Sequences, likelihoods: Mapping[int, object]) -> Sequences:
+    def _with(self, sequences: Sequences, likelihoods: Mapping[int, Callable[[Any], Floats]]) -> Sequences:
         seen = sequences.seen
         codes = {v: each for v, each in seen.codes.items() if v not in self.components.values()}
         merged = {**seen.likelihoods, **likelihoods}
-        return replace(sequences, seen=Observations(seen.count, codes, merged))  # type: ignore[arg-type]
+        return replace(sequences, seen=Observations(seen.count, codes, merged))
 
     def log_totals(self, sequences: Sequences) -> Floats:
         if not self._suits(sequences):
@@ -162,22 +176,18 @@ class Regimes(Method):
 
 
 class _Readings:
-    """The evidence on one number, and on the variable that picks its `component`, if any.
+    """The evidence on one number, and on the variable that picks its component, if any.
 
     Arrays are regimes by components by rows, since NumPy is slow along a short last axis.
     """
 
-    def __init__(self, series: Series, variable: int, regime: int, component: int | None) -> None:
-        graph = series.graph
-        self.graph = graph
+    def __init__(self, method: Regimes, series: Series, variable: int) -> None:
+        self.graph = series.graph
         self.variable = variable
         self.seen = series.sequences.seen
         self.phases = series.phases
-        self.axes = regime, component
-        self.log_weights = np.zeros((graph.sizes[regime], 1, 1))
-        if component is not None:
-            weights = dense(graph.tables[component]).reshape(graph.sizes[regime], -1, 1)
-            self.log_weights = log_of(weights)
+        self.axes = method.regime, method.components.get(variable)
+        self.log_weights = log_of(method.mixture_of(variable)[0])[:, :, None]
 
     def _served(self, rows: slice) -> Iterator[tuple[int, Ints]]:
         """Yield the factor of each first step that has its own, and its places among `rows`."""
