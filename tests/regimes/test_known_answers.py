@@ -96,10 +96,13 @@ def test_one_state_is_the_best_mixture_for_old_faithful(corpus):
     assert list(hmm.sensor.mean.columns) == list(data.columns)
 
 
+def mixture(means, stds):
+    sensor = Gaussian("Y", [means], [stds], ["X", "Y component"])
+    return HMM([[1.0]], [sensor, CPT("Y component", [[0.5, 0.5]], "X")])
+
+
 def test_a_step_of_em_takes_squares_about_the_new_means():
-    sensor = Gaussian("Y", [[-1, 3]], 1, ["X", "Y component"])
-    start = HMM([[1.0]], [sensor, CPT("Y component", [[0.5, 0.5]], "X")])
-    hmm = pgm.fit(start, [0, 1, 3, 4], max_iter=1, tol=0)
+    hmm = pgm.fit(mixture([-1, 3], [1, 1]), [0, 1, 3, 4], max_iter=1, tol=0)
     assert_allclose(hmm.cpt("Y component"), [[0.370588821086, 0.629411178914]], rtol=1e-11)
     assert_allclose(hmm.sensor.mean, [0.337996317335, 2.97856537353], rtol=1e-11)
     assert_allclose(hmm.sensor.cov, [0.225161912711, 1.25542456847], rtol=1e-11)
@@ -107,8 +110,7 @@ def test_a_step_of_em_takes_squares_about_the_new_means():
 
 @pytest.mark.parametrize("unit", [1e-60, 1e-6, 1e60])
 def test_a_collapsing_component_stops_at_a_floor_that_follows_the_units(unit):
-    values = np.array([0.0, 0, 0, 1, 3, 4])
-    plain, scaled = (HMM.from_data(values * k, 1, "gaussian", components=2) for k in (1, unit))
-    assert plain.training.floored["Y"]
-    assert plain.sensor.std.min() == pytest.approx(12**-0.5)
-    assert_allclose(scaled.sensor.std / unit, plain.sensor.std, rtol=1e-6)
+    start = mixture([0, 3 * unit], [0.01 * unit, 2 * unit])
+    hmm = pgm.fit(start, unit * np.array([0.0, 0, 0, 1, 3, 4]))
+    assert hmm.training.floored["Y"] == ((0, 0),)
+    assert hmm.sensor.std.min() / unit == pytest.approx(12**-0.5)
