@@ -113,9 +113,8 @@ def _source(model: Model, data: Any, by: Any, weights: Weights | None) -> Source
     """Return `data` read as `log_likelihood` does, which ignores an HMM's states."""
     if isinstance(model, DynamicBayesNet) and (ignored := model._ignored(None)):
         steps, by = weighed_steps(reader_of(model, model._bare, ignored), data, by, weights)
-        return source_of(
-            model, steps.drop(columns=model.variables[ignored[0]], errors="ignore"), by
-        )
+        names = [model.variables[variable] for variable in ignored]
+        return source_of(model, steps.drop(columns=names, errors="ignore"), by)
     return source_of(model, data, by, weights)
 
 
