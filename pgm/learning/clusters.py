@@ -31,7 +31,12 @@ def k_means(points: Floats, clusters: int, rounds: int, rng: np.random.Generator
 
 
 def alike_in_time(
-    points: Floats, before: Floats, groups: int, clusters: int, rounds: int, rng: np.random.Generator
+    points: Floats,
+    before: Floats,
+    groups: int,
+    clusters: int,
+    rounds: int,
+    rng: np.random.Generator,
 ) -> Ints:
     """Return each point's group: a set of clusters that follow, and are followed by, the same.
 

@@ -222,7 +222,9 @@ class RandomStarts(Generic[M]):
                 earlier = self.earlier().values(self.rng)
                 columns = [earlier[family.place] for family in group]
                 before = standardised(np.column_stack(list(map(_unexplained, nodes, columns))))
-                states = alike_in_time(points, before[cases], sizes[0], prod(sizes), rounds, self.rng)
+                states = alike_in_time(
+                    points, before[cases], sizes[0], prod(sizes), rounds, self.rng
+                )
             else:
                 states = k_means(points, sizes[0], rounds, self.rng)
             clusters = within(points, states, sizes[1], rounds, self.rng)

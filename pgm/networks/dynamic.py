@@ -23,9 +23,11 @@ from pgm.errors import (
     count_of,
     listing,
 )
+from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.sequences import ImpossibleStepError
 from pgm.factors.sequences import Sequences as SequenceArrays
 from pgm.graph.variables import Name, Names, is_name
+from pgm.inference.hmm.regimes import with_regimes
 from pgm.inference.kalman.hybrid import Hybrid
 from pgm.inference.over_time import Method
 from pgm.inference.particle_filter import particle_filter
@@ -34,6 +36,7 @@ from pgm.kernels.randomness import Seed, generator, kernel_seed
 from pgm.memory import require
 from pgm.networks.action_stream import ActionStream
 from pgm.networks.actions import Acted
+from pgm.networks.ahead import ahead
 from pgm.networks.editing_in_time import EditingInTime
 from pgm.networks.findings import by_step
 from pgm.networks.forecasts import (
@@ -111,6 +114,9 @@ class DynamicBayesNet(EditingInTime, Temporal):
     @cached_property
     def _method(self) -> Method:
         return self._acted._method if self._acted else super()._method
+
+    def _method_of(self, graph: FactorGraph) -> Method:
+        return with_regimes(graph, super()._method_of(graph))
 
     @cached_property
     def _hybrid(self) -> Hybrid:
@@ -429,8 +435,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
             require(size, f"Predicting {steps:,} steps", "Ask for fewer.")
             data.extend(steps)
         with self._inferring(data) as sequences:
-            found = self._answering(asked).latest(sequences, asked, steps)
-            found = self._summaries(found, sequences, sequences.last_rows(steps), False, shares)
+            found = ahead(self, sequences, asked, steps, shares)
         return self._beliefs(found, data.grouping.last_steps(steps), several, shares)
 
     @overload

@@ -32,7 +32,15 @@ from pgm.nodes.posteriors import as_cases, normal_inverse_wishart
 from pgm.nodes.regression import floors, log_likelihood, regression
 from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Moments
-from pgm.nodes.variances import (Covariance, constrained, fitted_covs, floored_covs, raised_covs, shared_scatters, stds_of)
+from pgm.nodes.variances import (
+    Covariance,
+    constrained,
+    fitted_covs,
+    floored_covs,
+    raised_covs,
+    shared_scatters,
+    stds_of,
+)
 
 _LARGEST = 1e140
 _DERIVED = {"_linear", "_is_leaf_like"}

@@ -140,7 +140,9 @@ def test_every_call_works_on_a_fitted_model(options, width, count, tmp_path):
     stream = hmm.stream()
     assert_allclose([stream.update(each) for each in few], filtered, atol=1e-12)
     assert_allclose(hmm.particle_filter(few, particles=500, seed=0), filtered, atol=0.3)
-    assert np.log(hmm.messages(few).forward.iloc[-1].sum()) == pytest.approx(hmm.log_likelihood(few))
+    assert np.log(hmm.messages(few).forward.iloc[-1].sum()) == pytest.approx(
+        hmm.log_likelihood(few)
+    )
     assert len(hmm.predict(few, "Y", steps=4, quantiles=[0.1, 0.9])) == 4
     drawn = hmm.sample(30, seed=0)
     assert hmm.log_likelihood(drawn) == hmm.log_likelihood(drawn[["Y"]])

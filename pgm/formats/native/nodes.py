@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from pgm.nodes.decision import Decision, Utility
 from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode
+from pgm.nodes.variances import Covariance
 
 _STEP = re.compile(r"\[[^\[\]]*\]\Z")
 _TABLE_NAMES = {"probability": "table", "utility": "table"}
@@ -43,6 +44,8 @@ def write_node(node: Node) -> Record:
     if isinstance(node, CPT) and (causes := node._causes):
         record["noisy_max"] = Record(grades=causes.grades, proposals=causes.matrix)
         return record
+    if isinstance(node, Gaussian) and node._covariance != "full":
+        record["covariance"] = node._covariance
     weights = [node.tables[coefficient_key(at)].values for at in range(len(node._inputs))]
     for key, table in node.tables.items():
         values = table.values
@@ -211,6 +214,8 @@ def _gaussian(entry: _Entry) -> Node:
     node = Gaussian(
         entry.name, mean, parents=entry.parent_names, coefficients=coefficients, **spread
     )
+    if "covariance" in entry.fields:
+        node = node._changed(_covariance=entry.fields.choice("covariance", get_args(Covariance)))
     return node._changed(components=components)
 
 

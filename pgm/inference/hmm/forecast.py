@@ -69,7 +69,9 @@ class Autoregression:
         if {parent for parent, _ in links} != {variable} or not linear or linear.is_flat.any():
             return False
         early = max(lag for _, lag in links)
-        if any(graph.phases[phase][variable] != variable for phase in range(early, len(graph.phases))):
+        if any(
+            graph.phases[phase][variable] != variable for phase in range(early, len(graph.phases))
+        ):
             return False
         if (firsts - series.sequences.bounds[:-1] < early).any():
             return False
@@ -95,7 +97,9 @@ class Autoregression:
             paths = self._emitted(paths)
             variances = paths.covs.diagonal(axis1=1, axis2=2)[:, : self.width]
             means = paths.means[:, : self.width]
-            yield Mixture(paths.weights[None, None], means.T[None], np.sqrt(variances.T.clip(0))[None])
+            yield Mixture(
+                paths.weights[None, None], means.T[None], np.sqrt(variances.T.clip(0))[None]
+            )
 
     def _branched(self, paths: _Paths, chances: Floats) -> tuple[_Paths, Ints]:
         """Return a path for each choice that `chances` allow, as its regime; and the old regimes."""

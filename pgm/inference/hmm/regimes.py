@@ -15,19 +15,16 @@ from pgm.arrays import Codes, Floats, Ints, dense, log_of
 from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Expectations, Observations, Rows, indicators
 from pgm.factors.sequences import Sequences
-from pgm.inference.hmm.chain import Chain, hidden_variable
+from pgm.inference.hmm.chain import Chain
 from pgm.inference.interface.algorithm import InterfaceAlgorithm
 from pgm.inference.kalman.series import Series, factors_of, switches_of
 from pgm.inference.over_time import Method
 from pgm.memory import require_cells
 
 
-def method_of(graph: FactorGraph) -> Method:
-    """Return the exact method that suits the shape of `graph`."""
-    general = InterfaceAlgorithm(graph)
-    if (hidden := hidden_variable(graph)) is not None:
-        return Chain(graph, hidden, general)
-    shape = regime_shape(graph)
+def with_regimes(graph: FactorGraph, general: Method) -> Method:
+    """Return the method for regimes if `graph` has their shape, and otherwise the `general` one."""
+    shape = None if isinstance(general, Chain) else regime_shape(graph)
     return general if shape is None else Regimes(graph, *shape, general)
 
 
@@ -119,7 +116,9 @@ class Regimes(Method):
         numbers = filter(self.graph.is_continuous, sequences.seen.likelihoods)
         return {v: _Readings(self, series, v) for v in numbers}
 
-    def _with(self, sequences: Sequences, likelihoods: Mapping[int, Callable[[Any], Floats]]) -> Sequences:
+    def _with(
+        self, sequences: Sequences, likelihoods: Mapping[int, Callable[[Any], Floats]]
+    ) -> Sequences:
         seen = sequences.seen
         codes = {v: each for v, each in seen.codes.items() if v not in self.components.values()}
         merged = {**seen.likelihoods, **likelihoods}
