@@ -148,9 +148,9 @@ def test_every_call_works_on_a_fitted_model(options, width, count, tmp_path):
     assert hmm.log_likelihood(drawn) == hmm.log_likelihood(drawn[["Y"]])
     assert pgm.compare({"it": hmm}, drawn)["log_likelihood"]["it"] == hmm.log_likelihood(drawn)
     for show in ("structure", "tables", "states"):
-        assert "X" in hmm.draw(show=show).dot or show == "states"
+        assert hmm.draw(show=show).source.startswith("digraph")
     for show in ("trellis", "filtered", "beliefs"):
-        assert hmm.draw(show=show, given=few[:3]).dot
+        assert "Y" in hmm.draw(show=show, given=few[:3]).source
     pgm.save(hmm, tmp_path / "hmm.json")
     for copy in (pgm.load(tmp_path / "hmm.json"), pickle.loads(pickle.dumps(hmm))):
         assert copy == hmm

@@ -102,7 +102,7 @@ class Autoregression:
             )
 
     def _branched(self, paths: _Paths, chances: Floats) -> tuple[_Paths, Ints]:
-        """Return a path for each choice that `chances` allow, as its regime; and the old regimes."""
+        """Return a path for each choice in `chances`, as its regime; and the old regimes."""
         weights = paths.weights[:, None] * chances[paths.regimes]
         old, choices = weights.nonzero()
         require_cells(4 * len(old) * paths.covs[0].size, "The forecast")
