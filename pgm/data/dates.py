@@ -96,13 +96,14 @@ def continued(dates: pd.Index, bounds: Ints, count: int) -> pd.Index | None:
 def _frequency(dates: Any) -> Any:
     """Return the step that `dates` declare or show. Two dates do not show it."""
     if isinstance(dates, pd.PeriodIndex):
-        return (dates[1] - dates[0]).n // dates.freq.n if len(dates) > 1 else 1
+        first = dates[0]
+        return (dates[1] - first).n // first.freq.n if len(dates) > 1 else 1
     return dates.freq or (type(dates)(dates, freq="infer").freq if len(dates) > 2 else None)
 
 
 def _date_range(like: Any, count: int, step: Any) -> pd.Index:
     if isinstance(like, pd.PeriodIndex):
-        return like[:1].repeat(count) + np.arange(count) * step
+        return pd.PeriodIndex(like[:1].repeat(count) + np.arange(count) * step)
     make: Any = pd.date_range if isinstance(like, pd.DatetimeIndex) else pd.timedelta_range
     found: pd.Index = make(like[0], periods=count, freq=step, name=like.name, unit=like.unit)
     return found

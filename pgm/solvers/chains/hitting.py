@@ -88,7 +88,7 @@ def expected_visits(matrix: Matrix, classes: Classes, owners: Ints) -> Floats:
     passing = ~classes.recurrent
     visits = np.zeros((size, groups))
     visits[passing] = _among(matrix, passing).solve(np.eye(groups)[owners[passing]])
-    for label in np.flatnonzero(classes.closed):
+    for label in np.flatnonzero(classes.closed).tolist():
         members = classes.members(label)
         visits[np.ix_(reaches(matrix, members), np.unique(owners[members]))] = np.inf
     return visits
