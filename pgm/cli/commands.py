@@ -282,6 +282,9 @@ def run_fit(options: Namespace) -> Report:
     texts += [
         f"No data for these rows of {v}: {listing(keys)}" for v, keys in training.unseen.items()
     ]
+    if training.floored:
+        facts["floored"] = training.floored
+        texts.append(f"These have a variance on its floor: {listing(list(training.floored))}")
     if output:
         save(fitted, output)
         return Report("\n".join([*texts, f"Wrote {output}"]), facts | {"output": output})

@@ -77,10 +77,12 @@ def count_numbers(cases: Cases, model: Model) -> Tally:
     groups = np.zeros(cases.data.count, np.int32)
     weights = None if cases.weights is None else cases.weights[:, None]
     for variable, values in cases.data.values.items():
-        if isinstance(model.nodes[variable], Gaussian):
+        if isinstance(node := model.nodes[variable], Gaussian):
             entries = np.column_stack([values]).T
             totals, means, scatters = np.hstack([moments(x, groups, weights, 1) for x in entries])
-            found[variable] = Moments(totals, means[:, None], scatters[:, None, None])
+            found[variable] = node._in_range(
+                Moments(totals, means[:, None], scatters[:, None, None])
+            )
     return Tally(found)
 
 

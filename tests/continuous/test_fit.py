@@ -9,7 +9,6 @@ from scipy.stats import multivariate_normal
 
 import pgm
 from pgm import CPT, BayesNet, Gaussian
-from pgm.learning.updating import update
 
 U = np.array([1.0, 2, 3, 4])
 Y = np.array([1.0, 3, 4, 8])
@@ -215,7 +214,7 @@ def test_a_sum_fills_the_holes_in_its_parts():
 def test_an_update_equals_one_fit_also_after_saving(tmp_path):
     rows = FARM.sample(200, seed=3)
     pgm.save(pgm.fit(FARM.dag, rows[:80]), tmp_path / "farm.json")
-    assert_same(update(pgm.load(tmp_path / "farm.json"), rows[80:]), pgm.fit(FARM.dag, rows))
+    assert_same(pgm.update(pgm.load(tmp_path / "farm.json"), rows[80:]), pgm.fit(FARM.dag, rows))
 
 
 def test_a_state_cannot_depend_on_a_number_until_that_is_cut():

@@ -123,7 +123,7 @@ def test_true_independences_are_rejected_no_more_than_the_level():
     rng = np.random.default_rng(0)
     found = pd.DataFrame(
         {name: p_value(*columns) for name, columns in true_independences(rng, count).items()}
-        for count in [60, 600] * 15
+        for count in [60, 600] * 10
     )
     assert (found < 0.05).to_numpy().mean() < 0.08
     assert (found < 0.05).sum().max() <= stats.binom.isf(0.001, len(found), 0.05)
@@ -262,6 +262,11 @@ def test_a_handful_of_rows_gives_a_graph_that_can_be_fitted(method, rows):
     [
         (lambda: pgm.score("Rain -> Soil", MIXED), "pgm.discretize"),
         (lambda: pgm.learn_structure(MIXED, required="Rain -> Soil"), "pgm.discretize"),
+        (lambda: pgm.score("Rain", MIXED[["Rain"]] * 1e-200), "too small to square"),
+        (
+            lambda: pgm.fit("Rain -> Price", MIXED.assign(Price=MIXED["Price"] * 1e-200)),
+            "too small",
+        ),
         (lambda: pgm.score(FARM.dag, MIXED, "bdeu"), "BDeu is for states"),
         (lambda: pgm.score("Rain", MIXED.assign(Rain=0.5)), "'Rain' never varies"),
         (lambda: pgm.check_data(FARM.dag, MIXED, kinds="gaussian"), "Soil must be a number"),

@@ -23,7 +23,8 @@ from pgm.learning.structure.covariances import covariances, standardised, strata
 from pgm.learning.weights import Weights, refuse_frequencies, split_weights, weighed_rows
 
 _FEW_CELLS = 4096
-_READER = blank_numeric("number", "gaussian", ())
+_PLAIN = 1e100
+"""A column of floats whose size is within this factor of 1 holds nothing to refuse."""
 
 
 @dataclass(frozen=True)
@@ -209,4 +210,10 @@ def _numbers(survey: Survey, name: Name) -> Floats:
             f"Graphs are tested, scored and learnt on states and Gaussian numbers, and {name} is "
             f'{survey.kinds[name]}. Pass kinds={{{name!r}: "gaussian"}}, or "categorical".'
         )
-    return np.asarray(_READER._changed(name=name)._read(column))
+    if column.dtype == np.float64 and 1 / _PLAIN < abs(values := column.to_numpy()).max() < _PLAIN:
+        return values
+    node = blank_numeric(name, "gaussian", ())
+    numbers: Floats = node._read(column)
+    # This raises if their squares would be lost.
+    node._count(numbers, slice(None), np.zeros(len(numbers), np.int32))
+    return numbers
