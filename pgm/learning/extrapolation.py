@@ -1,7 +1,8 @@
 """Anderson's acceleration (1965) of EM for hidden numbers, whose plain updates crawl.
 
 An update moves the parameters by a step. Some mixture of the last few steps nearly cancels, and the
-same mixture of the last few updates is a guess at where they are heading.
+same mixture of the last few updates is a guess at where they are heading. Near a saddle that guess
+points backward, and the last move is repeated instead.
 """
 
 from collections import deque
@@ -21,6 +22,8 @@ _MEMORY = 8
 _FIRST_DAMPING = 1e-2
 _EASING = 0.2
 _BRAKING = 20
+_MOMENTUM_GROWTH = 1.3
+_MOST_MOMENTUM = 2
 
 
 class Extrapolation(Generic[M]):
@@ -38,6 +41,8 @@ class Extrapolation(Generic[M]):
         self._updates: deque[Floats] = deque(maxlen=_MEMORY + 1)
         self._steps: deque[Floats] = deque(maxlen=_MEMORY + 1)
         self._damping = _FIRST_DAMPING
+        self._momentum = 1.0
+        self._is_coasting = False
 
     def guess(self, model: M, updated: M) -> M | None:
         """Return a model beyond `updated`, which is the update of `model`, once there is one."""
@@ -55,13 +60,20 @@ class Extrapolation(Generic[M]):
         products = changes @ changes.T
         products += self._damping * np.diag(products.diagonal())
         shares = np.linalg.lstsq(products, changes @ self._steps[-1])[0]
-        limit = self._updates[-1] - shares @ np.diff(self._updates, axis=0)
+        moves = np.diff(self._updates, axis=0)
+        onward = -shares @ moves
+        self._is_coasting = bool(onward @ moves[-1] < 0 and onward @ self._steps[-1] < 0)
+        limit = self._updates[-1] + (self._momentum * moves[-1] if self._is_coasting else onward)
         ends = np.cumsum([each.size for each in after.values()])
         parts = zip(after.items(), np.split(limit, ends[:-1]), strict=True)
         return self._moved(updated, {key: part.reshape(old.shape) for (key, old), part in parts})
 
     def judge(self, was_good: bool) -> None:
         """Make the next guess bolder if the last one gained, and otherwise more timid."""
+        if self._is_coasting:
+            grown = min(self._momentum * _MOMENTUM_GROWTH, _MOST_MOMENTUM)
+            self._momentum = grown if was_good else 1.0
+            return
         self._damping = float(
             np.clip(self._damping * (_EASING if was_good else _BRAKING), 1e-12, 1)
         )

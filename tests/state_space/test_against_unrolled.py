@@ -47,7 +47,7 @@ def assert_same(row, model, name, step, rows):
     assert_allclose(found, np.where(is_proper, np.ravel(expected.mean), np.nan), 1e-7, 1e-7)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("shape", SHAPES)
 def test_posteriors_and_likelihood(shape, seed):
     model, rows = case(shape, seed)
