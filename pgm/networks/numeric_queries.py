@@ -221,7 +221,11 @@ class NumericQueries(RowQueries):
         if not self._needs_numbers(seen, do):
             return super()._estimate_states(targets, seen, do, count, rng)
         found = particles(self._posed(seen, do), targets, (), count, rng)
-        return found and found.of_states(math.prod(self.engine_model.shape(targets)))
+        if found is None:
+            return None
+        estimate = found.of_states(math.prod(self.engine_model.shape(targets)))
+        is_known = (seen.states | self._read_case(do).states).keys() >= set(targets)
+        return estimate._replace(errors=estimate.errors * (not is_known))
 
     def _estimate(
         self, variables: Any, seen: Findings, do: Any, count: int, rng: np.random.Generator

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import multivariate_normal
 
 import pgm
 from pgm import CPT, BayesNet, Gaussian
@@ -95,6 +96,28 @@ def test_an_exact_sum_may_be_off_by_rounding_alone():
     net = BayesNet([*parts, child("S", 0, A=1, B=1), child("T", 0, S=1, C=-1)])
     assert net.query("S", {"A": 1e6, "B": 0.1, "C": 1e6, "T": 0.1}).std == 0
     assert net.probability({"A": 1e6, "B": 0.1, "C": 1e6, "T": 0.10001}) == 0
+
+
+@pytest.mark.parametrize("noise", [0, 1e-20])
+@pytest.mark.parametrize("weight", [1e-3, 1e-9, 1e-17])
+def test_a_negligible_term_of_an_exact_sum_does_no_harm(weight, noise):
+    nodes = [child("X", 1), child("Z", 1), child("Y", noise, X=weight, Z=1)]
+    nodes += [child("W", 1, X=1, Z=1), child("V", 1, Y=1)]
+    spread = np.array([[1, 0], [0, 1], [weight, 1], [1, 1], [weight, 1]])
+    prior = spread @ spread.T + np.diag([0, 0, 0, 1, 1])
+    for given, seen in (({"W": 3, "V": 1}, [3, 4]), ({"W": 3, "Y": 1}, [3, 2])):
+        gain = np.linalg.solve(prior[np.ix_(seen, seen)], prior[seen]).T
+        mean, cov = gain @ [3, 1], prior - gain @ prior[seen]
+        for net in (BayesNet(nodes), BayesNet(nodes[::-1])):
+            found = net.marginals(given).numeric.loc[list("XZYWV")]
+            assert_allclose(found["mean"], mean, atol=1e-9)
+            assert_allclose(found["std"] ** 2, cov.diagonal(), atol=1e-9)
+            assert_allclose(net.query(["X", "Z", "Y"], given).cov, cov[:3, :3], atol=1e-9)
+            assert_allclose(net.query(["Z", "Y"], given).mean, mean[1:3], atol=1e-9)
+            assert_allclose(net.estimate(["Z"], given, samples=2)["mean"], mean[1], atol=1e-9)
+            assert net.sample(2000, given, seed=0)["X"].mean() == pytest.approx(mean[0], abs=0.1)
+            density = multivariate_normal(cov=prior[np.ix_(seen, seen)]).logpdf([3, 1])
+            assert net.log_probability(given) == pytest.approx(density)
 
 
 def stay(name="D", switch="None"):

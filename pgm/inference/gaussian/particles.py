@@ -18,8 +18,9 @@ from pgm.factors.mixture import Mixture
 from pgm.factors.protocol import multiply
 from pgm.inference import importance
 from pgm.inference.gaussian.case import MixedCase
-from pgm.inference.gaussian.pieces import Numbers, Piece, elimination_order
-from pgm.inference.gaussian.posteriors import Normals, UndeterminedError
+from pgm.inference.gaussian.pieces import GaussianGraph, Numbers, Piece, elimination_order
+from pgm.inference.gaussian.pivots import delayed
+from pgm.inference.gaussian.posteriors import normalised
 from pgm.inference.variable_elimination import eliminate
 from pgm.kernels.threads import spans
 from pgm.memory import memory_limit
@@ -68,6 +69,7 @@ class Particles(NamedTuple):
 
 @dataclass
 class _Island:
+    graph: GaussianGraph
     count: int
     log_weights: Floats
     """They leave out `total`, and are 0 at first."""
@@ -88,7 +90,7 @@ class _Island:
     def product(self, kept: Sequence[int] = ()) -> GaussianFactor:
         """Return the product of the factors, with all entries but those `kept` eliminated."""
         order, _ = elimination_order([factor.scope for factor in self.factors], kept)
-        return eliminate([UNIT, *self.factors], order)
+        return eliminate([UNIT, *self.factors], delayed(order, kept, self.graph.waits))
 
     def resample(self, rng: np.random.Generator) -> None:
         """Copy the heavy particles and drop the light, if the weights are far apart.
@@ -140,6 +142,8 @@ def particles(
     kept = numbers.unknown(*asked)
     holding = dict(zip(members, piece.scopes, strict=True))
     last_use = {entry: variable for variable in order for entry in holding.get(variable, ())}
+    # An entry that must wait for others is eliminated with the rest, in the right order.
+    staying = {*kept, *graph.waits}
 
     def states_of(island: _Island, variables: Iterable[int]) -> dict[int, Any]:
         blank = np.zeros(island.count, np.int64)
@@ -147,7 +151,7 @@ def particles(
         return {**numbers.states, **found}
 
     def run(size: int) -> tuple[Floats, Array, Ints, Floats, Floats]:
-        island = _Island(size, np.zeros(size))
+        island = _Island(graph, size, np.zeros(size))
         for variable in order:
             if variable in proposal:
                 step = importance.draw_state(
@@ -159,7 +163,7 @@ def particles(
                 switches = states_of(island, graph.model.scopes[variable])
                 island.factors += numbers.factors(variable, switches, 1)
                 for entry in holding[variable]:
-                    if last_use[entry] == variable and entry not in kept:
+                    if last_use[entry] == variable and entry not in staying:
                         island.sum_out(entry)
                 if variable in numbers.values:
                     island.total = island.product()
@@ -191,12 +195,10 @@ def _normals(
     means = np.tile([numbers.fixed.get(entry, [0.0])[0] for entry in entries], (island.count, 1))
     stds = np.zeros(means.shape)
     if kept:
-        line, _ = island.product(kept).split(*kept)
-        if line.is_flat.any():
-            raise UndeterminedError(numbers.graph.owner(kept[line.is_flat.nonzero()[-1][0]]))
+        normals = normalised(numbers.graph, island.product(kept), tuple(kept))
         places = list(map(entries.index, kept))
-        means[:, places] = line.intercepts
-        stds[:, places] = Normals(line.intercepts, line.root).stds
+        means[:, places] = normals.means
+        stds[:, places] = normals.stds
     return means, stds
 
 

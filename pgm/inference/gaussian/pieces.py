@@ -14,6 +14,7 @@ from pgm.arrays import Array, Floats, Ints, bounds_of
 from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.gaussian import GaussianFactor, LinearGaussian
 from pgm.factors.protocol import Scope
+from pgm.inference.gaussian.pivots import delayed, delays
 from pgm.inference.ordering import greedy
 from pgm.inference.plan import TooWideError
 from pgm.inference.variable_elimination import Bucket, buckets
@@ -46,6 +47,14 @@ class GaussianGraph:
     def ranks(self) -> dict[int, int]:
         """The place of each variable in `order`, from 1."""
         return {variable: rank for rank, variable in enumerate(self.order, 1)}
+
+    @cached_property
+    def waits(self) -> dict[int, set[int]]:
+        """The entries that can be eliminated accurately only after some others."""
+        links = self.model.numeric_parents
+        linked = {*links, *(parent for each in links.values() for parent, _ in each)}
+        scopes = {v: (self.entries(*self.parents[v]), self.entries(v)) for v in sorted(linked)}
+        return delays([self.line(v).factor(*scope) for v, scope in scopes.items()])
 
     def line(self, variable: int) -> LinearGaussian:
         """Return the distribution of `variable` for each combination of its switches."""
@@ -212,9 +221,10 @@ class Piece:
             raise TooManyPartsError(size, np.array(self.switches, np.int64))
 
     def buckets(self, kept: Collection[int] = ()) -> Iterator[Bucket[GaussianFactor]]:
-        """Yield the steps that eliminate all but the entries `kept`, or refuse at once."""
+        """Yield the steps that leave the entries `kept` and any that wait for them, or refuse."""
         order, width = elimination_order(self.scopes, kept) if kept else self.plan
         self.require_memory(width)
+        order = delayed(order, kept, self.numbers.graph.waits)
         axes = 1 + len(self.shape)
         states = dict(
             zip(self.switches, np.indices((1, *self.shape), sparse=True)[1:], strict=True)

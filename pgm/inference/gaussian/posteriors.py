@@ -12,9 +12,10 @@ import numpy as np
 
 from pgm.arrays import Array, Floats
 from pgm.factors.equations import joined
-from pgm.factors.gaussian import LinearGaussian, clean_product
+from pgm.factors.gaussian import GaussianFactor, LinearGaussian, clean_product
 from pgm.factors.protocol import Scope, multiply
-from pgm.inference.gaussian.pieces import Piece
+from pgm.inference.gaussian.pieces import GaussianGraph, Piece
+from pgm.inference.gaussian.pivots import delayed
 
 
 class UndeterminedError(Exception):
@@ -64,13 +65,25 @@ def joint(piece: Piece, entries: Scope) -> Normals:
     unknown = tuple([entries[at] for at in places])
     normals = _NOTHING
     if unknown:
-        line, _ = deque(piece.buckets(unknown), maxlen=1)[0].result.split(*unknown)
-        if line.is_flat.any():
-            entry = unknown[line.is_flat.nonzero()[-1][0]]
-            raise UndeterminedError(piece.numbers.graph.owner(entry))
-        normals = Normals(line.intercepts, line.root)
+        root = deque(piece.buckets(unknown), maxlen=1)[0].result
+        normals = normalised(piece.numbers.graph, root, unknown)
     means, roots = _with_fixed(piece, entries, unknown, normals)
     return Normals(means, roots @ np.eye(len(entries))[places])
+
+
+def normalised(graph: GaussianGraph, factor: GaussianFactor, entries: Scope) -> Normals:
+    """Return the distribution of some `entries` of a factor, with upper triangular roots."""
+    order = tuple(delayed(list(dict.fromkeys(entries + factor.scope)), (), graph.waits))
+    line, _ = factor.split(*order)
+    places = list(map(order.index, entries))
+    if (is_flat := line.is_flat[..., places]).any():
+        raise UndeterminedError(graph.owner(entries[is_flat.nonzero()[-1][0]]))
+    if order == entries:
+        return Normals(line.intercepts, line.root)
+    lower = np.asarray(np.linalg.qr(line.root[..., places[::-1], :].mT, mode="r")).mT
+    roots = lower[..., ::-1, ::-1]
+    signs = np.where(roots.diagonal(axis1=-2, axis2=-1) < 0, -1, 1)
+    return Normals(line.intercepts[..., places], roots * signs[..., None, :])
 
 
 def families(piece: Piece, scopes: Sequence[Scope]) -> Iterator[tuple[int, Normals]]:
