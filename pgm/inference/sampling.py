@@ -45,7 +45,7 @@ class Sampler:
         """Fill in `states`, shape (slots, draws). Over time, `steps` are added to every slot."""
         each = sampling.CALL_SECONDS + sampling.DRAW_SECONDS * states.shape[1]
         seconds = each * len(order) * len(steps)
-        if seconds:
+        if seconds and states.size:
             sampling.SAMPLING.choose(self._plain, self._compiled, seconds)(
                 states, order, seed, steps
             )
