@@ -48,7 +48,7 @@ class Density:
     @property
     def variables(self) -> tuple[Any, ...]:
         """The names of the discrete variables, and then of the numeric ones."""
-        return tuple(each.name for each in (*self._domains, *self._numbers))
+        return (*(domain.name for domain in self._domains), *(node.name for node in self._numbers))
 
     def product(self, other: "Density | Factor") -> "Density":
         """Return the product, over the variables of both, with states matched by label.
@@ -117,7 +117,7 @@ class Density:
             line, factor = factor.split(*places)
             self._require_proper(line.is_flat.any())
         found = self._rest(self._domains, gone, factor)
-        discrete = [domain.name for domain in self._domains if domain.name in gone]
+        discrete: list[Any] = [domain.name for domain in self._domains if domain.name in gone]
         if isinstance(found, Factor):
             return found.sum_out(discrete)
         if discrete:
@@ -150,7 +150,7 @@ class Density:
         names = Variables(self.variables)
         seen = {self.variables[names.position(name)]: x for name, x in evidence_items(given)}
         seen = {name: value for name, value in seen.items() if not is_missing(value)}
-        values = {}
+        values: dict[tuple[Name, Any], float] = {}
         for node in [node for node in self._numbers if node.name in seen]:
             numbers = read_numbers(node, [seen[node.name]]).ravel()
             if np.isnan(numbers).any():

@@ -30,7 +30,8 @@ from pgm.inference.gaussian.standing import StandingPlan
 from pgm.inference.importance import Estimate
 from pgm.inference.marginals import marginals
 from pgm.inference.plan import TooWideError
-from pgm.kernels.sparse_qr import ENTRY_SECONDS, GAUSSIAN_MARGINALS
+from pgm.kernels.gaussian.givens import GAUSSIAN_MARGINALS
+from pgm.kernels.gaussian.tuning import ENTRY_SECONDS
 from pgm.memory import in_bytes, memory_limit, require
 from pgm.networks.normal_mixture import NormalMixture, entry_labels
 from pgm.networks.queries import refusing

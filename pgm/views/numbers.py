@@ -25,7 +25,8 @@ def add_numbers(scene: Scene, model: Any, names: Sequence[Name], options: Option
     if len(names) > _MOST_HISTOGRAMS and options.around is None:
         moments = model.marginals(options.given, options.do).numeric
         for name in [name for name in names if name in moments.index]:
-            scene.change(name, note=_summary(*moments.loc[name], options))
+            mean, std = moments.loc[name]
+            scene.change(name, note=_summary(mean, std, options))
         names = [name for name in names if name not in moments.index]
     for name in names:
         belief = model.query(name, options.given, options.do)

@@ -81,7 +81,7 @@ def test_a_joint_density():
 @pytest.mark.parametrize("seed", [2, 3, 6, 7, 11])
 def test_marginals_one_variable_at_a_time(seed, monkeypatch):
     asked = []
-    monkeypatch.setattr(case, "_MANY_PARTS", 0)
+    monkeypatch.setattr(case, "MANY_PARTS", 0)
     monkeypatch.setattr(case, "_is_cheaper_apart", lambda piece, _: not asked.append(piece))
     nodes, net, given, do = problem(seed)
     with compilation("never"):
@@ -121,9 +121,9 @@ def test_rows(seed, route, monkeypatch):
     holes[:, -1] = False
     table = table[noisy].mask(holes)
     limits = {
-        "by pattern": {"_COMMON_ROWS": 1},
-        "by switch": {"_FEW_PARTS": 0, "_SPARE_BYTES": 0},
-        "in chunks": {"_GROUP_BYTES": 1},
+        "by pattern": {"COMMON_ROWS": 1},
+        "by switch": {"FEW_PARTS": 0, "SPARE_BYTES": 0},
+        "in chunks": {"GROUP_BYTES": 1},
     }
     for name, value in limits.get(route, {}).items():
         monkeypatch.setattr(rows, name, value)

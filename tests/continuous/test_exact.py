@@ -60,10 +60,7 @@ def test_any_variable_may_be_exact_and_observed(seed, either_way):
         assert_allclose(spreads / units, np.sqrt(variance), rtol=1e-6, atol=1e-9)
     holed = net.log_likelihood([seen, {0: 0.0}])[0]
     assert holed == pytest.approx(net.log_probability(seen), abs=1e-6)
-    if all(
-        conditioned(weights.tolist(), stds.tolist(), {k: v for k, v in given.items() if k != at})[
-            1
-        ][at]
-        for at in given
-    ):
+    # Where an observation is implied by others, the density depends on which are counted first.
+    noises = np.linalg.inv(np.eye(count) - weights)[list(given)] * (stds > 0)
+    if given and np.linalg.matrix_rank(noises, tol=1e-9) == len(given):
         assert holed + np.log(units[list(given)]).sum() == pytest.approx(log, abs=1e-6)

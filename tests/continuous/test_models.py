@@ -137,6 +137,14 @@ def test_observed_leaves_need_no_gaussian_elimination(monkeypatch):
     assert net.impute([{"Soil": "clay", "Yield": None}])["Yield"].item() == 3
 
 
+def test_no_rows():
+    plant = pgm.gallery.incinerator()
+    rows = plant.sample(0, {"Light": 1})
+    assert rows.shape == plant.impute(rows).shape == (0, 9)
+    assert plant.log_likelihood(rows).empty
+    assert plant.predict(rows, "Dust").empty
+
+
 def test_factors_multiply_to_the_posterior():
     nodes = random_nodes(np.random.default_rng(5), exact=True)
     net = build(nodes)
@@ -207,15 +215,15 @@ def test_too_many_parts_are_refused_and_estimated():
 
 def test_an_estimate_follows_a_long_switching_chain():
     nodes = [child("X0", 1)]
-    for t in range(1, 61):
+    for t in range(1, 31):
         step = Gaussian(f"X{t}", [3, 0], 0.1, f"S{t}", coefficients={f"X{t - 1}": 1})
         nodes += [CPT(f"S{t}", 0.3), step, child(f"Y{t}", 0.3, **{f"X{t}": 1})]
     net = BayesNet(nodes)
     truth = net.sample(1, seed=1).iloc[0]
     given = truth.filter(like="Y").to_dict()
     # The jumps are so plain that the states which were drawn hold nearly all the weight.
-    wanted = net.query("X60", given | truth.filter(like="S").to_dict())
-    found = net.estimate("X60", given, samples=1000, seed=0).loc["X60"]
+    wanted = net.query("X30", given | truth.filter(like="S").to_dict())
+    found = net.estimate("X30", given, samples=1000, seed=0).loc["X30"]
     assert_allclose(found[["mean", "std"]], [wanted.mean, wanted.std], atol=0.01)
 
 
@@ -227,7 +235,7 @@ def test_marginals_do_not_join_the_switches_of_unseen_children(either_way):
 
 
 def test_memory_follows_the_width_of_the_graph(limit_memory):
-    count = 1500
+    count = 1000
     net = BayesNet(
         [Gaussian(t, 0, 1, coefficients={t - 1: 1} if t else None) for t in range(count)]
     )

@@ -16,9 +16,8 @@ from pgm.inference.gaussian.pieces import GaussianGraph, Numbers, Piece
 from pgm.inference.gaussian.posteriors import Normals, UndeterminedError, draws, families, joint
 from pgm.inference.gaussian.switches import Tables, add, likelihoods, with_leaves
 from pgm.inference.marginals import marginals, posterior
+from pgm.kernels.gaussian.tuning import MANY_PARTS
 
-_MANY_PARTS = 1024
-"""Past this, variables are asked about one by one if each depends on far fewer switches."""
 _ENGINES_KEPT = 8
 
 
@@ -97,7 +96,7 @@ class MixedCase:
         pieces = []
         for piece in numbers.pieces(asked) if asked else []:
             own = [member for member in piece.members if numbers.unknown(member)]
-            if piece.parts <= _MANY_PARTS or not _is_cheaper_apart(piece, own):
+            if piece.parts <= MANY_PARTS or not _is_cheaper_apart(piece, own):
                 piece.require_memory()
                 pieces.append((piece, own))
                 continue

@@ -19,11 +19,10 @@ from pgm.inference.ordering import greedy
 from pgm.inference.plan import TooWideError
 from pgm.inference.variable_elimination import Bucket, buckets
 from pgm.kernels.elimination.flat_graph import KEPT, SUMMED, Scopes
+from pgm.kernels.gaussian.tuning import FEW_ENTRIES
 from pgm.memory import memory_limit
 from pgm.traversal import breadth_first
 
-_FEW_ENTRIES = 4
-"""So few are eliminated as they come, children first."""
 _WORKING_COPIES = 16
 """The arrays of the size of the widest factor that a step of elimination holds at once."""
 
@@ -251,7 +250,7 @@ def elimination_order(
     entries = list(dict.fromkeys(chain.from_iterable(scopes)))
     order = []
     width = len(entries)
-    if len(entries) > _FEW_ENTRIES:
+    if len(entries) > FEW_ENTRIES:
         place = {entry: at for at, entry in enumerate(entries)}
         members: Ints = np.array([place[entry] for scope in scopes for entry in scope], np.int64)
         starts = bounds_of(list(map(len, scopes)))

@@ -17,16 +17,10 @@ from pgm.inference.batch import Batch
 from pgm.inference.gaussian.pieces import GaussianGraph, Numbers, Piece
 from pgm.inference.gaussian.posteriors import Normals, families, joint
 from pgm.inference.gaussian.switches import likelihoods, with_leaves
+from pgm.kernels.gaussian.tuning import COMMON_ROWS, FEW_PARTS, GROUP_BYTES, SPARE_BYTES
 from pgm.kernels.threads import spans
 from pgm.memory import memory_limit
 from pgm.traversal import breadth_first
-
-_COMMON_ROWS = 500
-"""So many rows with the same holes repay a pass of their own."""
-_FEW_PARTS = 16
-_SPARE_BYTES = 4e6
-"""Past both, rows that give a switch are parted from those that must sum over it."""
-_GROUP_BYTES = 2e8
 
 
 @dataclass
@@ -111,11 +105,11 @@ def groups(
         largest = max(pieces, key=Piece.row_bytes, default=Piece(group.numbers, []))
         row_bytes = largest.row_bytes() + 8 * sum(min(piece.parts, 1e250) for piece in pieces)
         given = [s for s in largest.switches if s in holes and not holes[s][rows].all()]
-        if given and largest.parts > _FEW_PARTS and row_bytes * len(rows) > _SPARE_BYTES:
+        if given and largest.parts > FEW_PARTS and row_bytes * len(rows) > SPARE_BYTES:
             is_hole = holes[given[0]][rows]
             waiting += [rows[is_hole], rows[~is_hole]]
             continue
-        size = max(int(min(_GROUP_BYTES, memory_limit() / 4) / row_bytes), 1)
+        size = max(int(min(GROUP_BYTES, memory_limit() / 4) / row_bytes), 1)
         if size >= len(rows):
             yield group
         else:
@@ -135,6 +129,6 @@ def _by_pattern(count: int, holes: Sequence[Flags]) -> list[Ints]:
     order = np.lexsort(packed.T)
     changes = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1))
     runs = np.split(order, changes + 1)
-    rare = [run for run in runs if len(run) < _COMMON_ROWS]
-    common = [run for run in runs if len(run) >= _COMMON_ROWS]
+    rare = [run for run in runs if len(run) < COMMON_ROWS]
+    common = [run for run in runs if len(run) >= COMMON_ROWS]
     return [*common, np.sort(np.concatenate(rare))] if rare else common

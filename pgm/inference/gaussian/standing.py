@@ -12,7 +12,8 @@ from pgm.inference.case import Case
 from pgm.inference.gaussian.case import MixedEngine
 from pgm.inference.gaussian.pieces import Numbers, Piece
 from pgm.inference.marginals import marginals
-from pgm.kernels.sparse_qr import CELL_SECONDS, ENTRY_SECONDS, System, solve_parts
+from pgm.kernels.gaussian.givens import System, solve_parts
+from pgm.kernels.gaussian.tuning import CELL_SECONDS, ENTRY_SECONDS
 from pgm.memory import memory_limit
 
 

@@ -14,10 +14,6 @@ from pgm.arrays import Floats, Ints
 from pgm.factors.equations import LOG_ROOT_TWO_PI, ROUNDING
 from pgm.kernels.jit import Accelerator, kernel, subroutine, unsigned
 
-ENTRY_SECONDS = 4e-4
-"""The marginal of one entry, on NumPy (benchmark `gaussian-marginals`)."""
-CELL_SECONDS = 3e-9
-"""One cell of the squared rows of the triangular matrix, here (benchmark `gaussian-marginals`)."""
 _LEAST_PIVOT = 1e-4
 """A pivot this small beside the largest entry of its column has lost too many digits."""
 _LEAST_VARIANCE = 1e-5
@@ -39,7 +35,7 @@ class System(NamedTuple):
     """Row j of the triangular matrix holds j and `later[bounds[j] : bounds[j + 1]]`, in order."""
 
 
-@kernel(compile_seconds=2)
+@kernel(compile_seconds=2.9)
 def solve_parts(system: System, seen: Floats, found: Floats, totals: Floats) -> bool:
     """Fill in the means and variances, shape (parts, 2, unknowns), or return False.
 

@@ -1,0 +1,1 @@
+"""The kernel for the marginals of Gaussian networks, and the constants that steer their work."""
