@@ -23,7 +23,7 @@ def delays(factors: Sequence[GaussianFactor]) -> dict[int, set[int]]:
         ratios = abs(matrix) / np.where(stds > 0, stds, np.inf)[..., None]
         for entry, most in zip(factor.scope, ratios.max(axis=(0, 1)).tolist(), strict=True):
             strengths[entry] = sorted([*strengths[entry], (most, number)])[-2:]
-    found = defaultdict(set)
+    found: dict[int, set[int]] = defaultdict(set)
     for number, factor in enumerate(factors):
         others = [max(s for s, n in strengths[entry] if n != number) for entry in factor.scope]
         matrix, _, stds, *_ = factor.equations
