@@ -13,7 +13,7 @@ from pgm.data.table import Table
 from pgm.drawing.sketch import Sketch
 from pgm.errors import FormatError
 from pgm.factors.table import TableFactor
-from pgm.networks.action_stream import ActionStream
+from pgm.networks.action_stream import ActionNumberStream, ActionStream
 from pgm.networks.actions import Acted
 from pgm.networks.number_stream import NumberStream
 from pgm.networks.stream import Stream
@@ -31,6 +31,7 @@ _PARTS = (
     Causes,
     WrittenCauses,
     Acted,
+    ActionNumberStream,
     ActionStream,
     End,
     NumberStream,

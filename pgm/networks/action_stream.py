@@ -1,7 +1,6 @@
 """A stream over a network with decisions, in which an action may follow the belief it rests on."""
 
 from collections import deque
-from collections.abc import Collection
 from copy import copy
 from typing import Any
 
@@ -9,6 +8,7 @@ from pgm.data.evidence import evidence_items
 from pgm.data.states import is_missing
 from pgm.errors import EvidenceError
 from pgm.networks.actions import Acted
+from pgm.networks.number_stream import NumberStream
 from pgm.networks.roles import LAGGED
 from pgm.networks.stream import Stream
 
@@ -17,13 +17,8 @@ class ActionStream(Stream):
     """A stream whose observations may also give the action of the step before, as "Move[t-1]"."""
 
     _model: Acted
-
-    def __init__(
-        self, model: Acted, asked: list[int], several: bool, lag: int, ignored: Collection[int]
-    ) -> None:
-        super().__init__(model, asked, several, lag, None, ignored)
-        self._latest: tuple[dict[str, Any], dict[Any, Any]] | None = None
-        """The stream's fields before the latest observation, and that observation."""
+    _latest: tuple[dict[str, Any], dict[Any, Any]] | None = None
+    """The stream's fields before the latest observation, and that observation."""
 
     def update(self, observation: object = None) -> Any:
         now, late = self._split(observation)
@@ -32,17 +27,17 @@ class ActionStream(Stream):
         latest = {} if self._latest is None else self._latest[1]
         if self._latest is not None and (late := self._news(late, latest)):
             stream = self._copied(self._latest[0])
-            Stream.update(stream, latest | late)
+            super(ActionStream, stream).update(latest | late)
         elif late:
             raise EvidenceError("The first step has no step before it, so no action came earlier.")
         self._require_actions(latest | late)
         before = vars(self._copied(vars(stream)))
-        answer = Stream.update(stream, now)
+        answer = super(ActionStream, stream).update(now)
         vars(self).update(vars(stream), _latest=(before, now))
         return answer
 
     def _copied(self, fields: dict[str, Any]) -> "ActionStream":
-        stream = object.__new__(ActionStream)
+        stream = object.__new__(type(self))
         for name, value in fields.items():
             vars(stream)[name] = copy(value) if isinstance(value, deque | dict) else value
         stream._latest = None
@@ -82,3 +77,7 @@ class ActionStream(Stream):
             if has_effects and name not in latest and not model._is_static(decision):
                 where = f'step {self.steps - 1}, which can still come as "{name}[t-1]"'
                 raise model._no_action(decision, where)
+
+
+class ActionNumberStream(ActionStream, NumberStream):
+    """The same for a model with linked numbers, or that is asked about a number."""

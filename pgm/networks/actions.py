@@ -18,11 +18,12 @@ from pgm.data.series import SeriesData
 from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError
 from pgm.factors.factor_graph import FactorGraph
-from pgm.factors.observations import Expectations
+from pgm.factors.observations import Expectations, Rows
 from pgm.factors.sequences import Sequences
 from pgm.graph.steps import at_step
 from pgm.inference.hmm.controlled import ControlledChain, controlled_variable
 from pgm.inference.interface.algorithm import InterfaceAlgorithm
+from pgm.inference.kalman.hybrid import Hybrid, Split
 from pgm.inference.over_time import Method
 from pgm.networks.temporal import Temporal
 from pgm.networks.timeline import Timeline
@@ -67,6 +68,10 @@ class Acted(Temporal):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Acted, (self._model,)
+
+    @cached_property
+    def _hybrid(self) -> Hybrid:
+        return _CheckedHybrid(self)
 
     def _method_of(self, graph: FactorGraph) -> Method:
         method = super()._method_of(graph)
@@ -144,6 +149,27 @@ def _limit(model: Timeline, place: int) -> Node:
     ]
     domain = States(name if role.step is None else at_step(name, role.step), (True, False))
     return CPT.from_rows(domain, parents, np.column_stack([allowed, 1 - allowed]))
+
+
+class _CheckedHybrid(Hybrid):
+    """The method for numbers, which would take a missing action for a hidden state."""
+
+    def __init__(self, model: Acted) -> None:
+        super().__init__(model._factor_graph, model._method_of)
+        self._actions = GivenActions(model, self)
+
+    def _split(
+        self, sequences: Sequences, asked: Sequence[int] = (), rows: Rows = slice(None)
+    ) -> Split:
+        self._actions._completed(sequences, asked)
+        return super()._split(sequences, asked, rows)
+
+    def filtered_in_stream(self, first: Sequences) -> list[int]:
+        return super().filtered_in_stream(self._actions._completed(first, ()))
+
+    def follow(self, window: Sequences, asked: Sequence[int], linear: Sequence[int]) -> Any:
+        self._actions._completed(window, asked)
+        return super().follow(window, asked, linear)
 
 
 class GivenActions(Method):

@@ -19,7 +19,6 @@ from pgm.drawing.scene import Scene
 from pgm.errors import (
     ConvergenceError,
     EvidenceError,
-    ModelError,
     count_of,
     listing,
 )
@@ -34,7 +33,7 @@ from pgm.inference.particle_filter import particle_filter
 from pgm.inference.simulation import Simulator
 from pgm.kernels.randomness import Seed, generator, kernel_seed
 from pgm.memory import require
-from pgm.networks.action_stream import ActionStream
+from pgm.networks.action_stream import ActionNumberStream, ActionStream
 from pgm.networks.actions import Acted
 from pgm.networks.ahead import ahead
 from pgm.networks.editing_in_time import EditingInTime
@@ -590,16 +589,13 @@ class DynamicBayesNet(EditingInTime, Temporal):
         """
         asked, several = self._asked(variables)
         shares = read_quantiles(quantiles, [self.nodes[variable] for variable in asked])
+        model = self._acted or self
+        lag = count_of("lag", lag)
         if self._has_numbers(asked):
-            if self._acted:
-                raise ModelError("A stream cannot follow both decisions and numbers. Use filter().")
-            return NumberStream(
-                self, asked, several, count_of("lag", lag), self._ignored(clamp), shares
-            )
-        if self._acted:
-            ignored = self._ignored(clamp)
-            return ActionStream(self._acted, asked, several, count_of("lag", lag), ignored)
-        return Stream(self, asked, several, count_of("lag", lag), self._bare, self._ignored(clamp))
+            numbers = ActionNumberStream if self._acted else NumberStream
+            return numbers(model, asked, several, lag, self._ignored(clamp), shares)
+        states = ActionStream if self._acted else Stream
+        return states(model, asked, several, lag, self._bare, self._ignored(clamp))
 
     def sample(
         self,

@@ -188,3 +188,35 @@ def test_a_sparse_table_stays_sparse(limit_memory):
     assert model.network.filter(rows)["Observation"].iloc[2].tolist() == [1, 0]
     assert model.network.most_likely(rows).states["State"].tolist() == [8, 7, 6]
     assert model.update(model.initial, 1, 0)[4] == 1
+
+
+def steered(action):
+    """A number that the action moves, and a hidden state that it sways, with a numeric sensor."""
+    shift = {"left": -1.0, "right": 1.0}
+    return pgm.DynamicBayesNet(
+        initial=[pgm.Gaussian("X", 0.0, 1.0), CPT("Hot", 0.5)],
+        transition=[
+            action,
+            pgm.Gaussian("X", shift, 0.5, "A[t-1]", coefficients={"X[t-1]": 1.0}),
+            pgm.Gaussian("Y", 0.0, 1.0, coefficients={"X": 1.0}),
+            CPT("Hot", {"left": 0.9, "right": 0.2}, "A[t-1]"),
+            pgm.Gaussian("Z", [[0.0, 1.0], [2.0, 4.0]], 1.0, ["Hot", "Wet"]),
+            CPT("Wet", 0.5),
+        ],
+    )
+
+
+@pytest.mark.parametrize("variable", ["X", "Z", "Hot"])
+def test_decisions_among_numbers(variable):
+    acting = steered(Decision("A", ["left", "right"]))
+    random = steered(CPT("A", {"left": 0.5, "right": 0.5}))
+    rows = [{"A": "left", "Y": 0.2}, {"A": "right", "Y": -1.0, "Z": 1.0}, {"Y": 0.3}]
+    expected = random.filter(rows, variable)
+    assert np.allclose(acting.filter(rows, variable), expected, rtol=1e-12)
+    assert acting.log_likelihood(rows) == pytest.approx(random.log_likelihood(rows) + np.log(4))
+    with pytest.raises(pgm.EvidenceError, match=r"A is a decision.* at step 0 "):
+        acting.filter([{}, {"A": "left"}], variable)
+    stream = acting.stream(variable)
+    late = [{"Y": 0.2}, {"A[t-1]": "left", "Y": -1.0, "Z": 1.0}, {"A[t-1]": "right", "Y": 0.3}]
+    assert np.allclose(list(map(stream.update, late)), expected, rtol=1e-12)
+    assert pickle.loads(pickle.dumps(stream)).steps == 3
