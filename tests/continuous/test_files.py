@@ -12,6 +12,8 @@ import pgm
 from pgm import CPT, BayesNet, Gaussian
 from pgm.cli import main
 from tests.continuous.witness import build, random_nodes
+from tests.pickles.test_pickles import modules_named
+from tests.test_immutable import spoil
 
 NET = """
 net { node_size = (80 40); }
@@ -60,6 +62,29 @@ def test_vectors_and_flat_priors_are_kept_or_refused(tmp_path):
         pgm.save(BayesNet([net.node("Bias")]), tmp_path / "model.net")
     with pytest.raises(pgm.FormatError, match="no Gaussian nodes"):
         pgm.save(net, tmp_path / "model.bif")
+
+
+def test_a_network_that_has_answered_keeps_to_itself():
+    net = pgm.gallery.incinerator()
+    before = net.marginals({"Light": 1}).numeric.copy()
+    assert (
+        modules_named(pickle.dumps(net))
+        == modules_named(pickle.dumps(vectors()))
+        == {"pgm.pickles"}
+    )
+    spoil(net.node("Dust"))
+    spoil(net.query("Light"))
+    net.node("Dust").coefficients["Efficiency"].iloc[:] = 0
+    assert net == pgm.gallery.incinerator()
+    pd.testing.assert_frame_equal(net.marginals({"Light": 1}).numeric, before)
+
+
+def test_partitions_get_the_same_means():
+    dask = pytest.importorskip("dask.dataframe")
+    net = pgm.gallery.incinerator()
+    rows = net.sample(40, seed=0).mask(np.random.default_rng(0).random((40, 9)) < 0.4)
+    found = net.predict(dask.from_pandas(rows, npartitions=3), "Dust").compute()
+    pd.testing.assert_series_equal(found, net.predict(rows, "Dust"), rtol=1e-12)
 
 
 def test_answers_can_be_pickled(either_way):

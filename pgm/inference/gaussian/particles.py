@@ -116,6 +116,68 @@ class _Island:
         self.total = self.total.take(picks)
 
 
+class _Sampler:
+    """The steps that every island takes, for discrete `targets` and Gaussian variables `asked`."""
+
+    def __init__(self, mixed: MixedCase, targets: Sequence[int], asked: Sequence[int]) -> None:
+        self.numbers = numbers = mixed.numbers
+        self.targets = tuple(targets)
+        self.asked = asked
+        self.piece = Piece(numbers, numbers.needed(asked))
+        seen = [member for member in self.piece.members if member in numbers.values]
+        self.order = _just_in_time(numbers, [*seen, *numbers.graph.order])
+        engine = mixed.engines.engine
+        drawn = [*targets, *self.piece.switches]
+        scopes = engine.needed(mixed.case, np.array(drawn, np.int64), with_total=False)
+        first = engine.graph.first
+        self.sizes = scopes.sizes
+        self.live = {v: np.flatnonzero(scopes.live[first[v] : first[v + 1]]) for v in drawn}
+        proposal = importance.proposal(engine, mixed.case, scopes, self.order)
+        self.is_possible = proposal is not None and all(map(len, self.live.values()))
+        self.proposal = proposal or {}
+        self.holding = dict(zip(self.piece.members, self.piece.scopes, strict=True))
+        self.last_use = {entry: v for v in self.order for entry in self.holding.get(v, ())}
+        # An entry that must wait for others is eliminated at the end, in the right order.
+        self.staying = {*numbers.unknown(*asked), *numbers.graph.waits}
+
+    def run(
+        self, size: int, rng: np.random.Generator
+    ) -> tuple[Floats, Array, Ints, Floats, Floats]:
+        """Return the log weights, the masses, the cells, the means and the stds of one island."""
+        graph = self.numbers.graph
+        island = _Island(graph, size, np.zeros(size))
+        for variable in self.order:
+            if variable in self.proposal:
+                logs, island.states[variable] = importance.draw_state(
+                    self.proposal[variable], island.states, self.sizes, variable, rng.random(size)
+                )
+                island.log_weights = island.log_weights + logs
+            elif variable in self.holding:
+                self._add(island, variable)
+                if variable in self.numbers.values:
+                    island.total = island.product()
+                    island.resample(rng)
+        cells = graph.row(self.targets, self._states(island, self.targets))
+        return (
+            island.log_weights + island.total.log_scale,
+            np.broadcast_to(island.total.masses, size),
+            np.broadcast_to(cells, size),
+            *_normals(self.numbers, island, graph.entries(*self.asked)),
+        )
+
+    def _add(self, island: _Island, variable: int) -> None:
+        switches = self._states(island, self.numbers.graph.model.scopes[variable])
+        island.factors += self.numbers.factors(variable, switches, 1)
+        for entry in self.holding[variable]:
+            if self.last_use[entry] == variable and entry not in self.staying:
+                island.sum_out(entry)
+
+    def _states(self, island: _Island, variables: Iterable[int]) -> dict[int, Any]:
+        blank = np.zeros(island.count, np.int64)
+        found = {v: self.live[v][island.states.get(v, blank)] for v in variables if v in self.live}
+        return {**self.numbers.states, **found}
+
+
 def particles(
     mixed: MixedCase,
     targets: Sequence[int],
@@ -124,74 +186,25 @@ def particles(
     rng: np.random.Generator,
 ) -> Particles | None:
     """Return draws for discrete `targets` and Gaussian `asked`, or None if none fits the case."""
-    numbers, engine = mixed.numbers, mixed.engines.engine
-    graph = numbers.graph
-    members = numbers.needed(asked)
-    piece = Piece(numbers, members)
-    order = _just_in_time(numbers, [*filter(numbers.values.__contains__, members), *graph.order])
-    drawn = [*targets, *piece.switches]
-    scopes = engine.needed(mixed.case, np.array(drawn, np.int64), with_total=False)
-    proposal = importance.proposal(engine, mixed.case, scopes, order)
-    if proposal is None:
+    sampler = _Sampler(mixed, targets, asked)
+    if not sampler.is_possible:
         return None
-    first = engine.graph.first
-    live = {v: np.flatnonzero(scopes.live[first[v] : first[v + 1]]) for v in drawn}
-    if not all(map(len, live.values())):
-        return None
-    entries = graph.entries(*asked)
-    kept = numbers.unknown(*asked)
-    holding = dict(zip(members, piece.scopes, strict=True))
-    last_use = {entry: variable for variable in order for entry in holding.get(variable, ())}
-    # An entry that must wait for others is eliminated with the rest, in the right order.
-    staying = {*kept, *graph.waits}
-
-    def states_of(island: _Island, variables: Iterable[int]) -> dict[int, Any]:
-        blank = np.zeros(island.count, np.int64)
-        found = {v: live[v][island.states.get(v, blank)] for v in variables if v in live}
-        return {**numbers.states, **found}
-
-    def run(size: int) -> tuple[Floats, Array, Ints, Floats, Floats]:
-        island = _Island(graph, size, np.zeros(size))
-        for variable in order:
-            if variable in proposal:
-                step = importance.draw_state(
-                    proposal[variable], island.states, scopes.sizes, variable, rng.random(size)
-                )
-                island.log_weights = island.log_weights + step[0]
-                island.states[variable] = step[1]
-            elif variable in holding:
-                switches = states_of(island, graph.model.scopes[variable])
-                island.factors += numbers.factors(variable, switches, 1)
-                for entry in holding[variable]:
-                    if last_use[entry] == variable and entry not in staying:
-                        island.sum_out(entry)
-                if variable in numbers.values:
-                    island.total = island.product()
-                    island.resample(rng)
-        means, stds = _normals(numbers, island, entries, kept)
-        cells = graph.row(tuple(targets), states_of(island, targets)) + np.zeros(size, np.int64)
-        masses = np.broadcast_to(island.total.masses, size)
-        return island.log_weights + island.total.log_scale, masses, cells, means, stds
-
-    room = memory_limit() / 4 / piece.row_bytes() * min(piece.parts, 1e250)
-    sizes = [
-        s.stop - s.start
-        for s in spans(count, int(min(count / _ISLANDS, _MOST_PARTICLES, room)) + 1)
-    ]
-    logs, masses, cells, means, stds = map(np.concatenate, zip(*map(run, sizes), strict=True))
+    particle_bytes = sampler.piece.row_bytes() / min(sampler.piece.parts, 1e250)
+    most = min(count / _ISLANDS, _MOST_PARTICLES, memory_limit() / 4 / particle_bytes)
+    sizes = [span.stop - span.start for span in spans(count, math.ceil(most))]
+    islands = [sampler.run(size, rng) for size in sizes]
+    logs, masses, cells, means, stds = map(np.concatenate, zip(*islands, strict=True))
     if logs.max() == -math.inf:
         return None
     logs = np.where(masses == masses[logs > -np.inf].max(), logs, -np.inf)
     weights = np.exp(logs - logs.max())
-    return Particles(
-        weights / weights.sum(), np.arange(len(sizes)).repeat(sizes), cells, means, stds
-    )
+    owners = np.arange(len(sizes)).repeat(sizes)
+    return Particles(weights / weights.sum(), owners, cells, means, stds)
 
 
-def _normals(
-    numbers: Numbers, island: _Island, entries: Sequence[int], kept: Sequence[int]
-) -> tuple[Floats, Floats]:
-    """Return each particle's mean and std for `entries`, of which those `kept` are unknown."""
+def _normals(numbers: Numbers, island: _Island, entries: Sequence[int]) -> tuple[Floats, Floats]:
+    """Return each particle's mean and std for `entries`."""
+    kept = [entry for entry in entries if entry not in numbers.fixed]
     means = np.tile([numbers.fixed.get(entry, [0.0])[0] for entry in entries], (island.count, 1))
     stds = np.zeros(means.shape)
     if kept:
