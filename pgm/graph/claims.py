@@ -15,7 +15,8 @@ _TOKEN = re.compile(
     rf"""(?P<comment>(?:{_COMMENT})[^\n]*) | \s*(?:
         (?P<sign>{_SIGN}) | (?P<mark>[|∣,(){{}}∅]) | (?P<quoted>{QUOTED})
       | (?P<bare>(?!["'`\s])(?:
-            \([^()⊥⟂⫫|]*\) | \[[^\[\]⊥⟂⫫|]*\] | (?!_\|\|?_|{_COMMENT})[^⊥⟂⫫|∣,(){{}}\n]
+            \([^()⊥⟂⫫|]*\) | \[[^\[\]⊥⟂⫫|]*\]
+          | (?!_\|\|?_ | (?<!\s)(?:{_COMMENT}))[^⊥⟂⫫|∣,(){{}}\n]  # Scan a run of spaces once.
         )+)
       | (?P<stray>\S)
     )""",

@@ -129,6 +129,11 @@ def test_claims(model, claim):
         assert table["holds"].dtype == bool
 
 
+def test_a_long_run_of_spaces_in_a_claim():
+    gap = " " * 200_000
+    assert pgm.DAG("A -> B -> C").check(f"not{gap}A{gap}⊥ C{gap}# A chain")
+
+
 @pytest.mark.parametrize("name", SHEETS)
 def test_data_files(write, name):
     for table in survivors(lambda text: pgm.read_data(write("a.csv", text)), SHEETS[name]):
