@@ -235,4 +235,4 @@ class BayesNetClassifier(_Classifier):
 
     def _posteriors(self, rows: Any) -> Floats:
         target = self.model_.variables[0]
-        return self.model_.predict_proba(labelled(rows, None), target, self.unknown).to_numpy()
+        return np.asarray(self.model_.predict_proba(labelled(rows, None), target, self.unknown))

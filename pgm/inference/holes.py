@@ -138,7 +138,7 @@ class Holes:
         total = self._run(
             logs, lambda runner, feeds: runner.sweep(feeds, _ONE_ROW, POSTERIORS, mass)
         )
-        counts = np.bincount(self._sources, mass[self._targets], len(logs))
+        counts = _sums(self._sources, mass[self._targets], len(logs))
         return total, counts + np.bincount(self._settled, minlength=len(logs))
 
     def best_states(self, logs: Floats) -> tuple[float, Codes]:
@@ -160,7 +160,7 @@ class Holes:
         settled = float(logs[self._settled].sum())
         if not len(self._targets):
             return settled
-        products = np.bincount(self._targets, logs[self._sources], self._bounds[-1])
+        products = _sums(self._targets, logs[self._sources], self._bounds[-1])
         keys = np.zeros((len(self._bounds), 1), np.int32)
         runner_for = self._task.tier()
 
@@ -171,6 +171,10 @@ class Holes:
             return float(run(runner_for(in_logs), feeds)[0] + shift)
 
         return settled + linear_or_logs(attempt)
+
+
+def _sums(places: Ints, amounts: Floats, size: int) -> Floats:
+    return np.asarray(np.bincount(places, amounts, size), np.float64)
 
 
 def _bounds(lengths: Ints) -> Ints:

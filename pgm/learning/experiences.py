@@ -27,7 +27,7 @@ def with_earlier(estimator: Estimator, model: Model, counted: Tally, blank: bool
         elif place not in earlier:
             is_pooled = blank and node.domain is None
             earlier[place] = Experience(pseudocount=prior.pseudocount, is_pooled=is_pooled)
-        elif (rows := earlier[place].held_rows) is not None:
+        elif (rows := earlier[place].held_rows) is not None and found is not None:
             allowed = node.tables["probability"].values > 0
             held[place] = rows & ((found.cells * allowed).sum(axis=1) == found.weights)
     return replace(estimator, earlier=earlier, held=held)
@@ -75,7 +75,8 @@ def recorded(
         values = earlier.values
         resolution = estimator.priors[place].resolution
         if isinstance(total, Moments) and isinstance(resolution, Resolution):
-            values = resolution.kept(is_pressing=floored[place].any() or not total.weights.all())
+            is_pressing = bool(floored[place].any()) or not total.weights.all()
+            values = resolution.kept(is_pressing)
         rows = estimator.held.get(place)
         rows = rows if rows is not None and rows.any() else None
         return replace(earlier, statistics=total, seen=seen, held_rows=rows, values=values)

@@ -88,21 +88,22 @@ def pgmpy_latent(net, rows, hidden):
     )
 
 
-@row("fit-em", "Fit by EM", mean=20, worst=10)
-def em(options):
-    """pgmpy drops rows that have holes, so it runs only with a hidden variable.
-
-    pyAgrum runs one update on a part of the rows, and its time is scaled up.
-    """
+@row("fit-holes", "Fit by EM, with a tenth of every column missing", mean=20, worst=10)
+def holes(options):
+    """pgmpy drops such rows. pyAgrum runs one update on a part of them, and its time is scaled."""
     for name, net in networks(options):
-        if len(net.variables) > 80:
+        if len(net.variables) > 225:
             continue
         rows, part = with_holes(net.sample(ROWS, seed=0), 0.1), 20_000 // len(net.variables)
         ours = partial(fitted_tables, net, pseudocount=SLIGHT, max_iter=1, tol=0)
         peer = partial(agrum_tables, net, to_agrum(net), rows[:part], 1)
         few = slow_race(name, partial(ours, rows[:part]), {"pyAgrum": peer})
         seconds = clock(partial(ours, rows))[1]
-        yield Result(f"{name}, a tenth holes", seconds, few.peer, few.theirs * ROWS / part)
+        yield Result(name, seconds, few.peer, few.theirs * ROWS / part)
+
+
+@row("fit-em", "Fit by EM, with a hidden variable", mean=20, worst=10)
+def em(options):
     for size in (4, 10):
         if options.wants(case := f"a hidden class with {size} signs, {UPDATES} updates"):
             rng = np.random.default_rng(size)

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Collection
 from importlib.util import find_spec
+from typing import Any
 
 import pandas as pd
 
@@ -37,7 +38,7 @@ def read_parquet(content: bytes, missing: Collection[str], text: Collection[str]
     return frame
 
 
-def _without(column: "pd.Series[object]", missing: Collection[str]) -> "pd.Series[object]":
+def _without(column: "pd.Series[Any]", missing: Collection[str]) -> "pd.Series[Any]":
     """Return `column` with holes for the markers, which in a numeric column are numbers."""
     markers = pd.Series(list(missing), dtype=object)
     if column.dtype.kind in "iuf":

@@ -67,13 +67,13 @@ FACTOR_PLANNING_CELLS = 300
 SAMPLED_ROWS = 8
 HOLE_FACTOR_CELLS = 1500
 HOLE_ENTRY_CELLS = 20
-"""Planning for holes, for each factor and each entry, as judged from so many rows (`fit-em`)."""
+"""Planning for holes, for each factor and each entry, as judged from so many rows (`fit-holes`)."""
 HOLE_ROW_CELLS = 3e5
-"""A row whose holes cost more than this repays a plan of its own, which drops zeros (`fit-em`)."""
+"""A row whose holes cost more repays a plan of its own, which drops zeros (`fit-holes`)."""
 HOLE_FACTOR_NUMBERS = 100
 HOLE_CHUNK_NUMBERS = 1 << 20
 HOLE_KEPT_NUMBERS = 1 << 25
-"""The memory of such plans: for each factor, in a chunk, and kept between updates (`fit-em`)."""
+"""The memory of such plans: for each factor, in a chunk, and kept between updates (`fit-holes`)."""
 SHARED_STATES = 64
 """Evidence on up to this many states is looked up in an identity matrix (`rows`)."""
 

@@ -108,7 +108,7 @@ class _Table(_Family):
         self._entries = np.log(counts / counts.sum(axis=-1, keepdims=True)).ravel()
 
     def _logs(self, rows: Ints, cells: Ints) -> Floats:
-        return self._entries[cells]
+        return np.asarray(self._entries[cells])
 
 
 class _Regression(_Family):
