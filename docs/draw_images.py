@@ -16,5 +16,7 @@ with contextlib.chdir(DOCS / "images"):
     Path("lawn.json").unlink()
     pgm.gallery.tiger().solve().draw("tiger.svg")
     pgm.gallery.incinerator().draw("incinerator.svg", show="beliefs", given={"Light": 0.2})
+    patients = pgm.gallery.asia().sample(300, seed=0)
+    pgm.learn_structure(patients).draw("strength.svg", strength=pgm.arc_strength(patients))
     for example in sorted(DOCS.parent.glob("examples/plot_*.py")):
         runpy.run_path(str(example))

@@ -39,8 +39,9 @@ with tempfile.TemporaryDirectory() as temporary:
 
     # Find the graph, and see which of its arcs would survive another sample.
     loans, later = (pgm.discretize(rows, bins={"Debt": [30, 45, 60]}) for rows in (loans, later))
-    graph = pgm.learn_structure(loans)
-    strength = pgm.arc_strength(loans, samples=10)
+    backwards = "Default -> {Job, Branch, Arrears}"  # These were known when the loan was made.
+    graph = pgm.learn_structure(loans, forbidden=backwards)
+    strength = pgm.arc_strength(loans, samples=10, forbidden=backwards)
     graph.draw(folder / "loans.svg", strength=strength)
     print(strength.loc[graph.edges])
     assert graph.equivalent(truth.dag)

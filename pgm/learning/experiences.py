@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pgm.arrays import Flags, is_sparse
-from pgm.learning.estimates import Estimator, Model, Tally, added, nodes_of
+from pgm.learning.estimates import Estimator, M, Model, Tally, added, nodes_of
 from pgm.learning.resolution import Resolution
 from pgm.nodes.chance import ChanceNode
 from pgm.nodes.experience import FIXED, Experience
@@ -21,16 +21,30 @@ def with_earlier(estimator: Estimator, model: Model, counted: Tally, blank: bool
     held = dict(estimator.held)
     for place, prior in estimator.priors.items():
         node, found = nodes[place], counted.statistics.get(place)
+        settings = Experience(pseudocount=prior.pseudocount, was_blank=blank, held=prior.held)
         if place in estimator.strengths:
             cases = node._as_cases(estimator.strengths[place], found)
-            earlier[place] = Experience(cases, pseudocount=prior.pseudocount, has_prior=True)
+            earlier[place] = replace(settings, statistics=cases, has_prior=True)
         elif place not in earlier:
-            is_pooled = blank and node.domain is None
-            earlier[place] = Experience(pseudocount=prior.pseudocount, is_pooled=is_pooled)
+            earlier[place] = settings
         elif (rows := earlier[place].held_rows) is not None and found is not None:
             allowed = node.tables["probability"].values > 0
             held[place] = rows & ((found.cells * allowed).sum(axis=1) == found.weights)
     return replace(estimator, earlier=earlier, held=held)
+
+
+def reopened(model: M, estimator: Estimator, counted: Tally) -> M:
+    """Return where EM starts an update: with room for what the earlier cases never showed.
+
+    Only the zeros that a user wrote stay zero.
+    """
+    room = {}
+    for place in estimator.earlier_statistics:
+        node = model.nodes[place]
+        if node.domain is not None and not is_sparse(table := node.tables["probability"].values):
+            allowed = (table > 0) | estimator.earlier[place].was_blank
+            room[place] = Counts(allowed / table.shape[1])
+    return estimator.update(model, Tally(added(counted.statistics, room)))
 
 
 def never_seen(estimator: Estimator, unseen: Mapping[int, Flags]) -> dict[int, Flags]:

@@ -50,7 +50,8 @@ def pooled(model: M, counted: Tally, estimator: Estimator) -> M:
     nodes = nodes_of(model)
     is_exact = counted.exact
     for place, statistics in added(counted.statistics, estimator.earlier_statistics).items():
-        is_pooled = place in estimator.priors and estimator.earlier[place].is_pooled
+        was_blank = place in estimator.priors and estimator.earlier[place].was_blank
+        is_pooled = was_blank and nodes[place].domain is None
         if is_pooled and (is_exact or not _has_few_cases(nodes[place], statistics)):
             whole = statistics.pooled(statistics.weights.sum())
             prior = Prior(estimator.priors[place].pseudocount, whole)

@@ -219,8 +219,7 @@ def _starts(
 ) -> Iterable[M]:
     """Return the models that EM starts from."""
     if estimator.earlier_statistics and not estimator.strengths:
-        # The new cases may hold what the earlier ones never did.
-        model = estimator.update(model, counted)
+        model = experiences.reopened(model, estimator, counted)
     if not blank and effort.tol == 0 and effort.restarts is None:
         return [model]
     frequencies = source.total(count_states, model)

@@ -16,6 +16,7 @@ from pgm.learning.training import MAX_ITER, Effort, estimator_of, train
 from pgm.learning.weights import Weights
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.dynamic import DynamicBayesNet
+from pgm.nodes.chance import Prior
 
 
 def update(
@@ -83,7 +84,7 @@ def update(
             "weight of a fitted table anew, use pgm.fit(model, data, prior=)."
         )
     priors = {at: estimator.priors[at] for at in sorted(new)} | {
-        at: replace(estimator.priors[at], pseudocount=each.pseudocount)
+        at: Prior(each.pseudocount, held=each.held | estimator.priors[at].held)
         for at, each in earlier.items()
         if at in estimator.priors and not each.is_fixed
     }

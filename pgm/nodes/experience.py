@@ -21,8 +21,10 @@ class Experience:
     has_prior: bool = False
     is_fixed: bool = False
     """Whether the parameters were given, and are not to be learned."""
-    is_pooled: bool = False
-    """Whether a row with no cases takes after all the rows together."""
+    was_blank: bool = False
+    """Whether the node had no parameters before its first fit, so that all come from data."""
+    held: frozenset[str] = frozenset()
+    """Those of a Gaussian's parameters that were given, as in `Prior.held`."""
     held_rows: Flags | None = None
     """The rows that were given, and stay so until a case contradicts them."""
     values: tuple[Floats, ...] = ()

@@ -112,6 +112,33 @@ def test_an_update_with_holes_comes_close_to_one_fit(carried):
     assert best - found.log_likelihood(rows).sum() < (best - alone) / 5
 
 
+def test_the_counts_of_an_hmm_follow_its_sorted_states():
+    truth = pgm.HMM([[0.95, 0.05], [0.3, 0.7]], Gaussian("Y", [0, 8], 1))
+    for seed in range(4):
+        first = pgm.HMM.from_data(truth.sample(400, seed=0)["Y"], restarts=1, seed=seed)
+        later = pgm.update(first, [0.0, 0.1])
+        np.testing.assert_allclose(later.transition, first.transition, atol=0.01)
+        np.testing.assert_allclose(later.sensor.mean, first.sensor.mean, atol=0.01)
+
+
+def test_an_update_of_a_state_space_model_holds_what_the_fit_did(carried):
+    truth = pgm.StateSpace(0.8, 2, 1, 1, 0, 1)
+    first, second = (truth.sample(300, seed=seed)["Y"] for seed in (0, 1))
+    fitted = pgm.fit(truth, first, fixed="sensor", tol=1e-2)
+    later = pgm.update(carried(fitted), second, tol=1e-2)
+    assert later.node("Y").coefficients == {"X": 2}
+    before, after = (each.log_likelihood([first, second]).sum() for each in (fitted, later))
+    assert after > before
+
+
+def test_a_regression_takes_a_prior_as_earlier_cases():
+    net = BayesNet([Gaussian("X", 0, 1), Gaussian("Y", 1, 0.5, coefficients={"X": 2})])
+    rows = pd.DataFrame({"X": [0.5, 2.5], "Y": [9.0, 4.0]})
+    imagined = pd.DataFrame({"X": [0.5, 0.5, 2.5, 2.5], "Y": [1.5, 2.5, 5.5, 6.5]})
+    both = pd.concat([rows, imagined])
+    assert_same(pgm.fit(net, rows, prior=4, fixed="X"), pgm.fit(net, both, fixed="X"))
+
+
 def test_counts_follow_a_replaced_parent_and_leave_a_replaced_node():
     rows = pd.DataFrame({"A": list("xxxy"), "B": list("uuvv")})
     edited = pgm.fit("A -> B", rows).replace(CPT("A", {"y": 0.5, "x": 0.5}))

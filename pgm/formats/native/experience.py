@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pgm.arrays import Floats, is_sparse
-from pgm.errors import FormatError
+from pgm.errors import FormatError, listing
 from pgm.formats.native.nodes import named, read_sparse, write_values
 from pgm.formats.native.syntax import Fields, Record
 from pgm.networks.network import Network
@@ -17,7 +17,8 @@ from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Counts, Moments, Sums
 from pgm.nodes.training import with_nodes
 
-_FLAGS = {"prior": "has_prior", "fixed": "is_fixed", "pooled": "is_pooled"}
+_HELD = ("mean", "coefficients", "cov")
+_FLAGS = {"prior": "has_prior", "fixed": "is_fixed", "blank": "was_blank"}
 
 
 def write_experience(model: object) -> dict[str, Any]:
@@ -40,6 +41,8 @@ def _record(experience: Experience) -> dict[str, Any]:
         record |= {field.name: getattr(statistics, field.name) for field in fields_of(statistics)}
     if experience.seen is not None:
         record["seen"] = experience.seen
+    if experience.held:
+        record["held"] = sorted(experience.held)
     if experience.held_rows is not None:
         record["held_rows"] = experience.held_rows
     if experience.values:
@@ -67,6 +70,9 @@ def _experience(node: ChanceNode[Any], fields: Fields) -> Experience:
     pseudocount = fields.take("pseudocount", float, 0.0)
     if not 0 <= pseudocount <= 1e100:
         raise fields.fault("pseudocount", "must be from 0 to 1e100.")
+    held = fields.take("held", list, [])
+    if not all(each in _HELD for each in held):
+        raise fields.fault("held", f"lists some of {listing(_HELD)}.")
     statistics = _statistics(node, fields)
     is_held = node.domain is not None and "held_rows" in fields
     has_values = isinstance(node, Gaussian) and "values" in fields
@@ -74,6 +80,7 @@ def _experience(node: ChanceNode[Any], fields: Fields) -> Experience:
         statistics,
         seen=_amounts(fields, "seen", rows) if "seen" in fields else None,
         pseudocount=float(pseudocount),
+        held=frozenset(held),
         held_rows=fields.positions("held_rows", rows, 2) == 1 if is_held else None,
         values=_values(node, fields) if has_values else (),
         **{flag: fields.take(key, bool, False) for key, flag in _FLAGS.items()},
