@@ -57,9 +57,9 @@ with tempfile.TemporaryDirectory() as temporary:
     model = pgm.load(folder / "model.json")
 
 applicant = {"Job": "freelance", "Branch": "north", "Debt": 52.5}
-before = model.interval("Default", applicant).loc[True]
+before = model.interval("Default", applicant).loc["True"]
 model = pgm.update(model, later)
-risk = model.interval("Default", applicant).loc[True]
+risk = model.interval("Default", applicant).loc["True"]
 print("The risk of default is {probability:.0%}, from {low:.0%} to {high:.0%}.".format(**risk))
 assert risk["high"] - risk["low"] < before["high"] - before["low"]
 assert risk["low"] < truth.query("Default", applicant)[True] < risk["high"]
