@@ -74,7 +74,8 @@ def test_a_network_that_has_answered_keeps_to_itself():
     )
     spoil(net.node("Dust"))
     spoil(net.query("Light"))
-    net.node("Dust").coefficients["Efficiency"].iloc[:] = 0
+    slopes = net.node("Dust").coefficients["Efficiency"]
+    slopes.iloc[:] = 0
     assert net == pgm.gallery.incinerator()
     pd.testing.assert_frame_equal(net.marginals({"Light": 1}).numeric, before)
 
