@@ -1,6 +1,7 @@
 """Each call over time equals the unrolled network, which Gaussian factors answer by elimination."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pgm
+from pgm.inference.kalman.panel import Panel
 from pgm.kernels.jit import compilation
 from pgm.kernels.kalman import tuning
 from tests.state_space.models import (
@@ -116,6 +118,28 @@ def test_many_series_in_short_runs_equal_each_alone(shape, either_way, monkeypat
         for name, found in call(long, names, by="id").items():
             expected = pd.concat([each[at][name] for each in alone])
             assert_allclose(found.sort_index(), expected, rtol=1e-7, atol=1e-7)
+
+
+@pytest.mark.parametrize("count", [tuning.PANEL_SEQUENCES - 1, 2 * tuning.PANEL_SEQUENCES + 1])
+@pytest.mark.parametrize("prior", [(), ([1, 2], np.eye(2))], ids=["flat", "proper"])
+def test_series_that_are_alike_step_together(prior, count, either_way, monkeypatch):
+    model = pgm.StateSpace(
+        [[1, 1], [0, 0.9]], [[1, 0], [1, 2]], np.eye(2), [[2, 1], [1, 3]], *prior
+    )
+    values = np.random.default_rng(0).normal(size=(count, 6, 2)).cumsum(axis=1)
+    values[:, [0, 3, 3], [0, 0, 1]] = np.nan
+    rows = pd.DataFrame(values.reshape(-1, 2)).assign(id=np.arange(count).repeat(6))
+    calls = [partial(call, rows, "Y", by="id") for call in (model.filter, model.smooth)]
+    calls += [partial(call, rows, by="id") for call in (model.filter, model.log_likelihood)]
+    used = []
+    filtered = Panel._filtered
+    monkeypatch.setattr(Panel, "_filtered", lambda panel: used.append(panel) or filtered(panel))
+    monkeypatch.setattr(tuning, "PANEL_CELLS", 1)
+    together = [call() for call in calls]
+    assert len(used) == len(calls) * (count >= tuning.PANEL_SEQUENCES)
+    monkeypatch.setattr(tuning, "PANEL_SEQUENCES", count + 1)
+    for found, call in zip(together, calls, strict=True):
+        assert_allclose(found, call(), rtol=1e-10, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(3))

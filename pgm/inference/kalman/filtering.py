@@ -35,15 +35,15 @@ def kalman_filter(chain: LinearChain, capacity: int) -> Filtered:
         readings = chain.readings[:, None]
         offsets = chain.offsets[chain.offset_of, None]
         moves = chain.dynamics.moves
-        slopes, _ = _update(moves[kinds], np.zeros((1, 1, state.start)), tables)
-        shifts, _ = _update(offsets, readings, gains)
+        slopes, _ = update(moves[kinds], np.zeros((1, 1, state.start)), tables)
+        shifts, _ = update(offsets, readings, gains)
         before = states_before(chain, slopes[table_of, :, state], shifts[..., state])
-        means, surprises = _update(offsets + before @ moves[chain.kinds], readings, gains)
+        means, surprises = update(offsets + before @ moves[chain.kinds], readings, gains)
         squares = np.where(is_flat[table_of, : state.start], 0, surprises[:, 0] ** 2)
     return Filtered(means[:, 0], squares.sum(axis=1), table_of, tables, is_flat)
 
 
-def _update(predictions: Floats, readings: Floats, tables: Floats) -> tuple[Floats, Floats]:
+def update(predictions: Floats, readings: Floats, tables: Floats) -> tuple[Floats, Floats]:
     """Return the means given the `readings`, taken in turn, and the errors that those reveal."""
     surprises = np.zeros((*predictions.shape[:2], readings.shape[2]))
     for entry in range(readings.shape[2]):

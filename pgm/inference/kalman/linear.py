@@ -10,6 +10,7 @@ from pgm.factors.linear_chain import Beliefs, LinearChain
 from pgm.factors.mixture import Mixture
 from pgm.factors.observations import FamilyMoments
 from pgm.factors.sequences import ImpossibleStepError
+from pgm.inference.kalman.panel import Panel
 from pgm.inference.kalman.runs import Run, runs
 from pgm.inference.kalman.series import Series, numeric_links
 from pgm.inference.kalman.smoothing import FlatError, draw, smoothed
@@ -70,7 +71,9 @@ class Linear:
 
         if not self.series.count:
             return np.zeros(0)
-        return np.concatenate(self._by_group(self._chain(self._form())[1], totals))
+        _, chain = self._chain(self._form())
+        panel = Panel.of(chain)
+        return panel.log_totals() if panel else np.concatenate(self._by_group(chain, totals))
 
     def posteriors(
         self, asked: Sequence[int], smooth: bool, wanted: Ints | None = None
@@ -93,7 +96,15 @@ class Linear:
                 means[rows][run.rows], stds[rows][run.rows] = run.moments(entries)
 
         if self.series.count:
-            self._by_group(self._chain(form)[1], fill)
+            _, chain = self._chain(form)
+            if panel := Panel.of(chain):
+                fill(panel.first.rows, panel.first.chain)
+                shape = -1, panel.first.rows.stop, len(entries)
+                panel.fill(means.reshape(shape), entries, smooth)
+                stds.reshape(shape)[1:] = stds[panel.first.rows]
+                means.reshape(shape)[:, np.isinf(stds[panel.first.rows])] = np.nan
+            else:
+                self._by_group(chain, fill)
         kept = slice(None) if wanted is None else wanted
         found = {}
         for variable, span in zip(asked, self._spans(asked), strict=True):

@@ -41,12 +41,15 @@ class Run:
         """Return, by table, the std of each reading given those before it."""
         return self.found.tables.diagonal(axis1=1, axis2=2)[:, : self.chain.state.start]
 
-    def log_likelihoods(self) -> Floats:
-        """Return ln p(readings | earlier readings) of each row, or -inf."""
+    def log_peaks(self) -> Floats:
+        """Return the log density that each row's readings would have at their means."""
         spreads = self._spreads()
         logs = np.log(spreads, out=np.full(spreads.shape, -LOG_ROOT_TWO_PI), where=spreads != 0)
-        peaks = -(logs + LOG_ROOT_TWO_PI).sum(axis=1)
-        totals = peaks[self.found.table_of] - self.found.distances / 2
+        return np.asarray(-(logs + LOG_ROOT_TWO_PI).sum(axis=1)[self.found.table_of])
+
+    def log_likelihoods(self) -> Floats:
+        """Return ln p(readings | earlier readings) of each row, or -inf."""
+        totals = self.log_peaks() - self.found.distances / 2
         totals[self.impossible()] = -np.inf
         return np.asarray(totals)
 

@@ -10,6 +10,10 @@ RUNS_AT_ONCE = 4
 """Of the runs that it filters twice, threads share so many (the same)."""
 GROUP_ROWS = 2**15
 """The rows of short sequences that one thread takes at a time (`kalman-likelihood`)."""
+PANEL_SEQUENCES = 64
+"""So many sequences that are alike take their steps together (the same)."""
+PANEL_CELLS = 2**20
+"""The most means of such sequences that are worked out at a time (the same)."""
 
 ENTRY_SECONDS = 2e-5
 """Reflecting one entry of a table on NumPy (`scripts`, as are the next three)."""
