@@ -14,6 +14,9 @@ from pgm.inference.marginals import marginals_by_state
 from pgm.inference.task import Task
 from pgm.kernels.elimination.flat_graph import restrict
 
+_MAJOR = 0.75
+"""No row has two entries above this."""
+
 
 def retractions(engine: Engine, case: Case, target: int, seen: Sequence[int]) -> Floats | None:
     """Return the posterior of `target` without the evidence on each of `seen`, a row for each.
@@ -77,8 +80,13 @@ def posterior_gradients(
     log_total = float(np.logaddexp(holds.log_total, rest.log_total)) if is_split else rest.log_total
     if log_total == -math.inf:
         return None
-    slopes = holds.times(rest.log_total - 2 * log_total)
-    slopes -= rest.times(holds.log_total - 2 * log_total)
+    gain, loss = rest.log_total - 2 * log_total, holds.log_total - 2 * log_total
+    with np.errstate(invalid="ignore"):
+        slopes = holds.times(gain) - rest.times(loss)
+    # By an entry of 0, both terms can pass the greatest float.
+    if (is_lost := np.isnan(slopes)).any():
+        gaps = (holds.logs()[is_lost] + gain) - (rest.logs()[is_lost] + loss)
+        slopes[is_lost] = np.where(gaps == 0, 0, np.copysign(math.inf, gaps))
     return variables, slopes
 
 
@@ -114,22 +122,24 @@ def covaried(entries: Floats, slopes: Floats, widths: Ints) -> Floats:
     """
     starts = widths.cumsum() - widths
     # An entry near 1 is kept out of the sums, since taking it off them again would leave noise.
-    is_major = entries > 0.5
-    minor = np.where(is_major, 0, entries)
+    major = (entries > _MAJOR).nonzero()[0]
+    rows = starts.searchsorted(major, side="right") - 1
 
-    def rest(terms: Floats, minors: Floats) -> Floats:
-        major = np.add.reduceat(terms - minors, starts).repeat(widths) * ~is_major
-        return np.asarray(np.add.reduceat(minors, starts).repeat(widths) - minors + major)
+    def rest(terms: Floats) -> Floats:
+        """Return for each entry the sum of the `terms` of the others in its row."""
+        held = terms[major]
+        terms[major] = 0
+        sums = np.add.reduceat(terms, starts)
+        minors = sums[rows]
+        sums[rows] += held
+        with np.errstate(invalid="ignore"):
+            found = sums.repeat(widths) - terms
+        found[major] = minors
+        return found
 
-    mass = rest(entries, minor)
-    moved = rest(entries * slopes, minor * slopes)
-    alone = np.flatnonzero(mass == 0)
-    if len(alone):
-        rows = starts.searchsorted(alone, side="right") - 1
-        others = slopes.copy()
-        others[alone] = 0
-        moved[alone] = np.where(
-            widths[rows] > 1, np.add.reduceat(others, starts)[rows], slopes[alone]
-        )
-        mass[alone] = np.maximum(widths[rows] - 1, 1)
+    mass, moved = rest(entries.copy()), rest(entries * np.where(entries > 0, slopes, 0))
+    if (is_alone := mass[major] == 0).any():
+        alone, others = major[is_alone], widths[rows[is_alone]] - 1
+        moved[alone] = np.where(others, rest(slopes.copy())[alone], slopes[alone])
+        mass[alone] = np.maximum(others, 1)
     return slopes - moved / mass

@@ -2,69 +2,90 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Array, Floats, Ints, dense
+from pgm.arrays import Floats, Ints, dense
 from pgm.factors.factor_graph import FactorGraph
 from pgm.inference.influence import by_parameters, covaried
 from pgm.memory import require
 from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
 
+_COLUMNS = pd.Index(["variable", "row", "state", "value", "derivative"])
+
 
 class Entries:
-    """The entries of the discrete nodes among `nodes`."""
+    """The entries of the discrete nodes among `nodes`. Those of a noisy node are its parameters."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
         tables = {v: node for v, node in enumerate(nodes) if isinstance(node, CPT)}
-        matrices = [n._causes.matrix if n._causes else dense(n.values) for n in tables.values()]
-        cells = [matrix.size for matrix in matrices]
-        require(120 * sum(cells), "A row for every entry", "Remove the variables of no interest.")
-        heights = [len(matrix) for matrix in matrices]
-        self._values = np.concatenate(matrices, axis=None)
-        self._row_owners = np.repeat(list(tables), heights)
-        self._row_widths = np.repeat([matrix.shape[1] for matrix in matrices], heights)
-        self._owners = self._row_owners.repeat(self._row_widths)
-        self._count = len(nodes)
+        matrices = [n._causes.matrix if n._causes else n.values for n in tables.values()]
+        cells = sum(matrix.shape[0] * matrix.shape[1] for matrix in matrices)
+        require(120 * cells, "A row for every entry", "Remove the variables of no interest.")
+        heights, widths = np.array([matrix.shape for matrix in matrices], np.int64).T
         self._noisy = {v: node._causes.noisy for v, node in tables.items() if node._causes}
-        names = np.fromiter((node.name for node in nodes), object)
-        rows = np.concatenate([_row_keys(node) for node in tables.values()])
-        states = [np.fromiter(node.domain, object) for node in tables.values()]
-        self._labels = {
-            "variable": names[self._owners],
-            "row": rows.repeat(self._row_widths),
-            "state": np.concatenate(list(map(np.tile, states, heights))),
-        }
+        self._values = np.concatenate(list(map(dense, matrices)), axis=None)
+        self._row_widths = widths.repeat(heights)
+        self._heights = np.zeros(len(nodes), np.int64)
+        self._heights[list(tables)] = heights
+        self._cells = np.zeros(len(nodes), np.int64)
+        self._cells[list(tables)] = heights * widths
+        rows = [key for node in tables.values() for key in _row_keys(node)]
+        states = [state for node in tables.values() for state in node.domain]
+        runs = np.split(np.arange(len(states)), widths.cumsum()[:-1])
+        self._labels = (
+            _column([node.name for node in nodes], np.arange(len(nodes)).repeat(self._cells)),
+            _column(rows, np.arange(len(rows)).repeat(self._row_widths)),
+            _column(states, np.concatenate(list(map(np.tile, runs, heights)))),
+        )
 
     def ranked(self, model: FactorGraph, variables: Ints, slopes: Floats) -> pd.DataFrame:
         """Return all the entries by derivative, given `slopes` by those of some `variables`."""
         if self._noisy:
             variables, slopes = by_parameters(model, self._noisy, variables, slopes)
-        matters = np.zeros(self._count, np.bool_)
+        matters = np.zeros(len(self._cells), np.bool_)
         matters[variables] = True
-        places = np.flatnonzero(matters[self._owners])
-        widths = self._row_widths[matters[self._row_owners]]
+        places = matters.repeat(self._cells).nonzero()[0]
+        widths = self._row_widths[matters.repeat(self._heights)]
         found = covaried(self._values[places], slopes, widths)
-        moving = np.flatnonzero(found)
-        moving = moving[np.argsort(-abs(found[moving]), kind="stable")]
+        moving = found.nonzero()[0]
+        moving = moving[_greatest_first(abs(found[moving]))]
         is_still = np.ones(len(self._values), np.bool_)
         is_still[places[moving]] = False
-        order = np.concatenate([places[moving], np.flatnonzero(is_still)])
-        derivatives = np.zeros(len(order))
+        derivatives = np.zeros(len(is_still))
         derivatives[: len(moving)] = found[moving]
-        labels = {
-            key: pd.Index(each.take(order), dtype=object, copy=False)
-            for key, each in self._labels.items()
-        }
-        numbers = {"value": self._values.take(order), "derivative": derivatives}
-        return pd.DataFrame(labels | numbers, copy=False)
+        order = np.concatenate([places[moving], is_still.nonzero()[0]])
+        columns = [*(labels[order] for labels in self._labels), self._values[order], derivatives]
+        # Making an index of the columns' names each time would take longer than the inference.
+        frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(order)), copy=False)
+        frame.columns = _COLUMNS.view()
+        return frame
 
 
-def _row_keys(node: CPT) -> Array:
+def _row_keys(node: CPT) -> Sequence[Any]:
     """Return each row as a key of a `CPT`: the parent's state, or a tuple for several or none."""
     if node._causes:
-        return np.fromiter([*node._causes.row_keys(node.parents)[:-1], "leak"], object)
+        return [*node._causes.row_keys(node.parents)[:-1], "leak"]
     levels = node.tables["probability"].levels
-    return np.fromiter(levels[0] if len(levels) == 1 else product(*levels), object)
+    return levels[0] if len(levels) == 1 else list(product(*levels))
+
+
+def _column(labels: Sequence[Any], places: Ints) -> "pd.Index[Any] | pd.Categorical":
+    """Return `labels` at `places`. Only text is safe as categories: True equals 1, for one."""
+    objects = np.fromiter(labels, object)
+    if set(map(type, labels)) != {str}:
+        return pd.Index(objects[places], dtype=object, tupleize_cols=False)
+    codes, distinct = pd.factorize(objects)
+    return pd.Categorical.from_codes(codes[places], pd.Index(distinct))
+
+
+def _greatest_first(amounts: Floats) -> Ints:
+    """Return the stable order of `amounts`, which are not negative, from the greatest down."""
+    # Whole numbers sort several times faster than an order is found. So each place rides in the
+    # last bits of its amount, and a stable sort has only the near ties left to settle.
+    mask = (1 << len(amounts).bit_length()) - 1
+    order = np.sort((~amounts.view(np.int64) & ~mask) | np.arange(len(amounts))) & mask
+    return order[np.argsort(-amounts[order], kind="stable")]

@@ -143,6 +143,23 @@ def test_sensitivity_keeps_its_digits_at_the_extremes(either_way, prior, count):
     assert own.to_dict() == pytest.approx({True: expected, False: -expected}, rel=1e-9, abs=0)
 
 
+def test_a_derivative_past_the_greatest_float_is_infinite(either_way):
+    sensors = [CPT(f"S{i}", {True: 0.5, False: 1e-100}, "A") for i in range(4)]
+    net = BayesNet([CPT("A", 0), CPT("B", {True: 0.75, False: 0.5}, "A"), *sensors])
+    found = net.sensitivity({"B": True}, {sensor.name: True for sensor in sensors})
+    assert sorted(found["derivative"][:2]) == [-np.inf, np.inf]
+    assert found["derivative"][2:4].abs().tolist() == pytest.approx([1, 1])
+
+
+def test_an_entry_is_labelled_with_its_own_types():
+    net = BayesNet([CPT("A", 0.5), CPT("B", [[0.5, 0.5], [0.25, 0.75]], "A")])
+    found = net.sensitivity({"B": 1})
+    assert {type(state) for state in found["state"]} == {bool, int}
+    assert found.iloc[0].tolist()[:4] == ["B", True, 0, 0.5]
+    found.iloc[0, 3] = 9
+    assert net.sensitivity({"B": 1})["value"].max() == 0.75
+
+
 def test_the_tiers_agree_on_a_grid():
     net, given = witness.grid_network(5), {"4,4": 0, "1,3": 1}
     answers = []
