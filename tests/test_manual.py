@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import pgm
+from tests.formats.samples import every_kind
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -43,21 +44,40 @@ def test_page(page, capsys):
         printed = capsys.readouterr().out
         if shown:
             assert lines(printed) == lines(shown)
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links(page):
+    text = page.read_text(encoding="utf-8")
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
 def test_the_reference_names_everything_public():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     named = set(re.findall(r"`(\w+)", page))
-    assert set(pgm.__all__) | set(pgm.gallery.__all__) - {"MAZE"} <= named
-    for models, calls in re.findall(r"^\| ((?:`\w+`,? ?)+) \| (`.*`) \|$", page, re.MULTILINE):
-        for model, call in itertools.product(
-            *(re.findall(r"\w+", text) for text in (models, calls))
-        ):
-            assert not isinstance(getattr(pgm, model, None), type) or hasattr(
-                getattr(pgm, model), call
-            )
+    assert {*pgm.__all__, *pgm.gallery.__all__} <= named
+
+
+def test_what_the_reference_lists_exists():
+    models = [*every_kind().values(), pgm.StateSpace(1, 1, 1, 1), pgm.gallery.tiger()]
+    parts = [node for model in models for node in getattr(model, "nodes", ())]
+    parts += [pgm.gallery.asia().factor("Asia"), pgm.gallery.incinerator().factor("Light")]
+    specimens = {type(each).__name__: each for each in models + parts}
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    tables = page[page.index("### Of networks") : page.index("### Of results")]
+    rows = re.findall(r"^\| (`.*?) \| (.*?) \|", tables, re.MULTILINE)
+    assert rows
+    for row in rows:
+        for kind, name in itertools.product(*(re.findall(r"\w+", cell) for cell in row)):
+            assert name in dir(specimens[kind]), f"{kind}.{name}"
 
 
 def test_a_small_network_waits_for_no_heavy_import(monkeypatch):

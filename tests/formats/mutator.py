@@ -27,7 +27,8 @@ def spliced(text, rng):
     pieces = rng.choice([tokens, tokens, tokens, list(text), text.splitlines(True)]) or [""]
     at = rng.randrange(len(pieces))
     new = rng.choice(rng.choice([pieces, pieces, SIGNS, NUMBERS, WORDS]))
-    pieces[at] = rng.choice(["", new, new, new + pieces[at], pieces[at] * 2, pieces[at] * 1200])
+    old = pieces[at]
+    pieces[at] = rng.choice(["", new, new, new + old, old * 2, old[:100] * 1200])
     return "".join(pieces)
 
 
