@@ -103,8 +103,8 @@ class Cases:
             elif values is not None:
                 statistics[place] = nodes[place]._expect(values, found.rows, shares)
         total = Tally(statistics, float(found.log_totals.sum()))
-        for place, row, *part in found.moments:
-            moments = RootMoments.of_row(row, nodes[place]._row_count, *part)
+        for place, row, weight, mean, root in found.moments:
+            moments = RootMoments.of_row(row, nodes[place]._row_count, weight, mean, root)
             total += Tally({place: nodes[place]._statistics(moments)})
         return total
 

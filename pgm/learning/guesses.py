@@ -70,4 +70,5 @@ def _numeric_children(members: Sequence[Family], count: int) -> list[list[int]]:
 def _filled(values: Any) -> Floats:
     """Return `values` with each hole at its column's mean."""
     is_seen = ~np.isnan(values)
-    return np.where(is_seen, values, np.nansum(values, axis=0) / is_seen.sum(axis=0).clip(1))
+    means = np.nansum(values, axis=0) / is_seen.sum(axis=0).clip(1)
+    return np.asarray(np.where(is_seen, values, means))
