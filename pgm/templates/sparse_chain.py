@@ -1,0 +1,207 @@
+"""A learned Markov chain with too many histories to give each a row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from pgm.arrays import MISSING, Flags, Floats, Ints
+from pgm.data.forms import By, Sequences, Unknown
+from pgm.data.series import SeriesData
+from pgm.data.states import States
+from pgm.errors import EvidenceError, ImpossibleEvidenceError, TooLargeError, count_of
+from pgm.graph.variables import Name, Names, Variables, as_name, is_name
+from pgm.kernels.randomness import Seed, generator
+from pgm.memory import require
+from pgm.networks.forecasts import Quantiles
+from pgm.nodes.training import Training
+from pgm.solvers.chains.suffixes import SuffixChain, open_runs, windows
+from pgm.templates.chains.tables import earlier
+from pgm.templates.markov_chain import MarkovChain
+
+
+class SparseChain(MarkovChain):
+    """What `MarkovChain.from_data` gives where a table of every history would not fit in memory.
+
+    It has no nodes, so a call that needs them is refused.
+    """
+
+    _acted = None
+
+    def __init__(
+        self, domain: States, steps: Ints, counts: Floats, pseudocounts: Floats, stays: Flags
+    ) -> None:
+        self.names = Variables([as_name(domain.name)])
+        self.static = ()
+        self._domains = (domain,)
+        self._chain = chain = SuffixChain(len(domain), steps, counts, pseudocounts, stays)
+        total = float(chain.counts @ np.log(chain.chances(chain.windows)))
+        self.training = Training((total,), True, {})
+
+    def _every_history(self) -> NoReturn:
+        raise TooLargeError(
+            f"This call needs a row for every history, and {self.name} has {len(self.domain):,} "
+            f"states at order {self.order}, so the chain stores only those that occurred. It has "
+            "log_likelihood, probability, predict, sample and transition. For the rest, lower the "
+            "order or merge rare states."
+        )
+
+    nodes = _roles = _initial = _places = property(_every_history)  # type: ignore[assignment]
+
+    def _scene(self, options: object) -> NoReturn:
+        self._every_history()
+
+    @property
+    def hidden(self) -> tuple[Name, ...]:  # type: ignore[override]
+        """Nothing: every step was seen."""
+        return ()
+
+    @cached_property
+    def observables(self) -> tuple[States | None, ...]:
+        """The states of the one variable."""
+        return self._domains
+
+    @property
+    def order(self) -> int:
+        """The number of earlier states that the next depends on."""
+        return self._chain.order
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of free parameters, which is that of the table in full."""
+        return int(len(self.domain) ** (self.order + 1) - 1)
+
+    def states(self, variable: Name | None = None) -> tuple[Any, ...]:
+        """Return the states, in declared order."""
+        return tuple(self.observables[0 if variable is None else self.names.position(variable)] or ())
+
+    @property
+    def transition(self) -> pd.DataFrame:
+        """P(next state | history) in long form, with a row for each move that occurred."""
+        steps = self._chain.windows[self._chain.windows[:, 0] < len(self.domain)]
+        names = [*earlier(self.name, self.order), self.name]
+        table = pd.DataFrame(dict(zip(names, map(self.domain.index.take, steps.T), strict=True)))
+        table.insert(len(names), "probability", self._chain.chances(steps), allow_duplicates=True)
+        return table
+
+    def _windows(self, data: SeriesData) -> tuple[Ints, Floats | None]:
+        """Return each step with those before it, and the log weights of any uncertain evidence."""
+        codes: Any = data.codes.get(0, np.full(data.count, MISSING))
+        if (logs := data.uncertain.get(0)) is not None:
+            is_certain = (np.isfinite(logs).sum(axis=1) == 1) & (logs.max(axis=1) == 0)
+            codes = np.where(is_certain, logs.argmax(axis=1), MISSING)
+        require(40 * data.count * (self.order + 1), "The histories", "Take fewer steps at a time.")
+        return windows(codes, data.grouping.bounds, self.order, len(self.domain)), logs
+
+    def _log_totals(self, data: SeriesData) -> Floats:
+        terms = self._chain.log_chances(*self._windows(data))
+        return np.add.reduceat(terms, data.grouping.bounds[:-1])
+
+    def _require_possible(self, data: SeriesData) -> None:
+        terms = self._chain.log_chances(*self._windows(data))
+        for row in np.flatnonzero(terms == -np.inf)[:1].tolist():
+            raise ImpossibleEvidenceError(
+                f"The evidence from {data.step(row, self.observables)} has probability zero, given "
+                "that before it. To allow moves that the data lacked, learn with a pseudocount."
+            )
+
+    def predict(  # type: ignore[override]
+        self,
+        evidence: Sequences,
+        variables: Names | None = None,
+        steps: int = 1,
+        *,
+        by: By | None = None,
+        clamp: bool | None = None,
+        unknown: Unknown = "raise",
+        quantiles: Quantiles = None,
+    ) -> pd.DataFrame | dict[Name, pd.DataFrame]:
+        """Return P(state | evidence) for the `steps` that follow, as for any chain."""
+        data = self._read(evidence, by, clamp, unknown)
+        steps = count_of("steps", steps, least=1)
+        if quantiles is not None or isinstance(variables, int | Mapping):
+            raise EvidenceError("Give the evidence, and then steps=. A chain has no quantiles.")
+        several = variables is not None and not is_name(variables)
+        self.names.select(self.name if variables is None else variables)
+        size = 16 * steps * max(len(data.lengths), 1) * len(self.domain)
+        require(size, f"Predicting {steps:,} steps", "Ask for fewer.")
+        if data.grouping.labels is None or data.count:
+            data.extend(steps)
+        self._require_possible(data)
+        known, logs = self._windows(data)
+        starts = np.array([run.start for run in open_runs(known)])
+        found = []
+        for first in data.grouping.bounds[1:] - steps:
+            rows = slice(starts[starts.searchsorted(first, "right") - 1], first)
+            own = None if logs is None else logs[rows]
+            belief, _ = self._chain.follow(known[rows.start, :-1], known[rows, -1], own)
+            for _ in range(steps):
+                belief = self._chain.advance(belief)
+                found.append(self._chain.marginal(belief))
+        return self._beliefs({0: np.array(found)}, data.grouping.last_steps(steps), several, [])
+
+    def sample(
+        self,
+        steps: int,
+        given: Sequences | None = None,
+        seed: Seed = None,
+        *,
+        sequences: int | None = None,
+        clamp: bool | None = None,
+        unknown: Unknown = "raise",
+    ) -> pd.DataFrame:
+        """Return a row for each of `steps`, as for any chain. `given` can be the first states."""
+        steps = count_of("steps", steps, least=1)
+        count = 1 if sequences is None else count_of("sequences", sequences, least=1)
+        require(64 * steps * count, "The sample", "Draw fewer steps at a time.")
+        data = self._read(given, None, clamp, unknown)
+        data.require_single()
+        if data.count > steps:
+            raise EvidenceError(f"There are {data.count:,} steps of evidence, but {steps:,} to draw.")
+        index = data.index if data.count == steps and count == 1 else pd.RangeIndex(steps * count)
+        data.extend(1)
+        known, logs = self._windows(data)
+        start = open_runs(known)[0].start
+        if logs is not None or (known[start:, -1] != MISSING).any():
+            raise TooLargeError(
+                "A chain that stores only the histories that occurred can go on from its first "
+                "states, but cannot fill a hole. Give one state for each step up to some point."
+            )
+        self._require_possible(data)
+        draws = generator(seed).random((count, steps - start))
+        paths = [[*known[:start, -1], *self._chain.draw(known[start, :-1], row)] for row in draws]
+        columns = {self.name: self.domain.decode(np.ravel(paths))}
+        if sequences is not None:
+            if "sequence" in columns:
+                raise EvidenceError("sequences= adds the column 'sequence', which is a variable.")
+            columns = {"sequence": np.repeat(np.arange(count), steps), **columns}
+        return pd.DataFrame(columns, index)
+
+    @property
+    def _arrays(self) -> tuple[Ints, Floats, Floats, Flags]:
+        """The arguments that follow the states."""
+        chain = self._chain
+        return chain.windows, chain.counts, chain.pseudocounts, chain.stays
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.domain, *self._arrays)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, SparseChain)
+            and (self.name, self.domain) == (other.name, other.domain)
+            and all(map(np.array_equal, self._arrays, other._arrays))
+        )
+
+    def __hash__(self) -> int:
+        return super().__hash__()
+
+    def __repr__(self) -> str:
+        return (
+            f"MarkovChain of {len(self.domain):,} states and order {self.order}, which stores the "
+            f"{len(self._chain.counts):,} moves that occurred"
+        )
