@@ -23,6 +23,7 @@ from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Counts, Moments, Sums
 from pgm.nodes.training import TableRows, Training
 from pgm.templates.end import End
+from pgm.templates.markov_chain import SparseChain
 
 VERSION = 2
 """Raise this, and convert in `restore`, when the arguments or the fields of a class change."""
@@ -36,6 +37,7 @@ _PARTS = (
     End,
     NumberStream,
     Sketch,
+    SparseChain,
     States,
     Stream,
     Table,

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_hashable
 
 from pgm.arrays import MISSING, Codes, Floats, Ints, log_of
 from pgm.data.frames import as_column
@@ -118,7 +119,11 @@ class Findings:
 
 
 def read_case(
-    given: Any, names: Variables, observables: Sequence[Observable], ignored: Collection[int] = ()
+    given: Any,
+    names: Variables,
+    observables: Sequence[Observable],
+    ignored: Collection[int] = (),
+    ignore_unknown: bool = False,
 ) -> Findings:
     """Return the evidence `{variable: value}`, but for that on the variables `ignored`."""
     found = Findings()
@@ -135,9 +140,16 @@ def read_case(
             found.values[variable] = read_numbers(observable, [value])
         elif (state := observable.find(value)) is not None:
             found.states[variable] = state
-        else:
+        elif not ignore_unknown or isinstance(value, _UNCERTAIN) or not is_hashable(value):
             found.uncertain[variable] = log_likelihood_of(observable, value)
     return found
+
+
+def ignores_unknown(unknown: str) -> bool:
+    """Return whether the argument `unknown=` makes a hole of a label that is not a state."""
+    if unknown not in ("raise", "ignore"):
+        raise EvidenceError(f'unknown= is "raise" or "ignore", not {unknown!r}.')
+    return unknown == "ignore"
 
 
 def read_numbers(variable: Numeric, column: Any) -> Any:
@@ -226,8 +238,7 @@ class Data:
         observables: Sequence[Any],
         unknown: str = "raise",
     ) -> None:
-        if unknown not in ("raise", "ignore"):
-            raise EvidenceError(f'unknown= is "raise" or "ignore", not {unknown!r}.')
+        ignore = ignores_unknown(unknown)
         self.index, self.count = index, len(index)
         self.codes: dict[int, Codes] = {}
         """The states of each discrete variable that has a column."""
@@ -237,7 +248,7 @@ class Data:
         """Each row's log weights, for a column that holds sets or likelihoods."""
 
         def read(variable: int) -> tuple[dict[int, Any], Any]:
-            return self._read(observables[variable], columns[variable], unknown == "ignore")
+            return self._read(observables[variable], columns[variable], ignore)
 
         found = spread(read, list(columns)) if self.count > LONG_COLUMN else map(read, columns)
         for variable, (home, values) in zip(columns, found, strict=True):

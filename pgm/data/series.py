@@ -43,9 +43,14 @@ class SeriesData(Data):
     """Observations with the steps of each sequence together. `index` stays that of the table."""
 
     def __init__(
-        self, model: Timeline, index: pd.Index, columns: Mapping[int, Any], grouping: Grouping
+        self,
+        model: Timeline,
+        index: pd.Index,
+        columns: Mapping[int, Any],
+        grouping: Grouping,
+        unknown: str = "raise",
     ) -> None:
-        super().__init__(index, columns, model.observables)
+        super().__init__(index, columns, model.observables, unknown)
         self.grouping = grouping
         if grouping.order is not None:
             self.rearrange(grouping.order)

@@ -31,7 +31,12 @@ def reader_of(model: Timeline, bare: int | None, hidden: Collection[int]) -> Seq
 
 
 def read_series(
-    model: Timeline, evidence: Any, by: Any, bare: int | None, ignored: Collection[int]
+    model: Timeline,
+    evidence: Any,
+    by: Any,
+    bare: int | None,
+    ignored: Collection[int],
+    unknown: str,
 ) -> SeriesData:
     """Return `evidence` as arrays, with the steps of each sequence together.
 
@@ -39,16 +44,21 @@ def read_series(
     """
     rows, by = reader_of(model, bare, ignored).read(evidence, by)
     if isinstance(rows, pd.DataFrame) or is_partitioned(rows):
-        return _from_table(model, as_frame(rows), by, bare, ignored)
+        return _from_table(model, as_frame(rows), by, bare, ignored, unknown)
     columns: dict[Any, Any] = {bare: rows}
     if isinstance(rows, Mapping):
         columns = columns_of_cells(model, rows, bare)
     steps = max(len(each) if isinstance(each, list) else each.shape[0] for each in columns.values())
-    return SeriesData(model, pd.RangeIndex(steps), columns, Grouping.single(steps))
+    return SeriesData(model, pd.RangeIndex(steps), columns, Grouping.single(steps), unknown)
 
 
 def _from_table(
-    model: Timeline, frame: pd.DataFrame, by: Any, bare: int | None, ignored: Collection[int]
+    model: Timeline,
+    frame: pd.DataFrame,
+    by: Any,
+    bare: int | None,
+    ignored: Collection[int],
+    unknown: str,
 ) -> SeriesData:
     labels = by_labels(frame, by)
     grouping = Grouping.by(frame, labels)
@@ -62,7 +72,7 @@ def _from_table(
         )
     entries = [entry for column in columns.values() if column.ndim > 1 for entry in column.columns]
     check_steps(frame, by, grouping, {*labels, *named, *entries})
-    return SeriesData(model, frame.index, columns, grouping)
+    return SeriesData(model, frame.index, columns, grouping, unknown)
 
 
 def _one_owner(model: Timeline, columns: dict[int, Any], bare: int | None) -> dict[int, Any]:

@@ -23,11 +23,7 @@ def with_absorbing(
 
     If its table is sparse, the other states that nothing follows get their uniform rows here.
     """
-    ends, left, followed = source.total(_endings, len(states))
-    if absorbing is None:
-        stays = _evident(states, ends, left > 0, followed > 0)
-    else:
-        stays = _named(states, absorbing, left > 0)
+    stays, followed = absorbing_states(states, source, absorbing)
     nodes = nodes_of(chain)
     held = {}
     for place, node in enumerate(nodes):
@@ -38,12 +34,20 @@ def with_absorbing(
         latest = np.arange(table.shape[0]) % len(states)
         held[place] = stays[latest]
         if is_sparse(table):
-            table = _with_uniform_rows(table, (followed == 0) & ~stays)
+            table = _with_uniform_rows(table, ~followed & ~stays)
         else:
             table = table.copy()
             table[held[place]] = latest[held[place], None] == np.arange(len(states))
         nodes[place] = node._with_values(probability=table)
     return with_nodes(chain, nodes), held
+
+
+def absorbing_states(states: States, source: Source, absorbing: object) -> tuple[Flags, Flags]:
+    """Return the states that stay put, and those that some step follows."""
+    ends, left, followed = source.total(_endings, len(states))
+    if absorbing is None:
+        return _evident(states, ends, left > 0, followed > 0), followed > 0
+    return _named(states, absorbing, left > 0), followed > 0
 
 
 def _endings(cases: Cases, size: int) -> Floats:

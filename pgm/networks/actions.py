@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from pgm.arrays import MISSING, Codes, Floats, is_sparse
+from pgm.data.forms import Unknown
 from pgm.data.series import SeriesData
 from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError
@@ -92,8 +93,10 @@ class Acted(Temporal):
             arcs.add_weighted_edges_from((of, role.variable, lag) for of, lag in role.links)
         return {at: nx.single_source_dijkstra_path_length(arcs, at) for at in self._decisions}
 
-    def _read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
-        data = super()._read(evidence, by, clamp)
+    def _read(
+        self, evidence: Any, by: Any = None, clamp: bool | None = None, unknown: Unknown = "raise"
+    ) -> SeriesData:
+        data = super()._read(evidence, by, clamp, unknown)
         self._refuse_utilities(data.values)
         return data
 

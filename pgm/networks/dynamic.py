@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats
-from pgm.data.forms import By, Partitioned, Sequences
+from pgm.data.evidence import ignores_unknown
+from pgm.data.forms import By, Partitioned, Sequences, Unknown
 from pgm.data.frames import is_partitioned
 from pgm.data.partitions import by_sequence
 from pgm.data.series import SeriesData
@@ -60,6 +61,7 @@ _Scorable: TypeAlias = Sequences | Partitioned
 class _Reading(TypedDict, total=False):
     by: By | None
     clamp: bool | None
+    unknown: Unknown
 
 
 class _Asking(_Reading, total=False):
@@ -121,8 +123,10 @@ class DynamicBayesNet(EditingInTime, Temporal):
     def _hybrid(self) -> Hybrid:
         return self._acted._hybrid if self._acted else super()._hybrid
 
-    def _read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
-        return (self._acted._read if self._acted else super()._read)(evidence, by, clamp)
+    def _read(
+        self, evidence: Any, by: Any = None, clamp: bool | None = None, unknown: Unknown = "raise"
+    ) -> SeriesData:
+        return (self._acted._read if self._acted else super()._read)(evidence, by, clamp, unknown)
 
     def _inferring(self, data: SeriesData, weights: Floats | None = None) -> Any:
         return (self._acted._inferring if self._acted else super()._inferring)(data, weights)
@@ -196,6 +200,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         *,
         by: By | None = None,
         clamp: bool | None = None,
+        unknown: Unknown = "raise",
         quantiles: Quantiles = None,
     ) -> pd.DataFrame | _Frames:
         """Return P(variable at t | evidence through t), by the forward algorithm.
@@ -212,6 +217,8 @@ class DynamicBayesNet(EditingInTime, Temporal):
             The columns or index levels that tell sequences apart.
         clamp
             Whether a column for a template's hidden state is evidence. By default it is ignored.
+        unknown
+            Whether a label that is not a state is to "raise" an error, or to "ignore" it as a hole.
         quantiles
             Shares such as `[0.05, 0.95]`, each of which adds a column for a numeric variable.
 
@@ -228,7 +235,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         >>> world.filter([True, True])[True].round(3).tolist()
         [0.818, 0.883]
         """
-        data = self._read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp, unknown)
         return self._posteriors(data, variables, quantiles, partial(self._exactly, smooth=False))
 
     @overload
@@ -250,6 +257,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         *,
         by: By | None = None,
         clamp: bool | None = None,
+        unknown: Unknown = "raise",
         quantiles: Quantiles = None,
     ) -> pd.DataFrame | _Frames:
         """Return P(variable at t | all the evidence), by the forward-backward algorithm.
@@ -266,6 +274,8 @@ class DynamicBayesNet(EditingInTime, Temporal):
             The columns or index levels that tell sequences apart.
         clamp
             Whether a column for a template's hidden state is evidence. By default it is ignored.
+        unknown
+            Whether a label that is not a state is to "raise" an error, or to "ignore" it as a hole.
         quantiles
             Shares such as `[0.05, 0.95]`, each of which adds a column for a numeric variable.
 
@@ -282,7 +292,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         >>> world.smooth([True, True])[True].round(3).tolist()
         [0.883, 0.883]
         """
-        data = self._read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp, unknown)
         return self._posteriors(data, variables, quantiles, partial(self._exactly, smooth=True))
 
     @overload
@@ -321,6 +331,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         *,
         by: By | None = None,
         clamp: bool | None = None,
+        unknown: Unknown = "raise",
         quantiles: Quantiles = None,
     ) -> pd.DataFrame | _Frames:
         """Return an estimate of `filter` by sampling, for a model beyond exact work.
@@ -329,7 +340,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
 
         Parameters
         ----------
-        evidence, variables, by, clamp, quantiles
+        evidence, variables, by, clamp, unknown, quantiles
             As for `filter`.
         particles
             How many draws are carried from step to step.
@@ -349,7 +360,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         >>> world.particle_filter([True, True], seed=0)[True].round(1).tolist()
         [0.8, 0.9]
         """
-        data = self._read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp, unknown)
         count = count_of("particles", particles, least=1)
         require(8 * count * (self.order + 1) * (len(self.names) + 4), "The particles", "Use fewer.")
 
@@ -402,13 +413,14 @@ class DynamicBayesNet(EditingInTime, Temporal):
         *,
         by: By | None = None,
         clamp: bool | None = None,
+        unknown: Unknown = "raise",
         quantiles: Quantiles = None,
     ) -> pd.DataFrame | _Frames:
         """Return P(variable at t | evidence) for the `steps` that follow the evidence.
 
         Parameters
         ----------
-        evidence, variables, by, clamp, quantiles
+        evidence, variables, by, clamp, unknown, quantiles
             As for `filter`.
         steps
             How far to look ahead.
@@ -425,7 +437,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         >>> world.predict([True, True], steps=2)[True].round(3).to_dict()
         {2: 0.653, 3: 0.561}
         """
-        data = self._read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp, unknown)
         steps = count_of("steps", steps, least=1)
         asked, several = self._asked(variables)
         shares = read_quantiles(quantiles, [self.nodes[variable] for variable in asked])
@@ -439,14 +451,24 @@ class DynamicBayesNet(EditingInTime, Temporal):
 
     @overload
     def log_likelihood(
-        self, evidence: _Scorable, *, by: None = None, clamp: bool | None = None
+        self,
+        evidence: _Scorable,
+        *,
+        by: None = None,
+        clamp: bool | None = None,
+        unknown: Unknown = "raise",
     ) -> float: ...
     @overload
     def log_likelihood(
         self, evidence: _Scorable, **options: Unpack[_Reading]
     ) -> pd.Series[float]: ...
     def log_likelihood(
-        self, evidence: _Scorable, *, by: By | None = None, clamp: bool | None = None
+        self,
+        evidence: _Scorable,
+        *,
+        by: By | None = None,
+        clamp: bool | None = None,
+        unknown: Unknown = "raise",
     ) -> float | pd.Series[float]:
         """Return ln P(evidence), or -inf if it is impossible.
 
@@ -458,6 +480,8 @@ class DynamicBayesNet(EditingInTime, Temporal):
             The columns or index levels that tell sequences apart.
         clamp
             Whether a column for a template's hidden state is evidence. By default it is ignored.
+        unknown
+            Whether a label that is not a state is to "raise" an error, or to "ignore" it as a hole.
 
         Returns
         -------
@@ -472,9 +496,9 @@ class DynamicBayesNet(EditingInTime, Temporal):
         -1.046
         """
         if is_partitioned(evidence):
-            each = partial(self.log_likelihood, by=by, clamp=clamp)
+            each = partial(self.log_likelihood, by=by, clamp=clamp, unknown=unknown)
             return cast("float | pd.Series[float]", by_sequence(evidence, by, each))
-        data = self._read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp, unknown)
         found = data.grouping.per_sequence(self._log_totals(data), "log_likelihood")
         return cast("float | pd.Series[float]", found)
 
@@ -485,12 +509,13 @@ class DynamicBayesNet(EditingInTime, Temporal):
         *,
         by: By | None = None,
         clamp: bool | None = None,
+        unknown: Unknown = "raise",
     ) -> Explanation:
         """Return the most likely sequence of states, by the Viterbi algorithm.
 
         Parameters
         ----------
-        evidence, by, clamp
+        evidence, by, clamp, unknown
             As for `filter`.
         variables
             By default those of `filter` but the sensors, whose holes are summed over. A sensor is
@@ -508,7 +533,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         >>> world.most_likely([True, True, False]).states.tolist()
         [True, True, False]
         """
-        data = self._read(evidence, by, clamp)
+        data = self._read(evidence, by, clamp, unknown)
         asked, several = self._asked(variables)
         if variables is None and several:
             asked = sorted(set(asked) - self._sensors(data))
@@ -561,6 +586,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         lag: int = 0,
         *,
         clamp: bool | None = None,
+        unknown: Unknown = "raise",
         quantiles: Quantiles = None,
     ) -> Stream:
         """Return a stream whose `update(observation)` gives the belief `lag` steps back.
@@ -572,7 +598,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
             that is discrete or has children.
         lag
             How many steps each answer trails the latest observation, for fixed-lag smoothing.
-        clamp, quantiles
+        clamp, unknown, quantiles
             As for `filter`.
 
         Returns
@@ -587,6 +613,14 @@ class DynamicBayesNet(EditingInTime, Temporal):
         >>> world.stream().update(True).round(3).to_dict()
         {True: 0.818, False: 0.182}
         """
+        ignores = ignores_unknown(unknown)
+        stream = self._stream(variables, lag, clamp, quantiles)
+        stream._ignores_unknown = ignores
+        return stream
+
+    def _stream(
+        self, variables: Names | None, lag: int, clamp: bool | None, quantiles: Quantiles
+    ) -> Stream:
         asked, several = self._asked(variables)
         shares = read_quantiles(quantiles, [self.nodes[variable] for variable in asked])
         model = self._acted or self
@@ -605,6 +639,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         *,
         sequences: int | None = None,
         clamp: bool | None = None,
+        unknown: Unknown = "raise",
     ) -> pd.DataFrame:
         """Return a row for each of `steps`, drawn exactly given any evidence on them.
 
@@ -620,6 +655,8 @@ class DynamicBayesNet(EditingInTime, Temporal):
             How many to draw, one after another, numbered in a column `sequence`.
         clamp
             Whether a column for a template's hidden state is evidence. By default it is ignored.
+        unknown
+            Whether a label that is not a state is to "raise" an error, or to "ignore" it as a hole.
 
         Returns
         -------
@@ -637,7 +674,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         rng = generator(seed)
         count = 1 if sequences is None else count_of("sequences", sequences, least=1)
         require(24 * steps * count * len(self.names), "The sample", "Draw fewer steps at a time.")
-        data = self._read(given, None, clamp)
+        data = self._read(given, None, clamp, unknown)
         data.require_single()
         if data.count > steps:
             raise EvidenceError(

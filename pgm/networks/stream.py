@@ -22,6 +22,9 @@ class Stream:
     An observation that raises an error changes nothing, and the stream can go on.
     """
 
+    _ignores_unknown = False
+    """Whether a label that is not a state is a hole."""
+
     def __init__(
         self,
         model: Temporal,
@@ -105,7 +108,9 @@ class Stream:
     def _read(self, given: Any) -> tuple[dict[int, Any], dict[int, Any]]:
         """Return each variable's state or log likelihoods, and the static numbers that are new."""
         model = self._model
-        seen = read_case(given, model.names, model.observables, self._ignored)
+        seen = read_case(
+            given, model.names, model.observables, self._ignored, self._ignores_unknown
+        )
         row: dict[int, Any] = {**seen.states, **seen.uncertain}
         numbers = {}
         for variable, values in seen.values.items():

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pgm.arrays import Floats
+from pgm.data.forms import Unknown
 from pgm.data.series import SeriesData
 from pgm.data.series_forms import read_series
 from pgm.errors import EvidenceError, ImpossibleEvidenceError, TooLargeError, listing
@@ -99,9 +100,11 @@ class Temporal(Timeline):
             summaries[variable] = each
         return summaries
 
-    def _read(self, evidence: Any, by: Any = None, clamp: bool | None = None) -> SeriesData:
+    def _read(
+        self, evidence: Any, by: Any = None, clamp: bool | None = None, unknown: Unknown = "raise"
+    ) -> SeriesData:
         """Return `evidence` as arrays, with the steps of each sequence together."""
-        return read_series(self, evidence, by, self._bare, self._ignored(clamp))
+        return read_series(self, evidence, by, self._bare, self._ignored(clamp), unknown)
 
     @contextmanager
     def _inferring(self, data: SeriesData, weights: Floats | None = None) -> Iterator[Sequences]:

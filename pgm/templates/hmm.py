@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from pgm.data.forms import By, Kinds, Partitioned, Sequences
+from pgm.data.forms import By, Kinds, Partitioned, Sequences, Unknown
 from pgm.data.states import States
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
@@ -208,12 +208,14 @@ class HMM(ChainModel):
         first, *others = [self.nodes[variable] for variable in self._readings]
         return [first, *others] if others else first.table if isinstance(first, CPT) else first
 
-    def messages(self, evidence: Sequences, *, clamp: bool | None = None) -> Messages:
+    def messages(
+        self, evidence: Sequences, *, clamp: bool | None = None, unknown: Unknown = "raise"
+    ) -> Messages:
         """Return the tables of the forward, backward and Viterbi algorithms.
 
         Parameters
         ----------
-        evidence, clamp
+        evidence, clamp, unknown
             One sequence, as `smooth` takes it.
 
         Returns
@@ -228,7 +230,7 @@ class HMM(ChainModel):
         >>> gallery.umbrella_world().messages([True, True]).forward[True].round(4).tolist()
         [0.45, 0.3105]
         """
-        data = self._read(evidence, None, clamp)
+        data = self._read(evidence, None, clamp, unknown)
         data.require_single()
         if not data.count:
             raise EvidenceError("Messages need at least one step of evidence.")

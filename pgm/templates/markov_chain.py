@@ -7,13 +7,13 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice, product
-from typing import Any, Self, overload
+from typing import Any, Self, cast, overload
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Flags, Floats
-from pgm.data.forms import By, Partitioned, Sequences
+from pgm.data.forms import By, Partitioned, Sequences, Unknown
 from pgm.data.states import States
 from pgm.data.table import joint_index
 from pgm.drawing.options import Options
@@ -34,8 +34,9 @@ from pgm.solvers.chains.evolution import advance
 from pgm.solvers.chains.histories import Histories, joint_of, over_history, return_times
 from pgm.templates.chains.base import ChainModel
 from pgm.templates.chains.classes import CommunicatingClass, LabelledClasses
-from pgm.templates.chains.data import blank_table, read_sequences
+from pgm.templates.chains.data import blank_table, count_sparsely, fits_in_full, read_sequences
 from pgm.templates.chains.paths import log_probability_of
+from pgm.templates.chains.sparse import SparseHistories
 from pgm.templates.chains.tables import Start, earlier, initial_nodes, read_start, transition_node
 from pgm.views.chain import chain_scene
 
@@ -113,7 +114,8 @@ class MarkovChain(ChainModel):
         Returns
         -------
         MarkovChain
-            With the record of the fit in `training`.
+            With the record of the fit in `training`. If a row for every history would not fit in
+            memory, it stores only those that occur, and refuses the calls that need them all.
 
         Examples
         --------
@@ -122,6 +124,9 @@ class MarkovChain(ChainModel):
         """
         order = count_of("order", order, least=1)
         steps, by, domain, holes = read_sequences(sequences, name, by, states, weights)
+        if order > 1 and not fits_in_full(len(domain), order):
+            counted = count_sparsely(domain, order, steps, by, pseudocount, absorbing)
+            return cast(Self, SparseChain(domain, *counted))
         table = blank_table(len(domain), order, counted=not holes)
         blank = cls(table, name=as_name(domain.name), order=order, states=domain.labels)
         source = source_of(blank, steps, by)
@@ -220,7 +225,9 @@ class MarkovChain(ChainModel):
         parents = [self.domain.renamed(name) for name in earlier(self.name, self.order)]
         return CPT.from_rows(self.domain, parents, values, checked=True).table
 
-    def probability(self, path: Sequences, given: Sequences | None = None) -> float:
+    def probability(
+        self, path: Sequences, given: Sequences | None = None, *, unknown: Unknown = "raise"
+    ) -> float:
         """Return P(the chain begins with `path`), the chance of its first state included.
 
         A path, and `given`, is a sequence in which None stands for any state, or {step: state}.
@@ -231,6 +238,8 @@ class MarkovChain(ChainModel):
             The states from step 0.
         given
             What is known of the path.
+        unknown
+            Whether a label that is not a state is to "raise" an error, or to "ignore" it as a hole.
 
         Returns
         -------
@@ -243,9 +252,11 @@ class MarkovChain(ChainModel):
         >>> round(weather.probability(["sun", None, "rain"]), 2)
         0.16
         """
-        return math.exp(self.log_probability(path, given))
+        return math.exp(self.log_probability(path, given, unknown=unknown))
 
-    def log_probability(self, path: Sequences, given: Sequences | None = None) -> float:
+    def log_probability(
+        self, path: Sequences, given: Sequences | None = None, *, unknown: Unknown = "raise"
+    ) -> float:
         """Return the logarithm of `probability`, which does not underflow.
 
         Parameters
@@ -254,6 +265,8 @@ class MarkovChain(ChainModel):
             The states from step 0.
         given
             What is known of the path.
+        unknown
+            Whether a label that is not a state is to "raise" an error, or to "ignore" it as a hole.
 
         Returns
         -------
@@ -266,7 +279,7 @@ class MarkovChain(ChainModel):
         >>> round(weather.log_probability(["sun"] * 10_000))
         -1053
         """
-        return log_probability_of(self, path, given)
+        return log_probability_of(self, path, given, unknown)
 
     def stationary(self, start: Start = None) -> pd.Series[float]:
         """Return the distribution that a step leaves unchanged: the long-run share of time.
@@ -555,3 +568,7 @@ class MarkovChain(ChainModel):
         self, values: Floats, name: str, levels: Sequence[str] = ()
     ) -> pd.Series[float]:
         return pd.Series(values, index=self._history_index(levels), name=name, copy=False)
+
+
+class SparseChain(SparseHistories, MarkovChain):  # type: ignore[misc]
+    """What `MarkovChain.from_data` gives where a table of every history would not fit in memory."""

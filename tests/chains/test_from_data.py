@@ -144,7 +144,7 @@ def test_many_states_are_counted_sparsely(limit_memory):
     chain = from_data(np.arange(100_001) % 50_000)
     assert chain.period == 50_000
     with pytest.raises(TooLargeError, match="Lower the order"):
-        from_data(np.arange(1000), order=3)
+        from_data(np.arange(1000), order=300)
 
 
 @pytest.mark.parametrize(

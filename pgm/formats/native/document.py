@@ -16,6 +16,7 @@ from pgm.formats.native.labels import read_states, write_states
 from pgm.formats.native.marks import with_marks, write_marks
 from pgm.formats.native.nodes import named, read_names, read_nodes, write_node
 from pgm.formats.native.pomdp import read_sensing, write_sensing
+from pgm.formats.native.sparse_chain import read_sparse_chain, write_sparse_chain
 from pgm.formats.native.syntax import Fields, Record, laid_out, parse
 from pgm.formats.source import Source, check_decoded
 from pgm.graph.dag import DAG
@@ -28,7 +29,7 @@ from pgm.networks.markov_network import MarkovNetwork
 from pgm.networks.network import Network
 from pgm.networks.timeline import Timeline
 from pgm.templates.hmm import HMM
-from pgm.templates.markov_chain import MarkovChain
+from pgm.templates.markov_chain import MarkovChain, SparseChain
 from pgm.templates.mdp import MDP
 from pgm.templates.naive_bayes import NaiveBayes
 from pgm.templates.pomdp import POMDP
@@ -216,6 +217,7 @@ _KINDS = {
     "DynamicBayesNet": _dynamic(DynamicBayesNet),
     "HMM": _dynamic(HMM),
     "MarkovChain": _dynamic(MarkovChain),
+    "SparseChain": _Kind(SparseChain, write_sparse_chain, read_sparse_chain),
     "StateSpace": _dynamic(StateSpace),
     "MDP": _Kind(MDP, _write_mdp, _read_mdp),
     "POMDP": _Kind(POMDP, _write_pomdp, _read_pomdp),

@@ -7,7 +7,7 @@ import numpy as np
 from pgm.formats.native.labels import read_states, write_states
 from pgm.formats.native.nodes import read_name
 from pgm.formats.native.syntax import Fields
-from pgm.templates.sparse_chain import SparseChain
+from pgm.templates.markov_chain import SparseChain
 
 
 def write_sparse_chain(chain: SparseChain) -> dict[str, Any]:

@@ -58,7 +58,9 @@ class SuffixChain:
         totals = totals + added * size
         self._floors = added / np.where(totals > 0, totals, 1)
         """By node, the chance that each state has beside its share of the counts."""
-        self._shares = np.where(self._is_held[self._sources], 0, self.counts / totals[self._sources])
+        self._shares = np.where(
+            self._is_held[self._sources], 0, self.counts / totals[self._sources]
+        )
 
     def _grow(self, histories: Ints) -> Ints:
         """Build the trie, which has every single state, and return the node of each history.
@@ -118,7 +120,9 @@ class SuffixChain:
         states = windows[:, -1]
         places, is_there = _find(self._moves, nodes * self._base + states)
         stayed = self._is_held[nodes] & (self._last[nodes] == states)
-        return np.asarray(self._floors[nodes] + np.where(is_there, self._shares[places], 0) + stayed)
+        return np.asarray(
+            self._floors[nodes] + np.where(is_there, self._shares[places], 0) + stayed
+        )
 
     def certain(self, history: Ints) -> Floats:
         """Return the belief over the nodes that one `history` gives."""

@@ -5,19 +5,28 @@ from typing import Any
 
 import numpy as np
 
+from pgm.arrays import Flags, Floats, Ints
 from pgm.data.frames import column_of, is_partitioned, is_table, labels_of
 from pgm.data.grouping import by_labels
 from pgm.data.partitions import header
 from pgm.data.sequences import SequenceReader
 from pgm.data.states import States
 from pgm.data.survey import Survey
-from pgm.errors import EvidenceError, listing
+from pgm.errors import EvidenceError, TooLargeError, listing
+from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, Variables, as_name, is_name
+from pgm.learning.absorbing import absorbing_states
+from pgm.learning.sources import source_of
+from pgm.learning.training import estimator_of
 from pgm.learning.weights import WEIGHT, Weights, weighed_steps
-from pgm.memory import require
+from pgm.learning.windows import count_windows
+from pgm.memory import memory_limit, require
+from pgm.networks.dynamic import DynamicBayesNet
+from pgm.nodes.cpt import CPT
 from pgm.solvers.chains.classes import Matrix
 
 _MOST_DENSE = 2_000
+_HIGHEST_ORDER = 100
 
 
 def read_sequences(
@@ -59,5 +68,37 @@ def blank_table(size: int, order: int, counted: bool) -> Matrix:
 
         return eye_array(size, format="csr")
     what = f"A table of order {order} over {size:,} states"
-    require(64 * size ** min(order + 1, 60), what, "Lower the order, or merge rare states.")
+    require(_bytes_in_full(size, order), what, "Lower the order, or merge rare states.")
     return np.full((size**order, size), 1 / size)
+
+
+def _bytes_in_full(size: int, order: int) -> int:
+    return int(64 * size ** min(order + 1, 60))
+
+
+def fits_in_full(size: int, order: int) -> bool:
+    """Return whether there is the memory to learn a row for every history."""
+    return _bytes_in_full(size, order) <= memory_limit()
+
+
+def count_sparsely(
+    domain: States, order: int, steps: Any, by: Any, pseudocount: Any, absorbing: object
+) -> tuple[Ints, Floats, Floats, Flags]:
+    """Return the windows in `steps`, their counts, each step's pseudocount, and what absorbs."""
+    if order > _HIGHEST_ORDER:
+        raise TooLargeError(
+            f"A chain with this many histories has an order of at most {_HIGHEST_ORDER}, not "
+            f"{order:,}. Lower the order."
+        )
+    name = as_name(domain.name)
+    # Small networks with the chain's states, and with its nodes' names, read the arguments.
+    states = DynamicBayesNet([], [CPT.from_rows(domain, [], np.eye(1, len(domain)))])
+    firsts = [CPT(at_step(name, step), 0.5) for step in range(order)]
+    priors = estimator_of(DynamicBayesNet(firsts, [CPT(name, 0.5)]), pseudocount).priors
+    pseudocounts = np.roll([priors[place].pseudocount for place in range(order + 1)], -1)
+    source = source_of(states, steps, by)
+    found = source.total(count_windows, (order, len(domain)))
+    if not len(found.counts):
+        raise EvidenceError("The data has no steps, so there is nothing to count.")
+    stays, _ = absorbing_states(domain, source, absorbing)
+    return found.steps, found.counts, pseudocounts.astype(np.float64), stays

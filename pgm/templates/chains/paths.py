@@ -7,18 +7,20 @@ from typing import Any
 import pandas as pd
 
 from pgm.data.columns import find_columns
+from pgm.data.evidence import ignores_unknown, read_case
+from pgm.data.forms import Unknown
 from pgm.data.series_forms import columns_of_cells, reader_of
 from pgm.data.states import is_missing
 from pgm.errors import EvidenceError, ImpossibleEvidenceError
 from pgm.templates.chains.base import ChainModel
 
 
-def log_probability_of(chain: ChainModel, path: Any, given: Any) -> float:
+def log_probability_of(chain: ChainModel, path: Any, given: Any, unknown: Unknown) -> float:
     """Return ln P(path | given)."""
-    path = _by_step(chain, path)
+    path = _labelled(chain, path, unknown)
     if given is None:
         return float(chain.log_likelihood(path))
-    given = _by_step(chain, given)
+    given = _labelled(chain, given, unknown)
     if (condition := chain.log_likelihood(given)) == -math.inf:
         raise ImpossibleEvidenceError(
             f"The states of {chain.name} in given= have probability zero, so nothing follows from "
@@ -40,6 +42,15 @@ def _allowed(chain: ChainModel, cell: Any) -> set[Any]:
     states = chain.domain
     several = isinstance(cell, set | frozenset) and states.find(cell) is None
     return {states[states.position(state)] for state in (cell if several else [cell])}
+
+
+def _labelled(chain: ChainModel, path: Any, unknown: Unknown) -> Any:
+    """Return the steps of `path`, with a hole for any label that `unknown` says to ignore."""
+    steps = _by_step(chain, path)
+    if not ignores_unknown(unknown):
+        return steps
+    cases = (read_case({chain.name: cell}, chain.names, [chain.domain], (), True) for cell in steps)
+    return [cell if c.states or c.uncertain else None for cell, c in zip(steps, cases, strict=True)]
 
 
 def _by_step(chain: ChainModel, path: Any) -> Any:

@@ -20,12 +20,12 @@ from pgm.memory import require
 from pgm.networks.forecasts import Quantiles
 from pgm.nodes.training import Training
 from pgm.solvers.chains.suffixes import SuffixChain, open_runs, windows
+from pgm.templates.chains.base import ChainModel
 from pgm.templates.chains.tables import earlier
-from pgm.templates.markov_chain import MarkovChain
 
 
-class SparseChain(MarkovChain):
-    """What `MarkovChain.from_data` gives where a table of every history would not fit in memory.
+class SparseHistories(ChainModel):
+    """The calls of a chain that stores only the histories that occurred.
 
     It has no nodes, so a call that needs them is refused.
     """
@@ -77,7 +77,9 @@ class SparseChain(MarkovChain):
 
     def states(self, variable: Name | None = None) -> tuple[Any, ...]:
         """Return the states, in declared order."""
-        return tuple(self.observables[0 if variable is None else self.names.position(variable)] or ())
+        return tuple(
+            self.observables[0 if variable is None else self.names.position(variable)] or ()
+        )
 
     @property
     def transition(self) -> pd.DataFrame:
@@ -161,7 +163,9 @@ class SparseChain(MarkovChain):
         data = self._read(given, None, clamp, unknown)
         data.require_single()
         if data.count > steps:
-            raise EvidenceError(f"There are {data.count:,} steps of evidence, but {steps:,} to draw.")
+            raise EvidenceError(
+                f"There are {data.count:,} steps of evidence, but {steps:,} to draw."
+            )
         index = data.index if data.count == steps and count == 1 else pd.RangeIndex(steps * count)
         data.extend(1)
         known, logs = self._windows(data)
@@ -192,7 +196,7 @@ class SparseChain(MarkovChain):
 
     def __eq__(self, other: object) -> bool:
         return (
-            isinstance(other, SparseChain)
+            isinstance(other, SparseHistories)
             and (self.name, self.domain) == (other.name, other.domain)
             and all(map(np.array_equal, self._arrays, other._arrays))
         )
