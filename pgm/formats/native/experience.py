@@ -16,6 +16,7 @@ from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Counts, Moments, Sums
 from pgm.nodes.training import with_nodes
+from pgm.templates.markov_chain import SparseChain
 
 _HELD = ("mean", "coefficients", "cov")
 _FLAGS = {"prior": "has_prior", "fixed": "is_fixed", "blank": "was_blank"}
@@ -23,7 +24,7 @@ _FLAGS = {"prior": "has_prior", "fixed": "is_fixed", "blank": "was_blank"}
 
 def write_experience(model: object) -> dict[str, Any]:
     """Return the field that holds what `model` was fitted to, if it was."""
-    nodes = model.nodes if isinstance(model, Network) else ()
+    nodes = model.nodes if isinstance(model, Network) and not isinstance(model, SparseChain) else ()
     found = {node.name: getattr(node, "_experience", None) for node in nodes}
     records = [Record(name=name, **_record(each)) for name, each in found.items() if each]
     return {"experience": records} if records else {}
