@@ -52,6 +52,8 @@ VERSION_2 = {
     "fitted": pgm.fit("A -> C <- B", CASES),
     "state_space": pgm.StateSpace([[1, 1], [0, 1]], [[1, 0]], [[1, 0], [0, 1]], [[2]]),
     "pomdp": gallery.tiger(),
+    "noisy": FORMATS[".xdsl"].read(Source(RARE_XDSL.encode())),
+    "tied": pgm.HMM.from_data(CASES["B"] * 3, states=1, components=2, covariance="tied", tol=1),
 }
 MODELS = {f"ski.{suffix}": text for suffix, text in SKI.items()}
 MODELS |= {f"sailing.{suffix}": written(suffix, sailing()) for suffix in ("xml", "net", "xdsl")}
