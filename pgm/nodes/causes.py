@@ -92,8 +92,8 @@ class Causes(Mapping[str, Table]):
         require(
             32 * prod(map(len, self.levels)) * len(self.leak),
             f"The table of {self.name}, with {len(self.proposals)} parents,",
-            "A BayesNet answers without it, JSON saves the parameters, and the node's `causes` "
-            "shows them.",
+            "A BayesNet's queries and samples need no such table, JSON saves the parameters, and "
+            "the node's `causes` shows them.",
         )
         return Table(self.noisy.table(), self.levels)
 
