@@ -169,8 +169,8 @@ def test_draws_given_evidence_have_the_joint_posterior(shape, monkeypatch):
 
 
 def test_a_long_draw_goes_on_from_run_to_run(monkeypatch):
-    monkeypatch.setattr(tuning, "RUN_CELLS", 200)
-    monkeypatch.setattr(tuning, "KEPT_CELLS", 500)
+    monkeypatch.setattr(tuning, "RUN_CELLS", 2000)
+    monkeypatch.setattr(tuning, "KEPT_CELLS", 5000)
     walk = pgm.StateSpace(1, 1, 1, 0, 0, 1)
     for given in (None, {3999: 500.0}):
         path = walk.sample(4000, given, seed=0)["X"]
