@@ -50,7 +50,7 @@ from pgm.templates.pagerank import pagerank
 from pgm.templates.pomdp import POMDP
 from pgm.templates.state_space import StateSpace
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CPT",
     "DAG",
