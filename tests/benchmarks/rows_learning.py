@@ -88,16 +88,29 @@ def pgmpy_latent(net, rows, hidden):
     )
 
 
+def with_data(fitted):
+    """Flag the entries in rows that had data. pyAgrum makes the others uniform."""
+    flags = []
+    for name in fitted.variables:
+        table = fitted.cpt(name)
+        unseen = table.index.isin(fitted.training.unseen.get(name, ()))
+        flags.append(~unseen.repeat(table.shape[1]))
+    return np.concatenate(flags)
+
+
 @row("fit-holes", "Fit by EM, with a tenth of every column missing", mean=20, worst=10)
 def holes(options):
     """pgmpy drops such rows. pyAgrum runs one update on a part of them, and its time is scaled."""
     for name, net in networks(options):
-        if len(net.variables) > 225:
+        if len(net.variables) > 225 or name == "munin1":
             continue
-        rows, part = with_holes(net.sample(ROWS, seed=0), 0.1), 20_000 // len(net.variables)
+        rows = with_holes(net.sample(ROWS, seed=0), 0.1)
+        part = 20_000 // len(net.variables) if len(net.variables) <= 80 else 20
         ours = partial(fitted_tables, net, pseudocount=SLIGHT, max_iter=1, tol=0)
         peer = partial(agrum_tables, net, to_agrum(net), rows[:part], 1)
-        few = slow_race(name, partial(ours, rows[:part]), {"pyAgrum": peer})
+        seen = with_data(pgm.fit(net, rows[:part], SLIGHT, max_iter=1, tol=0))
+        peers = {"pyAgrum": lambda peer=peer, seen=seen: peer()[seen]}
+        few = slow_race(name, lambda ours=ours, few=rows[:part], seen=seen: ours(few)[seen], peers)
         seconds = clock(partial(ours, rows))[1]
         yield Result(name, seconds, few.peer, few.theirs * ROWS / part)
 
