@@ -83,7 +83,7 @@ def update(
             f"prior= is for nodes that were not fitted, unlike {listing(fitted)}. To set the "
             "weight of a fitted table anew, use pgm.fit(model, data, prior=)."
         )
-    priors = {at: estimator.priors[at] for at in sorted(new)} | {
+    priors: dict[int, Prior[Any]] = {at: estimator.priors[at] for at in sorted(new)} | {
         at: Prior(each.pseudocount, held=each.held | estimator.priors[at].held)
         for at, each in earlier.items()
         if at in estimator.priors and not each.is_fixed
