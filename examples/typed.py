@@ -9,7 +9,7 @@ import pgm
 net = pgm.gallery.burglary()
 posterior = net.query("Burglary", given={"JohnCalls": True})
 assert_type(net.probability({"Alarm": True}), float)
-assert_type(net.factor("Alarm"), pgm.Factor)
+alarm: pgm.Factor = net.factor("Alarm")
 assert_type(net.check("Burglary ⊥ Earthquake"), pgm.Verdict)
 
 rows = assert_type(net.sample(500, seed=0), pd.DataFrame)

@@ -156,8 +156,8 @@ def _query_rows(model: Any, options: Namespace) -> Report:
     if answer is None:
         raise ModelError(f"This is {kind_of(model)}, which cannot answer for rows of data.")
     settings = chosen(options, "by", "unknown")
-    if (unsuited := "unknown" if in_time else "by") in settings:
-        raise ModelError(f"--{unsuited} is not for {kind_of(model)}.")
+    if "by" in settings and not in_time:
+        raise ModelError(f"--by is not for {kind_of(model)}.")
     [variable] = options.variables
     if _is_gaussian(model, variable):
         answer = model.predict

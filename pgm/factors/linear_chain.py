@@ -57,7 +57,7 @@ class Beliefs(NamedTuple):
     def followed_by(self, others: "Beliefs") -> "Beliefs":
         """Return these beliefs and then the `others`."""
         shifted = others._replace(which=others.which + len(self.roots))
-        return self._make(np.concatenate(pair) for pair in zip(self, shifted, strict=True))
+        return Beliefs(*(np.concatenate(pair) for pair in zip(self, shifted, strict=True)))
 
 
 @dataclass(frozen=True)

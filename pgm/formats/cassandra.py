@@ -12,7 +12,7 @@ from pgm.errors import FormatError, ModelError, repair
 from pgm.formats import limits
 from pgm.formats.source import Source, at_line, check_decoded, excerpt, within
 from pgm.formats.wildcards import ANY, Entries
-from pgm.nodes.cpt import ROUNDING
+from pgm.nodes.causes import ROUNDING
 from pgm.solvers.chains.classes import as_sparse, sources
 from pgm.templates.mdp import MDP
 from pgm.templates.mdps.network import _rewards_by_next_state

@@ -9,7 +9,8 @@ from pgm.arrays import Flags, Floats
 from pgm.errors import FormatError
 from pgm.formats.tables import Family
 from pgm.networks.bayes_net import BayesNet
-from pgm.nodes.cpt import CPT, EXACT, ROUNDING
+from pgm.nodes.causes import EXACT, ROUNDING
+from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
 
 _BELOW_ZERO = -1e-5

@@ -85,14 +85,14 @@ class Extrapolation(Generic[M]):
 
     def _coordinates(self, model: M) -> dict[tuple[int, str], Floats]:
         """Return the free parameters without their units. Any values of them make a model."""
-        found = {}
+        found: dict[tuple[int, str], Floats] = {}
         for family in self._families:
             node: Any = model.nodes[family.place]
             line = node._linear
             own, inputs = self._scales(family)
             parts = {"mean": line.intercepts / own.T, "coefficients": line.weights * inputs / own}
             if line.stds.all() and not line.is_flat.any():
-                roots = np.linalg.qr(line.root.mT, mode="r").mT / own
+                roots = np.asarray(np.linalg.qr(line.root.mT, mode="r")).mT / own
                 diagonal = roots.diagonal(axis1=1, axis2=2)[:, None]
                 parts["cov"] = np.where(np.eye(len(own)), np.log(abs(diagonal)), roots / diagonal)
             held = self._priors[family.place].held

@@ -282,3 +282,12 @@ def test_as_a_module_under_a_locale_that_is_not_utf_8():
         assert (done.returncode, done.stderr) == (0, b"")
     assert rb"Gr\xf6\xdfe" in done.stdout
     assert pgm.load("size.bif").variables == ("Größe", "B")
+
+
+def test_unknown_labels_can_be_ignored_over_time(tmp_path, capsys):
+    pgm.save(pgm.gallery.umbrella_world(), tmp_path / "world.json")
+    (tmp_path / "days.csv").write_text("Umbrella\nmaybe\n")
+    command = ["query", str(tmp_path / "world.json"), "Rain", "--data", str(tmp_path / "days.csv")]
+    assert main(command) == 2
+    assert main([*command, "--unknown", "ignore"]) == 0
+    assert capsys.readouterr().out.split()[-2:] == ["0.5", "0.5"]

@@ -106,7 +106,7 @@ def indicators(states: Codes, weights: Floats) -> Floats:
 def logistic_residuals(flags: Floats, basis: Floats, weights: Floats) -> Floats:
     """Return what a logistic regression leaves of each row of `flags`, unless it is never wrong."""
     left = flags - np.reshape([_chances(holds, basis, weights) for holds in flags], flags.shape)
-    return left[abs(left).max(axis=1) >= 0.5]
+    return np.asarray(left[abs(left).max(axis=1) >= 0.5])
 
 
 def _chances(holds: Floats, basis: Floats, weights: Floats) -> Floats:

@@ -24,7 +24,7 @@ class CommunicatingClass(tuple[Any, ...]):
     """The greatest common divisor of the lengths of its cycles; 0 if it has none."""
 
     @classmethod
-    def of(cls, states: Iterable[Any], closed: bool, period: int) -> Self:
+    def _of(cls, states: Iterable[Any], closed: bool, period: int) -> Self:
         """Return the class of `states`."""
         group = cls(states)
         group.closed, group.period = closed, period
@@ -43,7 +43,7 @@ class LabelledClasses:
         labels = [self._states[state] for state in found.state.tolist()]
         bounds = pairwise([0, *np.bincount(found.group).cumsum().tolist()])
         return [
-            CommunicatingClass.of(labels[first:last], closed, period)
+            CommunicatingClass._of(labels[first:last], closed, period)
             for (first, last), closed, period in zip(
                 bounds, found.closed.tolist(), found.periods.tolist(), strict=True
             )

@@ -12,7 +12,7 @@ from pgm.data.states import States
 from pgm.data.table import numbers
 from pgm.errors import ModelError, TooLargeError
 from pgm.memory import require
-from pgm.nodes.cpt import ROUNDING
+from pgm.nodes.causes import ROUNDING
 from pgm.nodes.cpt_forms import columns_in
 from pgm.solvers.bellman.process import Process, offsets
 from pgm.solvers.chains.classes import as_sparse

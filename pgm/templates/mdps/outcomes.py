@@ -12,7 +12,7 @@ from pgm.arrays import MISSING, Array, Flags, Floats, Ints
 from pgm.data.states import States
 from pgm.errors import ModelError
 from pgm.memory import require
-from pgm.nodes.cpt import EXACT, ROUNDING
+from pgm.nodes.causes import EXACT, ROUNDING
 from pgm.solvers.bellman.process import EPSILON, Process, compressed, offsets
 from pgm.solvers.chains.classes import as_sparse, sources
 from pgm.templates.end import END
