@@ -116,19 +116,13 @@ class SuffixChain:
 
     def chances(self, windows: Ints) -> Floats:
         """Return P(the last state of each window | the others)."""
-        nodes = self.nodes_of(windows[:, :-1])
-        states = windows[:, -1]
+        return self._chances(self.nodes_of(windows[:, :-1]), windows[:, -1])
+
+    def _chances(self, nodes: Ints, states: Ints) -> Floats:
         places, is_there = _find(self._moves, nodes * self._base + states)
         stayed = self._is_held[nodes] & (self._last[nodes] == states)
-        return np.asarray(
-            self._floors[nodes] + np.where(is_there, self._shares[places], 0) + stayed
-        )
-
-    def certain(self, history: Ints) -> Floats:
-        """Return the belief over the nodes that one `history` gives."""
-        belief = np.zeros(len(self._last))
-        belief[self.nodes_of(history[None])] = 1
-        return belief
+        shares = np.where(is_there, self._shares[places], 0)
+        return np.asarray(self._floors[nodes] + shares + stayed)
 
     def advance(self, belief: Floats) -> Floats:
         """Return the belief over the nodes, one step on."""
@@ -164,22 +158,33 @@ class SuffixChain:
 
         `logs` has the log weight of each state in each step, if any step is uncertain.
         """
-        belief = self.certain(history)
+        belief = np.zeros(len(self._last))
+        belief[self.nodes_of(history[None])] = 1
         total = 0.0
         for step, code in enumerate(codes):
-            belief = self.advance(belief)
-            if code != MISSING:
-                belief *= self._last == code
-            elif logs is not None and (peak := logs[step].max()) > -np.inf:
-                belief *= np.append(np.exp(logs[step] - peak), 0)[self._last]
+            weights = np.ones(self.size)
+            if code == MISSING and logs is not None:
+                if (peak := logs[step].max()) == -np.inf:
+                    return belief, -np.inf
+                weights = np.exp(logs[step] - peak)
                 total += peak
-            elif logs is not None:
-                belief[:] = 0
+            states = np.flatnonzero(weights > 0) if code == MISSING else np.array([code])
+            belief = self._weighed(belief, states, weights)
             if not (chance := belief.sum()):
                 return belief, -np.inf
             belief /= chance
             total += np.log(chance)
         return belief, total
+
+    def _weighed(self, belief: Floats, states: Ints, weights: Floats) -> Floats:
+        """Return the belief one step on, given that the next is one of `states`, by `weights`."""
+        nodes = np.flatnonzero(belief > 0)
+        if len(states) > 1 and len(nodes) * len(states) > len(belief):
+            return self.advance(belief) * np.append(weights, 0)[self._last]
+        sources = nodes.repeat(len(states))
+        states = np.tile(states, len(nodes))
+        chances = belief[sources] * self._chances(sources, states) * weights[states]
+        return np.bincount(self._after(sources, states, self._suffixes), chances, len(belief))
 
     def log_chances(self, steps: Ints, logs: Floats | None) -> Floats:
         """Return terms that add up, over each sequence of `windows`, to its log probability."""
