@@ -65,14 +65,15 @@ class Family:
 
     def with_inputs(self, model: Model, data: Data, cases: Rows) -> Floats:
         """Return the numeric parents and the variable side by side, for some `cases`."""
+        rows = np.arange(*cases.indices(data.count)) if isinstance(cases, slice) else cases
         columns = []
         for variable, lag in (*self.inputs, (self.variable, 0)):
             values = data.values.get(variable)
             if values is None:
                 node: Any = model.nodes[variable]
                 values = np.broadcast_to(np.nan, (data.count, len(node.components or [variable])))
-            columns.append(values[cases if not lag else np.r_[cases] - lag])
-        return np.column_stack(columns)
+            columns.append(values.take(rows - lag, axis=0, mode="clip").T)
+        return np.vstack(columns).T
 
 
 def families(model: Model) -> list[Family]:

@@ -376,8 +376,9 @@ class Gaussian(NumericNode[Moments]):
     def _expect(self, values: Floats, cases: Rows, shares: Floats) -> Any:
         values = values[cases]
         if self._inputs:
-            whole = ~np.isnan(values).any(axis=1)
-            values, shares = (each.compress(whole, axis=0) for each in (values, shares))
+            if np.isnan(values).any():
+                whole = ~np.isnan(values).any(axis=1)
+                values, shares = (each.compress(whole, axis=0) for each in (values, shares))
             return RootMoments.stacked([RootMoments.of_cases(values, each) for each in shares.T])
         if self.components is None:
             return self._of_numbers(values, np.zeros(len(values), np.int32), shares)
@@ -476,7 +477,7 @@ class Gaussian(NumericNode[Moments]):
         fitted = int(np.isfinite(self._linear.stds).all(axis=1).sum())
         spreads = width if self._covariance == "diagonal" else width * (width + 1) // 2
         matrices = min(fitted, 1) if self._covariance == "tied" else fitted
-        return fitted * width * (1 + inputs) + matrices * spreads
+        return int(fitted * width * (1 + inputs) + matrices * spreads)
 
     def _as_cases(self, weight: float, counted: Any) -> Any:
         line = self._linear

@@ -12,6 +12,10 @@ from pgm.arrays import MISSING, Codes, Floats
 from pgm.nodes.statistics import Moments, ratio
 from pgm.nodes.variances import ROUNDING, stds_of
 
+_FEW_CASES = 1000
+_WELL_CONDITIONED = 1e-4
+"""With no eigenvalue of the correlations under this, sums of products keep twelve digits."""
+
 
 @dataclass(frozen=True)
 class RootMoments:
@@ -42,7 +46,7 @@ class RootMoments:
         if roots is not None:
             spreads = (roots * scales[:, None, None]).swapaxes(0, 1).reshape(width, -1)
             gaps = np.hstack([gaps, spreads])
-        return cls(np.array([total]), (origin + shift)[None], triangular(gaps.T)[None])
+        return cls(np.array([total]), (origin + shift)[None], _root_of_products(gaps)[None])
 
     @classmethod
     def of_groups(
@@ -125,6 +129,18 @@ class RootMoments:
     def unit_roots(self) -> Floats:
         """The `roots` of the covariances; zero where a row has no cases."""
         return ratio(self.roots, np.sqrt(self.weights)[:, None, None], 0.0)
+
+
+def _root_of_products(gaps: Floats) -> Floats:
+    """Return `triangular(gaps.T)`, by the much quicker sums of products where those lose little."""
+    with np.errstate(all="ignore"):
+        products = gaps @ gaps.T
+        stds = np.sqrt(products.diagonal())
+    if gaps.shape[1] > _FEW_CASES and stds.min() > 1e-100 and stds.max() < 1e100:
+        correlations = products / np.outer(stds, stds)
+        if np.linalg.eigvalsh(correlations)[0] > _WELL_CONDITIONED:
+            return np.asarray(np.linalg.cholesky(correlations).T * stds)
+    return triangular(gaps.T)
 
 
 def triangular(matrices: Floats) -> Floats:

@@ -570,5 +570,5 @@ class MarkovChain(ChainModel):
         return pd.Series(values, index=self._history_index(levels), name=name, copy=False)
 
 
-class SparseChain(SparseHistories, MarkovChain):  # type: ignore[misc]
+class SparseChain(SparseHistories, MarkovChain):
     """What `MarkovChain.from_data` gives where a table of every history would not fit in memory."""

@@ -11,6 +11,7 @@ import pgm
 from pgm import CPT, HMM, Gaussian
 from pgm.inference.hmm import regimes
 from pgm.inference.kalman import regression
+from pgm.nodes import root_moments
 
 SHAPES = [(2, 0, 0), (1, 2, 0), (2, 1, 0), (2, 0, 2), (1, 1, 2), (1, 0, 0)]
 """Components, lags, and the entries of a vector."""
@@ -204,3 +205,15 @@ def test_components_that_interleave_are_grouped_by_time_and_sorted():
 def test_bad_options_are_refused(data, options, message):
     with pytest.raises(pgm.PGMError, match=message):
         HMM.from_data(data, 2, **options)
+
+
+@pytest.mark.parametrize("noise", [1, 0.02, 0.01, 1e-9])
+def test_sums_of_products_serve_only_where_they_keep_the_residual(noise, monkeypatch):
+    rng = np.random.default_rng(0)
+    parent = rng.normal(size=2000)
+    vectors = np.column_stack([parent, parent + noise * rng.normal(size=2000)])
+    expected = np.linalg.qr(vectors - vectors.mean(axis=0), mode="r")
+    if noise > 0.015:
+        monkeypatch.delattr(root_moments, "triangular")
+    found = root_moments.RootMoments.of_cases(vectors).roots[0]
+    assert_allclose(abs(found), abs(expected), rtol=1e-10 if noise > 1e-3 else 1e-6)

@@ -125,7 +125,7 @@ class Autoregression:
 def _merged(paths: _Paths) -> _Paths:
     """Return one path for each regime, with the mean and covariance of all that lead to it."""
     regimes, places = np.unique(paths.regimes, return_inverse=True)
-    weights = np.bincount(places, paths.weights)
+    weights = np.bincount(places, paths.weights).astype(np.float64)
     shares = (places == np.arange(len(regimes))[:, None]) * paths.weights / weights[:, None]
     means = shares @ paths.means
     gaps = paths.means - means[places]

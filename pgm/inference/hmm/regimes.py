@@ -254,8 +254,8 @@ class _Readings:
 
     def _by_parents(self, factor: int, shares: Floats) -> Floats:
         """Return `shares` with a column for each row of the table of `factor`."""
-        kept = [self.axes.index(parent) for parent in self.graph.scopes[factor]]
-        return np.asarray(np.einsum(shares, [0, 1, 2], [*kept, 2]).reshape(-1, shares.shape[2]).T)
+        kept = "".join("rc"[self.axes.index(parent)] for parent in self.graph.scopes[factor])
+        return np.asarray(np.einsum(f"rcn->{kept}n", shares).reshape(-1, shares.shape[2]).T)
 
 
 def _by_row(logs: Floats, rows: Rows) -> Floats:

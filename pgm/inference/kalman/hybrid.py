@@ -91,6 +91,9 @@ class Hybrid(Method):
             if not (series.count and any(switches_of(self.graph, v) for v in group)):
                 linear += group
                 continue
+            if self._is_regression(series, group):
+                sensors += group
+                continue
             needed = _needed(series, group, asked, rows)
             if (switch := self._hidden_switch(series, needed)) is None:
                 linear += group
@@ -99,6 +102,14 @@ class Hybrid(Method):
             else:
                 raise HiddenSwitchError(*switch, number)
         return Split(self, series, sorted(linear), sensors)
+
+    def _is_regression(self, series: Series, group: Sequence[int]) -> bool:
+        """Return whether all of a `group` was seen at every step, and some switch never was."""
+        sequences = series.sequences
+        switches = {parent for v in group for parent in self.graph.scopes[v]}
+        if sequences.past or switches <= sequences.seen.codes.keys():
+            return False
+        return not any(np.isnan(series.numbers(variable)).any() for variable in group)
 
     def _hidden_switch(
         self, series: Series, needed: Mapping[int, Flags], goes_on: bool = False
@@ -245,6 +256,9 @@ def _needed(
 def hidden_parent(series: Series, needed: Mapping[int, Flags]) -> int | None:
     """Return a variable that lacks a numeric parent in one of the rows where it is `needed`."""
     for variable, is_needed in needed.items():
+        parents = {parent for parent, _ in numeric_links(series.graph, variable)}
+        if not (series.sequences.past or any(np.isnan(series.known(v)).any() for v in parents)):
+            continue
         for factor, rows in series.served(variable):
             if np.isnan(series.inputs(factor, rows[is_needed[rows]])).any():
                 return variable

@@ -37,9 +37,8 @@ class Series:
     def served(self, variable: int) -> Iterator[tuple[int, Ints]]:
         """Yield each factor of `variable` that serves some rows, and those rows."""
         factors = [phase[variable] for phase in self.graph.phases]
-        by_row = np.array(factors)[self.phases]
         for factor in dict.fromkeys(factors):
-            if len(rows := np.flatnonzero(by_row == factor)):
+            if len(rows := np.flatnonzero(np.equal(factors, factor).take(self.phases))):
                 yield factor, rows
 
     def width(self, variable: int) -> int:
@@ -83,13 +82,13 @@ class Series:
         if self.sequences.past and lag:
             column = np.concatenate([self.sequences.past[variable], column])
             rows = rows + len(self.sequences.past[variable])
-        return np.asarray(column[rows - lag])
+        return column.take(rows - lag, axis=0)
 
     def inputs(self, factor: int, rows: Ints) -> Floats:
         """Return the values of a factor's numeric parents in some `rows`, end to end."""
         links = self.graph.numeric_parents.get(factor, ())
         columns = [self._lagged(parent, self.known(parent), rows, lag) for parent, lag in links]
-        return np.concatenate([np.zeros((len(rows), 0)), *columns], axis=1)
+        return np.vstack([np.zeros((0, len(rows))), *map(np.transpose, columns)]).T
 
     def switches(self, variable: int) -> Ints:
         """Return the row of its factor that `variable` has at each step, or `MISSING`."""

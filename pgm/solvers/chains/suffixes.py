@@ -44,13 +44,13 @@ class SuffixChain:
             histories * self._base + windows[:, -1], return_index=True, return_inverse=True
         )
         self.windows = windows[firsts]
-        self.counts = np.bincount(places, counts).astype(np.float64)
+        self.counts = _sums(places, counts, len(keys))
         """These two have each move that occurred once, in order."""
         self._moves = keys
         self._sources = keys // self._base
         self._last = np.append(size, self._keys % self._base)
         self._is_held = np.append(stays, False)[self._last]
-        totals = np.bincount(self._sources, self.counts, len(self._last))
+        totals = _sums(self._sources, self.counts, len(self._last))
         added = np.zeros(len(totals))
         added[self._sources] = pseudocounts[(self.windows[:, :-1] < size).sum(axis=1)]
         added[totals == 0] = 1
@@ -127,13 +127,13 @@ class SuffixChain:
     def advance(self, belief: Floats) -> Floats:
         """Return the belief over the nodes, one step on."""
         count = len(belief)
-        moved = np.bincount(self._targets, belief[self._sources] * self._shares, count)
+        moved = _sums(self._targets, belief[self._sources] * self._shares, count)
         if len(held := np.flatnonzero(belief * self._is_held)):
             stayed = self._after(held, self._last[held], self._suffixes)
-            moved += np.bincount(stayed, belief[held], count)
+            moved += _sums(stayed, belief[held], count)
         if (even := belief * self._floors).any():
             # Counting the contributions tells a true zero from what a subtraction leaves.
-            is_reached = self._spread(1.0 * (even > 0)) > 0
+            is_reached = self._spread(np.sign(even)) > 0
             moved += np.where(is_reached, self._spread(even).clip(np.finfo(float).tiny), 0)
         return moved
 
@@ -142,16 +142,16 @@ class SuffixChain:
         count = len(masses)
         ending = masses.copy()
         for level in reversed(self._levels):
-            ending += np.bincount(self._suffixes[level], ending[level], count)
+            ending += _sums(self._suffixes[level], ending[level], count)
         ending[_ROOT] = masses.sum()
         arriving = np.where(self._last < self.size, ending[self._parents], 0)
-        longer = np.bincount(self._suffixes, arriving, count)
+        longer = _sums(self._suffixes, arriving, count)
         longer[_ROOT] = 0
         return np.asarray(arriving - longer)
 
     def marginal(self, belief: Floats) -> Floats:
         """Return the distribution of the latest state."""
-        return np.bincount(self._last, belief, self._base)[:-1].astype(np.float64)
+        return _sums(self._last, belief, self._base)[:-1]
 
     def follow(self, history: Ints, codes: Ints, logs: Floats | None) -> tuple[Floats, float]:
         """Return the belief after some steps that follow a known `history`, and their log chance.
@@ -180,11 +180,11 @@ class SuffixChain:
         """Return the belief one step on, given that the next is one of `states`, by `weights`."""
         nodes = np.flatnonzero(belief > 0)
         if len(states) > 1 and len(nodes) * len(states) > len(belief):
-            return self.advance(belief) * np.append(weights, 0)[self._last]
+            return np.asarray(self.advance(belief) * np.append(weights, 0)[self._last])
         sources = nodes.repeat(len(states))
         states = np.tile(states, len(nodes))
         chances = belief[sources] * self._chances(sources, states) * weights[states]
-        return np.bincount(self._after(sources, states, self._suffixes), chances, len(belief))
+        return _sums(self._after(sources, states, self._suffixes), chances, len(belief))
 
     def log_chances(self, steps: Ints, logs: Floats | None) -> Floats:
         """Return terms that add up, over each sequence of `windows`, to its log probability."""
@@ -194,7 +194,7 @@ class SuffixChain:
         for run in open_runs(steps):
             is_told = steps[run, -1] != MISSING if logs is None else logs[run].any(axis=1)
             # Holes at the end of a sequence say nothing.
-            rows = slice(run.start, run.start + len(np.trim_zeros(is_told, "b")))
+            rows = slice(run.start, run.start + np.flatnonzero(is_told).max(initial=-1) + 1)
             own = None if logs is None else logs[rows]
             terms[run.start] = self.follow(steps[run.start, :-1], steps[rows, -1], own)[1]
         return terms
@@ -233,6 +233,10 @@ def open_runs(steps: Ints) -> list[slice]:
     starts = np.flatnonzero(~is_open & (steps[:, -1] == MISSING))
     closed = np.append(np.flatnonzero(~is_open), len(steps))
     return list(map(slice, starts.tolist(), closed[closed.searchsorted(starts, "right")].tolist()))
+
+
+def _sums(groups: Ints, amounts: Floats, count: int) -> Floats:
+    return np.asarray(np.bincount(groups, amounts, count), np.float64)
 
 
 def _find(keys: Ints, wanted: Ints) -> tuple[Ints, Flags]:

@@ -50,13 +50,13 @@ class SparseHistories(ChainModel):
             "order or merge rare states."
         )
 
-    nodes = _roles = _initial = _places = property(_every_history)  # type: ignore[assignment]
+    nodes = _roles = _initial = _places = property(_every_history)
 
     def _scene(self, options: object) -> NoReturn:
         self._every_history()
 
     @property
-    def hidden(self) -> tuple[Name, ...]:  # type: ignore[override]
+    def hidden(self) -> tuple[Name, ...]:
         """Nothing: every step was seen."""
         return ()
 
@@ -68,7 +68,7 @@ class SparseHistories(ChainModel):
     @property
     def order(self) -> int:
         """The number of earlier states that the next depends on."""
-        return self._chain.order
+        return int(self._chain.order)
 
     @property
     def n_parameters(self) -> int:
