@@ -100,7 +100,7 @@ def raised_covs(covs: Floats, floors: Floats) -> tuple[Floats, Flags]:
     """Return `covs` with, in every direction, the spread of the `floors`; and which lacked it."""
     if covs.shape[1] == 1:
         return np.maximum(covs, _outer(floors)), (stds_of(covs) < floors)[:, 0]
-    floored = floors.any(axis=1)
+    floored = np.asarray(floors.any(axis=1))
     raised = covs.copy()
     scales = np.maximum(stds_of(covs), floors)[floored]
     units = _outer(scales)

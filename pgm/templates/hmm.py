@@ -155,6 +155,7 @@ class HMM(ChainModel):
     def _check(self) -> None:
         super()._check()
         shaped = not self.static and all(map(self._is_in_shape, self._roles))
+        shaped &= len(set(self._components.values())) == len(self._components)
         if not (shaped and self._readings and all(node.is_chance for node in self.nodes)):
             raise ModelError(
                 f"In an HMM, {self.name} depends on {self.name}[t-1] alone, and each sensor on "
@@ -176,11 +177,16 @@ class HMM(ChainModel):
 
     @cached_property
     def _components(self) -> dict[int, int]:
-        """The variable that picks the component of each sensor that is a mixture."""
+        """The variable that picks the component of each sensor that is a mixture.
+
+        Its name says so, since a sensor that had been given a child would have the same arcs.
+        """
         return {
             variable: self.names.position(name)
             for variable, node in enumerate(self.nodes[: len(self.names)])
-            if node.domain is None and (name := component_of(node.name)) in node._discrete_parents
+            if node.domain is None
+            for name in node._discrete_parents[1:]
+            if str(name).endswith(component_of(""))
         }
 
     @property

@@ -187,6 +187,7 @@ def test_components_that_interleave_are_grouped_by_time_and_sorted():
     values = truth.sample(3000, seed=0)["Y"]
     hmm = HMM.from_data(values, 3, components=2, restarts=1)
     assert_allclose(hmm.sensor.mean, truth.sensor.mean, atol=0.2)
+    assert hmm.rename({"Y": "Z"}).log_likelihood(values.tolist()) == hmm.log_likelihood(values)
     assert_allclose(hmm.cpt("Y component"), truth.cpt("Y component"), atol=0.06)
     assert hmm.log_likelihood(values) == pytest.approx(hmm.training.log_likelihood)
 
