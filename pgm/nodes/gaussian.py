@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -329,7 +329,8 @@ class Gaussian(NumericNode[Moments]):
         # A subclass may have a density of its own.
         if type(self) is not Gaussian or self.components is not None or not self._is_leaf_like:
             return super()._likelihood(values)
-        return Densities(values, normal_curves(self._means, self.tables["std"].values))
+        curves = normal_curves(self._means, self.tables["std"].values)
+        return cast("Callable[[Rows], Floats]", Densities(values, curves))
 
     def _slopes(self, seen: Flags) -> Floats:
         """Return the regression of all entries on those `seen`, shape (rows, seen, entries)."""
