@@ -9,7 +9,7 @@ import pgm
 from tests.benchmarks.harness import Result, clock, race, row
 
 
-@row("stationary", "Stationary distribution, building the chain included", mean=3, worst=1)
+@row("stationary", "Stationary distribution, building the chain included", mean=4, worst=1.5)
 def stationary(options):
     import quantecon
 
@@ -74,7 +74,7 @@ def inputs(form, pages, origins, ends):
     return graph, lambda: ranked(graph.edges)
 
 
-@row("pagerank", "PageRank to 1e-10 in total", mean=2, worst=1)
+@row("pagerank", "PageRank to 1e-10 in total", mean=4, worst=1.5)
 def pagerank(options):
     for kind, count in [
         ("social", 10**5),

@@ -103,7 +103,7 @@ MDPS = {
 }
 
 
-@row("mdp", "MDP to 1e-6", mean=3, worst=1)
+@row("mdp", "MDP to 1e-6", mean=3, worst=1.5)
 def mdps(options):
     for name, (build, discounts, depths) in MDPS.items():
         for discount in discounts:
@@ -206,7 +206,7 @@ def copy_without_plan(net):
     return model
 
 
-@row("decisions", "Decision network", mean=2, worst=1)
+@row("decisions", "Decision network", mean=3, worst=1.5)
 def solved_again(options):
     return decision_networks(options, fresh=False)
 

@@ -207,7 +207,7 @@ def features(kind, classes, rng, count=500_000):
     return counts, labels, peer()
 
 
-@row("naive-bayes", "Naive Bayes, fit and predict", mean=3, worst=2)
+@row("naive-bayes", "Naive Bayes, fit and predict", mean=5, worst=2)
 def naive_bayes(options):
     def case(kind, classes):
         rows, labels, peer = features(kind, classes, np.random.default_rng(classes))

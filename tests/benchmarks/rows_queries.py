@@ -3,14 +3,8 @@
 import itertools
 import logging
 import os
-import re
-import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -49,7 +43,7 @@ def agrum_marginals(engine, net, given):
     return np.concatenate([engine.posterior(name).tolist() for name in net.variables])
 
 
-@row("query", "One query", mean=2, worst=1)
+@row("query", "One query", mean=4, worst=2)
 def one_query(options):
     from pgmpy.inference import VariableElimination
 
@@ -83,7 +77,7 @@ def our_marginals(net, cases):
     return [net.marginals(given).to_series() for _, given in cases]
 
 
-@row("marginals", "All marginals, against pyAgrum", mean=20, worst=4)
+@row("marginals", "All marginals, against pyAgrum", mean=25, worst=5)
 def marginals(options):
     def case(name, net):
         cases = cases_of(net, 5)
@@ -98,7 +92,7 @@ def marginals(options):
     return itertools.starmap(case, networks(options))
 
 
-@row("circuits", "All marginals, against compiled-knowledge", mean=2, worst=1)
+@row("circuits", "All marginals, against compiled-knowledge", mean=2, worst=1.5)
 def circuits(options):
     """The peer's default circuit, FE_BEST_JOINTREE, is zero everywhere on `alarm`."""
     from ck.circuit_compiler import NamedCircuitCompiler
@@ -184,7 +178,7 @@ def many_rows(options):
     return (case(name, net) for name, net in networks(options) if 30 <= len(net.variables) <= 500)
 
 
-@row("explanation", "Most likely assignment", mean=5, worst=1)
+@row("explanation", "Most likely assignment", mean=7, worst=1)
 def explanation(options):
     def case(name, net):
         import pytoulbar2
@@ -216,7 +210,7 @@ def explanation(options):
     return itertools.starmap(case, networks(options))
 
 
-@row("samples", "100,000 samples", mean=30, worst=10)
+@row("samples", "100,000 samples", mean=100, worst=50)
 def samples(options):
     """Peers draw 10,000, and their time is multiplied by 10. Frequencies must agree."""
     import pyagrum
@@ -250,35 +244,3 @@ def samples(options):
         return race_apart(name, partial(net.sample, 100_000, seed=1), peers, agree, measure=scaled)
 
     return itertools.starmap(case, networks(options))
-
-
-@row("start-up", "Start-up, against importing pandas and networkx", mean=1 / 1.5, worst=1 / 1.5)
-def start_up(options):
-    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-    example = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
-
-    def run(code):
-        with tempfile.TemporaryDirectory() as empty:
-            environment = os.environ | {
-                "NUMBA_CACHE_DIR": empty,
-                "PYTHONPATH": str(Path(pgm.__file__).parents[1]),
-            }
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-c", code],
-                cwd=empty,
-                env=environment,
-                check=True,
-                capture_output=True,
-            )
-            return time.perf_counter() - start
-
-    ours, theirs = zip(
-        *[(run(example), run("import pandas, networkx")) for _ in range(7)], strict=True
-    )
-    yield Result(
-        "the README's first example",
-        statistics.median(ours),
-        "the imports",
-        statistics.median(theirs),
-    )

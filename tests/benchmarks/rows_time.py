@@ -111,7 +111,7 @@ hmm_row(
 )
 
 
-@row("sparse-hmm", "Sparse HMM", mean=100, worst=100)
+@row("sparse-hmm", "Sparse HMM", mean=200, worst=100)
 def sparse_hmm(options):
     from hmmlearn import hmm
 
@@ -153,7 +153,7 @@ def coupled(count):
     ), names
 
 
-@row("dynamic", "Dynamic net smoothing", mean=20, worst=5)
+@row("dynamic", "Dynamic net smoothing", mean=200, worst=100)
 def dynamic(options):
     """pyAgrum works on the unrolled network, where P(evidence) must not underflow: 100 steps.
 
