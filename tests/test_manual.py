@@ -14,6 +14,10 @@ from tests.formats.samples import every_kind
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SAMPLES = {name: getattr(pgm.gallery, name) for name in pgm.gallery.__all__ if name.islower()}
+SAMPLES["state_space"] = lambda: pgm.StateSpace(1, 1, 1, 1)
+SAMPLES["markov_network"] = lambda: pgm.MarkovNetwork([pgm.gallery.burglary().factor("Alarm")])
+SAMPLES["dag"] = lambda: pgm.DAG("A -> B")
 SNIPPET = re.compile(
     r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE
 )
@@ -88,3 +92,12 @@ def test_a_small_network_waits_for_no_heavy_import(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("PYTHONUTF8", "1")
     subprocess.run([sys.executable, "-c", f"{code}\n{check}"], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_nothing_is_public_that_the_reference_does_not_name(name):
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    model = SAMPLES[name]()
+    for each in (model, *getattr(model, "nodes", ())):
+        public = {attribute for attribute in dir(each) if not attribute.startswith("_")}
+        assert public - set(re.findall(r"`\.?(\w+)", page)) - {"add_scores", "log_density"} == set()
