@@ -74,7 +74,7 @@ def _variable(model: Any, name: Any) -> dict[str, Any]:
     if isinstance(model, MarkovNetwork):
         return {"name": name, "states": model.states(name)}
     node = model.node(name)
-    states = tuple(node.domain or ())
+    states = tuple(node._domain or ())
     return {"name": name, "type": type(node).__name__, "parents": node.parents, "states": states}
 
 

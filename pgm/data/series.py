@@ -19,13 +19,13 @@ class Timeline(Protocol):
     """A model with steps in time, whose `static` variables come first."""
 
     @property
-    def names(self) -> Variables: ...
+    def _names(self) -> Variables: ...
 
     @property
     def static(self) -> tuple[Name, ...]: ...
 
     @property
-    def observables(self) -> Sequence[Any]: ...
+    def _observables(self) -> Sequence[Any]: ...
 
 
 def counted_once(name: Name, values: Floats, sequences: Ints) -> Floats:
@@ -50,7 +50,7 @@ class SeriesData(Data):
         grouping: Grouping,
         unknown: str = "raise",
     ) -> None:
-        super().__init__(index, columns, model.observables, unknown)
+        super().__init__(index, columns, model._observables, unknown)
         self.grouping = grouping
         if grouping.order is not None:
             self.rearrange(grouping.order)

@@ -23,11 +23,11 @@ _BYTES_PER_CELL = 40
 def reader_of(model: Timeline, bare: int | None, hidden: Collection[int]) -> SequenceReader:
     """Return the reader of sequences for `model`, in which values with no name are of `bare`."""
     if bare is None:
-        return SequenceReader(None, False, None, model.names, hidden)
-    observable = model.observables[bare]
+        return SequenceReader(None, False, None, model._names, hidden)
+    observable = model._observables[bare]
     states = observable if isinstance(observable, States) else None
     is_vector = components_of(observable) is not None
-    return SequenceReader(model.names.names[bare], is_vector, states, model.names, hidden)
+    return SequenceReader(model._names.names[bare], is_vector, states, model._names, hidden)
 
 
 def read_series(
@@ -62,9 +62,9 @@ def _from_table(
 ) -> SeriesData:
     labels = by_labels(frame, by)
     grouping = Grouping.by(frame, labels)
-    columns = find_columns(frame, model.names, model.observables, labels, without=ignored)
+    columns = find_columns(frame, model._names, model._observables, labels, without=ignored)
     columns = _one_owner(model, columns, bare)
-    named = [label for label in labels_of(frame) if model.names.find(label) is not None]
+    named = [label for label in labels_of(frame) if model._names.find(label) is not None]
     if named and not columns:
         raise EvidenceError(
             f"The only column is for {named[0]!r}, which is hidden. If it holds readings, name it "
@@ -87,7 +87,7 @@ def _one_owner(model: Timeline, columns: dict[int, Any], bare: int | None) -> di
         elif owners[shared[0]] == bare:
             del kept[variable]
         else:
-            first, second = (model.names.names[each] for each in (owners[shared[0]], variable))
+            first, second = (model._names.names[each] for each in (owners[shared[0]], variable))
             raise EvidenceError(
                 f"The entries {listing(shared)} belong to both {first} and {second}. Say whose "
                 f"the columns are, as in {{{second!r}: list(table.to_numpy())}}."
@@ -104,7 +104,7 @@ def columns_of_cells(
         raise EvidenceError(f"The evidence names one step twice: {listing(list(cells))}.")
     steps = max((step + 1 for _, step in placed), default=0)
     require(
-        _BYTES_PER_CELL * steps * len(model.names),
+        _BYTES_PER_CELL * steps * len(model._names),
         f"Evidence at step {steps - 1:,}",
         "Start nearer to it.",
     )
@@ -117,10 +117,10 @@ def columns_of_cells(
 def _place_of(model: Timeline, key: Any, bare: int | None) -> tuple[int, int]:
     """Return the variable and step that a name, or for the `bare` variable a number, stands for."""
     if stepped := split_step(key):
-        return model.names.position(stepped[0]), stepped[1]
+        return model._names.position(stepped[0]), stepped[1]
     if bare is not None and not isinstance(key, str):
         return bare, count_of("A step of the evidence", key)
-    if (variable := model.names.position(key)) >= len(model.static):
+    if (variable := model._names.position(key)) >= len(model.static):
         raise EvidenceError(
             f"Say at which step {key} was observed: give a list with a dict for each step, or "
             f"name the step, as in {{'{key}[0]': state}}."

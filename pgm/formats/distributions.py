@@ -54,11 +54,11 @@ def check_unreachable(nodes: Sequence[Node], empty: Sequence[tuple[Family, Flags
     In `nodes` those rows are uniform. That cannot hide a fault, because nothing is changed above
     the first row that can be reached.
     """
-    domains = {node.name: node.domain for node in nodes if node.domain is not None}
+    domains = {node.name: node._domain for node in nodes if node._domain is not None}
     possible = []
     for node in nodes:
-        if node.domain is not None:
-            family = Family.of(str(node.name), node.domain, [domains[p] for p in node.parents])
+        if node._domain is not None:
+            family = Family.of(str(node.name), node._domain, [domains[p] for p in node.parents])
             # Only what is possible matters, and a tiny chance must not underflow to none.
             support = node.values > 0 if isinstance(node, CPT) else True
             weights = np.broadcast_to(support, (family.rows, family.width)).astype(np.float64)

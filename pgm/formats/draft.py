@@ -81,8 +81,8 @@ class Draft:
         tables = [node for node in nodes if isinstance(node, CPT)]
         model: BayesNet | DecisionNetwork
         if len(tables) == len(nodes):
-            model = BayesNet.from_bound(tables)
-        elif all(node.is_chance for node in nodes):
+            model = BayesNet._from_bound(tables)
+        elif all(node._is_chance for node in nodes):
             model = BayesNet(nodes)
         else:
             model = DecisionNetwork(nodes, memory)

@@ -44,7 +44,7 @@ def static_nodes(model: object, decisions: bool) -> Sequence[Node]:
     if not isinstance(model, Network):
         raise FormatError(f"It cannot hold this kind of model, {type(model).__name__}.")
     for node in model.nodes:
-        if not (decisions or node.is_chance):
+        if not (decisions or node._is_chance):
             raise _unsupported(node)
     return model.nodes
 
@@ -82,7 +82,7 @@ def plain_nodes(nodes: Sequence[Node], numbers: bool = False) -> list[PlainNode]
         PlainNode(
             name,
             "continuous" if isinstance(node, Gaussian) else node._role,
-            _texts(node.domain or (), f"states of {name}"),
+            _texts(node._domain or (), f"states of {name}"),
             list(map(str, node.parents)),
             table,
         )

@@ -26,4 +26,4 @@ def as_noted(model: M, content: bytes) -> M:
     if not (isinstance(model, Network) and _WORD in content and (note := _NOTE.search(content))):
         return model
     names = map(unquote, note[1].decode().split())
-    return model._with_hidden(name for name in names if model.names.find(name) is not None)
+    return model._with_hidden(name for name in names if model._names.find(name) is not None)

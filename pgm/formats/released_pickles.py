@@ -74,7 +74,7 @@ def _dynamics(fields: dict[str, Any]) -> Dynamics:
 def _noisy_or(name: Any, chances: list[Any], leak: float, domains: Sequence[States]) -> Floats:
     """Return the table of a noisy-OR node that was not yet in a network."""
     causes = dict(zip([domain.name for domain in domains], chances, strict=True))
-    return cpt.CPT.noisy_or(name, causes, leak).bound(domains).values  # type: ignore[no-any-return]
+    return cpt.CPT.noisy_or(name, causes, leak)._bound(domains).values  # type: ignore[no-any-return]
 
 
 def provide_modules() -> None:

@@ -38,7 +38,7 @@ class Family:
 
     def cpt(self, table: Floats, checked: bool = False) -> CPT:
         """Return the chance node with this `table`, whose rows may have been `checked` already."""
-        return CPT.from_rows(cast(States, self.domain), self.parents, table, checked=checked)
+        return CPT._from_rows(cast(States, self.domain), self.parents, table, checked=checked)
 
     def where(self, row: int) -> str:
         """Return a phrase such as " for Load = heavy" that names a row."""

@@ -114,11 +114,11 @@ def _bayes_net(
         return None
     if rows := as_distributions([table.reshape(-1, table.shape[-1]) for table in tables]):
         nodes = [
-            CPT.from_rows(domains[child], [domains[p] for p in parents], values, checked=True)
+            CPT._from_rows(domains[child], [domains[p] for p in parents], values, checked=True)
             for (*parents, child), values in zip(scopes, rows, strict=True)
         ]
         with suppress(ModelError):
-            return BayesNet.from_bound(sorted(nodes, key=lambda node: node.name))
+            return BayesNet._from_bound(sorted(nodes, key=lambda node: node.name))
     return None
 
 
@@ -163,7 +163,7 @@ def write(model: object) -> str:
     """Return the text of a UAI file, in which variables and states keep only their order."""
     if isinstance(model, MarkovNetwork):
         kind = "MARKOV"
-        sizes = {domain.name: len(domain) for domain in model.domains}
+        sizes = {domain.name: len(domain) for domain in model._domain_list}
         scopes = [factor.variables for factor in model.factors]
         tables = [np.atleast_1d(factor.values) for factor in model.factors]
         limits.check_numbers(sum(table.size for table in tables), "the last factor")

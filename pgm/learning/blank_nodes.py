@@ -63,7 +63,7 @@ def blank_table(domain: States, parents: Sequence[States]) -> CPT:
     given = f", given {listing([parent.name for parent in parents])}," if parents else ""
     advice = "Use fewer parents or fewer states; a column of identifiers is no variable."
     require(40 * prod(shape), f"The table of {domain.name}{given}", advice)
-    return CPT.from_rows(domain, parents, np.full(shape, 1 / len(domain)), checked=True)
+    return CPT._from_rows(domain, parents, np.full(shape, 1 / len(domain)), checked=True)
 
 
 def blank_numeric(

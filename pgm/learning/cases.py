@@ -115,12 +115,14 @@ class Cases:
             assert isinstance(data, SeriesData)
             totals = model._log_totals(data)
         elif not model._linked.isdisjoint(data.values):
-            totals, _ = model._posteriors(data, data.observations(model.observables))
+            totals, _ = model._posteriors(data, data.observations(model._observables))
         elif self._batch is not None:
-            seen = data.observations(model.observables)
-            return Tally(log_likelihood=self._batch.log_total(model.engine_model, seen, weights))
+            seen = data.observations(model._observables)
+            return Tally(log_likelihood=self._batch.log_total(model._engine_model, seen, weights))
         else:
-            totals, _ = Batch(model.engine_model, data.observations(model.observables)).posteriors()
+            totals, _ = Batch(
+                model._engine_model, data.observations(model._observables)
+            ).posteriors()
         return Tally(log_likelihood=float(np.sum(totals if weights is None else totals * weights)))
 
     @cached_property
@@ -147,7 +149,7 @@ class Cases:
                 if isinstance(found, Expectations) and found.log_totals.min() == -np.inf:
                     totals = np.zeros(data.count)
                     totals[found.rows] = found.log_totals
-                    model.require_possible(data, totals)
+                    model._require_possible(data, totals)
                 yield found
         except UndeterminedError as error:
             raise EvidenceError(
@@ -163,9 +165,9 @@ class Cases:
     ) -> Iterator[Expectations | Tally]:
         if not model._linked.isdisjoint(data.values):
             return linked_expectations(model, data, weights)
-        seen = data.observations(model.observables)
-        self._batch = self._batch or Batch(model.engine_model, seen, expecting=True)
-        return self._batch.expectations(model.engine_model, seen, weights)
+        seen = data.observations(model._observables)
+        self._batch = self._batch or Batch(model._engine_model, seen, expecting=True)
+        return self._batch.expectations(model._engine_model, seen, weights)
 
 
 def distinct_rows(columns: Sequence[Codes], count: int) -> tuple[Ints, Ints]:

@@ -65,9 +65,9 @@ def count_states(cases: Cases, model: Model) -> Tally:
     """Return, for each discrete variable, the weight of the rows with none and with each state."""
     found = {}
     for variable, node in enumerate(model.nodes[: len(model.variables)]):
-        if node.domain is not None:
+        if node._domain is not None:
             codes = cases.data.codes.get(variable, np.full(cases.data.count, MISSING, np.int32))
-            found[variable] = count([codes - MISSING], [len(node.domain) + 1], cases.weights)
+            found[variable] = count([codes - MISSING], [len(node._domain) + 1], cases.weights)
     return Tally(found, rows=cases.data.count, weight=cases.weight)
 
 
@@ -95,7 +95,7 @@ def informed_rows(cases: Cases, model: Model) -> Tally:
     bearing = _bearing(data, model, members)
     found = {}
     for family in members:
-        if nodes[family.place].domain is None:
+        if nodes[family.place]._domain is None:
             continue
         own = bearing[family.variable]
         informed = np.full(family.sizes, own.any() if family.is_static else own.all())

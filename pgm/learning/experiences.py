@@ -41,7 +41,7 @@ def reopened(model: M, estimator: Estimator, counted: Tally) -> M:
     room = {}
     for place in estimator.earlier_statistics:
         node = model.nodes[place]
-        if node.domain is not None and not is_sparse(table := node.tables["probability"].values):
+        if node._domain is not None and not is_sparse(table := node.tables["probability"].values):
             allowed = (table > 0) | estimator.earlier[place].was_blank
             room[place] = Counts(allowed / table.shape[1])
     return estimator.update(model, Tally(added(counted.statistics, room)))

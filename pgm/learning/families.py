@@ -78,7 +78,7 @@ class Family:
 
 def families(model: Model) -> list[Family]:
     """Return the family of each node of a static or dynamic network."""
-    sizes = [len(node.domain or ()) for node in model.nodes]
+    sizes = [len(node._domain or ()) for node in model.nodes]
 
     def family(place: int, variable: int, parents: Sequence[Link], is_static: bool) -> Family:
         count = len(parents) - len(model.nodes[place]._inputs)

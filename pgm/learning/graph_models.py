@@ -73,7 +73,7 @@ def model_of_graph(
 
     nodes = [node(name, list(parents[name])) for name in names]
     initial = [
-        (early := node(name, known)).renamed(at_step(name, step), early.parents)
+        (early := node(name, known))._renamed(at_step(name, step), early.parents)
         for step in range(order)
         for name in names
         if (known := [p for p, (_, lag) in parents[name].items() if lag <= step])

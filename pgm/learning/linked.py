@@ -21,7 +21,7 @@ def linked_expectations(
     """Yield what each group of rows expects: of tables and leaves, and then of linked numbers."""
     nodes: Any = model.nodes
     bearing = _bearing(model, data)
-    for group in model._groups(data, data.observations(model.observables), with_total=True):
+    for group in model._groups(data, data.observations(model._observables), with_total=True):
         times = np.ones(len(group.rows)) if weights is None else weights[group.rows]
         for found in Batch(*group.discrete, expecting=True).expectations(*group.discrete, times):
             leaves = {v: shares for v, shares in found.parents.items() if v < len(nodes)}

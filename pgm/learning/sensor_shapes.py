@@ -67,13 +67,13 @@ class SensorShape:
                 parents.append(component_of(node.name))
                 components.append(self._component(parents[-1], chain, taken))
             sensors[place] = self._sensor(node, parents)
-            firsts += [node.renamed(at_step(node.name, step), ()) for step in range(self.lags)]
+            firsts += [node._renamed(at_step(node.name, step), ()) for step in range(self.lags)]
         return [chain, *sensors, *components, start, *firsts]
 
     def _component(self, name: Name, chain: Any, taken: Sequence[Name]) -> Node:
         if name in taken:
             raise ModelError(f"{name!r} will pick the components. Drop or rename that column.")
-        return blank_table(States(name, range(self.components)), [chain.domain])
+        return blank_table(States(name, range(self.components)), [chain._domain])
 
     def _sensor(self, plain: Gaussian, parents: list[Name]) -> Gaussian:
         width = len(plain.components or ())
@@ -103,7 +103,7 @@ def first_readings(model: DynamicBayesNet) -> list[Name]:
 
     They keep the mean and spread of their whole column, since one sequence is one case of each.
     """
-    return [node.name for node in model.nodes[len(model.names) :] if node.domain is None]
+    return [node.name for node in model.nodes[len(model._names) :] if node._domain is None]
 
 
 def require_unbroken(model: DynamicBayesNet, source: Source) -> None:
@@ -128,7 +128,7 @@ def _regressed(cases: Cases, model: Model) -> Tally:
         for row in rows[earlier[rows] > earlier[rows - lags]][:1].tolist():
             raise EvidenceError(
                 f"With lags={lags}, {model.variables[variable]} at "
-                f"{data.step(row, model.observables)} depends on a reading that is missing. Cut "
+                f"{data.step(row, model._observables)} depends on a reading that is missing. Cut "
                 "the data at its gaps, into a list of sequences or with by=, or fill them in."
             )
         found[variable] = len(rows)

@@ -74,7 +74,7 @@ def surveyed(
             frame[survey.columns[name].name] = survey.domains[name].decode(codes)
         return Cases.read(model, frame, by)
     columns = {**survey.columns, **(vectors or {})}
-    numbers = {v: columns[name] for v, name in enumerate(model.names) if name not in survey.codes}
-    data = Data(survey.data.index, numbers, model.observables)
-    data.codes = {model.names.position(name): codes for name, codes in survey.codes.items()}
+    numbers = {v: columns[name] for v, name in enumerate(model._names) if name not in survey.codes}
+    data = Data(survey.data.index, numbers, model._observables)
+    data.codes = {model._names.position(name): codes for name, codes in survey.codes.items()}
     return Cases(data, split_weights(survey.data)[1])

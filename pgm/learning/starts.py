@@ -51,7 +51,7 @@ def pooled(model: M, counted: Tally, estimator: Estimator) -> M:
     is_exact = counted.exact
     for place, statistics in added(counted.statistics, estimator.earlier_statistics).items():
         was_blank = place in estimator.priors and estimator.earlier[place].was_blank
-        is_pooled = was_blank and nodes[place].domain is None
+        is_pooled = was_blank and nodes[place]._domain is None
         if is_pooled and (is_exact or not _has_few_cases(nodes[place], statistics)):
             whole = statistics.pooled(statistics.weights.sum())
             prior = Prior(estimator.priors[place].pseudocount, whole)
@@ -68,7 +68,7 @@ def smoothed(model: M, counted: Tally) -> M:
     for place, statistics in counted.statistics.items():
         if _has_few_cases(nodes[place], statistics):
             continue
-        if nodes[place].domain is None:
+        if nodes[place]._domain is None:
             statistics += statistics.pooled(1)
         nodes[place] = nodes[place]._fitted(statistics, Prior(1.0))
     return with_nodes(model, nodes)
@@ -168,7 +168,7 @@ class RandomStarts(Generic[M]):
                 node = nodes[family.place]
                 values = self.values.get(family.place)
                 unknown = tuple([link for link in family.links if link.variable in self.hidden])
-                if node.domain is not None:
+                if node._domain is not None:
                     shaken = Counts(self._shaken(node, family, bool(unknown), attempt))
                     nodes[family.place] = node._fitted(shaken, Prior())
                 elif values is not None and not node._forms_clusters:

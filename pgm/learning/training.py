@@ -108,7 +108,7 @@ def train(
             else new._changed(tables=old.tables, _experience=new._experience)
             for place, (old, new) in enumerate(zip(model.nodes, nodes_of(whole), strict=True))
         ]
-        return cast(M, whole._restore(nodes, whole.settings, whole.training, whole._sketch))
+        return cast(M, whole._restore(nodes, whole._setting_values, whole.training, whole._sketch))
     counted = source.total(count_families, model)
     if not counted.rows:
         raise EvidenceError("The data has no rows, so there is nothing to fit.")
@@ -130,7 +130,7 @@ def train(
 
 def trained(model: M, nodes: Sequence[Node], training: Training) -> M:
     """Return a checked model of the same kind as `model`, with these `nodes` and this record."""
-    return cast(M, model._restore(nodes, model.settings, training, model._sketch))
+    return cast(M, model._restore(nodes, model._setting_values, training, model._sketch))
 
 
 def _given_data(
@@ -140,7 +140,7 @@ def _given_data(
     priors = dict(estimator.priors)
     statistics = added(counted.statistics, estimator.earlier_statistics)
     for family in families(model):
-        if family.place in priors and model.nodes[family.place].domain is None:
+        if family.place in priors and model.nodes[family.place]._domain is None:
             earlier = estimator.earlier[family.place]
             prior = replace(priors[family.place], counted=statistics.get(family.place))
             # A prior gives each row a spread, whatever the data's last digit.

@@ -50,7 +50,7 @@ class ActionStream(Stream):
         for name, value in evidence_items(observation):
             lagged = LAGGED.fullmatch(str(name))
             is_late = bool(lagged and lagged[2] == "1")
-            variable = model._model.names.position(lagged[1] if lagged and is_late else name)
+            variable = model._model._names.position(lagged[1] if lagged and is_late else name)
             model._refuse_utilities([variable])
             if is_late and variable not in model._decisions:
                 raise EvidenceError(f"Only an action can be given a step late, and not {name}.")
@@ -63,7 +63,7 @@ class ActionStream(Stream):
     def _news(self, late: dict[Any, Any], latest: dict[Any, Any]) -> dict[Any, Any]:
         """Return the `late` actions that the `latest` observation did not have."""
         for name in late.keys() & latest.keys():
-            actions = self._model.observables[self._model.names.position(name)]
+            actions = self._model._observables[self._model._names.position(name)]
             if actions.position(late[name]) != actions.position(latest[name]):
                 raise EvidenceError(f"{name} was {latest[name]!r} a step ago, not {late[name]!r}.")
         return {name: action for name, action in late.items() if name not in latest}

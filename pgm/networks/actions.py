@@ -46,7 +46,7 @@ class Acted(Temporal):
 
     def __init__(self, model: Timeline) -> None:
         self._model = model
-        count = len(model.names)
+        count = len(model._names)
         roles = [node._role for node in model.nodes[:count]]
         self._decisions = [at for at, role in enumerate(roles) if role == "decision"]
         self._utilities = [at for at, role in enumerate(roles) if role == "utility"]
@@ -128,11 +128,11 @@ class Acted(Temporal):
 
 def _by_chance(node: Node) -> Node:
     """Return a decision as a uniform variable, and a utility as a number that is never seen."""
-    if node.is_chance:
+    if node._is_chance:
         return node
-    if (domain := node.domain) is None:
+    if (domain := node._domain) is None:
         return Gaussian(node.name, 0.0, 1.0)
-    return CPT.from_rows(domain, [], np.full((1, len(domain)), 1 / len(domain)))
+    return CPT._from_rows(domain, [], np.full((1, len(domain)), 1 / len(domain)))
 
 
 def _limit(model: Timeline, place: int) -> Node:
@@ -140,18 +140,18 @@ def _limit(model: Timeline, place: int) -> Node:
     role = model._roles[place]
     variable = role.variable
     name = f"{model.variables[variable]} allowed"
-    while model.names.find(name) is not None:
+    while model._names.find(name) is not None:
         name += "'"
     table = model.nodes[place].tables.get("allowed")
     allowed = np.ones(1) if table is None else table.values.ravel()
     parents = [
-        model.observables[of].renamed(
+        model._observables[of].renamed(
             f"{model.variables[of]}[t-{lag}]" if lag else model.variables[of]
         )
         for of, lag in ([] if table is None else [*role.links, (variable, 0)])
     ]
     domain = States(name if role.step is None else at_step(name, role.step), (True, False))
-    return CPT.from_rows(domain, parents, np.column_stack([allowed, 1 - allowed]))
+    return CPT._from_rows(domain, parents, np.column_stack([allowed, 1 - allowed]))
 
 
 class _CheckedHybrid(Hybrid):
@@ -220,7 +220,7 @@ class GivenActions(Method):
         totals = np.zeros(data.count)
         for decision in model._decisions:
             times = 1 if model._is_static(decision) else np.diff(data.bounds)
-            totals -= times * log(len(model.observables[decision]))
+            totals -= times * log(len(model._observables[decision]))
         return totals
 
     def log_totals(self, sequences: Sequences) -> Floats:

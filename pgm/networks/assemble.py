@@ -10,6 +10,6 @@ from pgm.nodes.node import Node
 
 def network_of(nodes: Sequence[Node], memory: bool = True) -> Any:
     """Return the kind of network that can hold `nodes`."""
-    if all(node.is_chance for node in nodes):
+    if all(node._is_chance for node in nodes):
         return BayesNet(nodes)
     return DecisionNetwork(nodes, memory)

@@ -48,13 +48,13 @@ class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
     """
 
     @classmethod
-    def from_bound(cls, nodes: Sequence[CPT]) -> "BayesNet":
+    def _from_bound(cls, nodes: Sequence[CPT]) -> "BayesNet":
         """Return the network of nodes that `CPT.from_rows` made from one another's own states."""
         net = object.__new__(cls)
-        net.nodes, net.names = tuple(nodes), Variables([node.name for node in nodes])
-        place = net.names.positions.__getitem__
+        net.nodes, net._names = tuple(nodes), Variables([node.name for node in nodes])
+        place = net._names.positions.__getitem__
         positions = tuple([tuple(map(place, node.parents)) for node in nodes])
-        net._dag = DAG._of(Structure(net.names, positions))
+        net._dag = DAG._of(Structure(net._names, positions))
         return net
 
     def counterfactual(
@@ -137,19 +137,19 @@ class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
 
     def _check(self) -> None:
         for node in self.nodes:
-            if not node.is_chance:
+            if not node._is_chance:
                 raise ModelError(
                     f"{node.name} is a {type(node).__name__} node; put it in a DecisionNetwork."
                 )
 
     @cached_property
-    def observables(self) -> Sequence[Observable]:
+    def _observables(self) -> Sequence[Observable]:
         """For each variable, its states, or its node if it has numbers."""
         nodes: Sequence[Any] = self.nodes
-        return [node.domain or node for node in nodes]
+        return [node._domain or node for node in nodes]
 
     @cached_property
-    def engine_model(self) -> FactorGraph:
+    def _engine_model(self) -> FactorGraph:
         """The model as arrays."""
         scopes = []
         numeric_parents = {}
@@ -157,7 +157,7 @@ class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
             zip(self.nodes, self.dag._structure.parents, strict=True)
         ):
             count = len(parents) - len(node._inputs)
-            scopes.append((*parents, v) if node.domain else parents[:count])
+            scopes.append((*parents, v) if node._domain else parents[:count])
             if node._inputs:
                 numeric_parents[v] = [(parent, 0) for parent in parents[count:]]
         gaussians = self._gaussians
@@ -166,7 +166,7 @@ class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
         shared = {id(values): values for values in own if values is not None}
         tables = {key: dense(values) for key, values in shared.items()}
         model = FactorGraph(
-            sizes=[len(node.domain) if node.domain else 1 for node in self.nodes],
+            sizes=[len(node._domain) if node._domain else 1 for node in self.nodes],
             scopes=scopes,
             tables=[tables.get(id(values)) for values in own],
             directed=True,
@@ -186,7 +186,7 @@ class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
 
     def _tabulated(self) -> Self:
         nodes = [node._tabulated() if isinstance(node, CPT) else node for node in self.nodes]
-        return self._restore(nodes, self.settings, self.training, self._sketch)
+        return self._restore(nodes, self._setting_values, self.training, self._sketch)
 
     def _own_tables(self) -> list[Any]:
         return [
@@ -196,15 +196,15 @@ class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
 
     @property
     def _topological_order(self) -> Sequence[int]:
-        return with_links(self.dag._structure.order, self.engine_model.chains)
+        return with_links(self.dag._structure.order, self._engine_model.chains)
 
     @cached_property
     def _sampler(self) -> Sampler:
-        pairs = zip_longest(self._own_tables(), self.engine_model.tables)
+        pairs = zip_longest(self._own_tables(), self._engine_model.tables)
         return Sampler([link if own is None else own for own, link in pairs])
 
     def _complete(self, states: Codes, drawn: Flags, rng: np.random.Generator) -> None:
-        model = self.engine_model
+        model = self._engine_model
         rest = [v for v in self._topological_order if not drawn[v]]
         order = [Draw(v, v, [(p, model.sizes[p]) for p in model.scopes[v] if p != v]) for v in rest]
         self._sampler.fill(states, order, kernel_seed(rng))

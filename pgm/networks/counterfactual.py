@@ -57,13 +57,13 @@ class Twins:
                 self._add_number(node, number, forced.get(node), node in witnessed)
                 continue
             own = self._table(node)
-            twin = self._twins[node] = own.domain.renamed(self._names[node])
+            twin = self._twins[node] = own._domain.renamed(self._names[node])
             if node in forced:
-                self.nodes.append(CPT.from_rows(twin, [], np.eye(1, len(twin), forced[node])))
+                self.nodes.append(CPT._from_rows(twin, [], np.eye(1, len(twin), forced[node])))
             elif node in witnessed and _by_chance(own).any():
                 self.nodes.append(self._coupled(node))
             else:
-                self.nodes.append(own.renamed(self.name(node), list(map(self.name, uncut[node]))))
+                self.nodes.append(own._renamed(self.name(node), list(map(self.name, uncut[node]))))
 
     def name(self, node: int) -> Name:
         """Return the name that `node` has in the world that might have been."""
@@ -89,7 +89,7 @@ class Twins:
             own = self.actual[node] = own._driven_by(noise)
             parents.append(noise.name)
             self.nodes.append(noise)
-        self.nodes.append(own.renamed(self.name(node), parents))
+        self.nodes.append(own._renamed(self.name(node), parents))
 
     def _table(self, node: int) -> CPT:
         if not isinstance(own := self._nodes[node], CPT):
@@ -100,11 +100,11 @@ class Twins:
         """Return the twin that equals `node` where its parents do, and else follows the table."""
         own = self._table(node)
         parents = self._graph.parents[node]
-        actual = [self._table(parent).domain for parent in parents]
+        actual = [self._table(parent)._domain for parent in parents]
         changed = [parent for parent in parents if parent in self._twins]
         domains = actual + [self._twins[parent] for parent in changed]
         shape = list(map(len, domains))
-        size = len(own.domain)
+        size = len(own._domain)
         require(24.0 * prod(shape) * size**2, f"The twin of {own.name}", "Give it fewer parents.")
         states = np.indices(shape).reshape(len(shape), -1)
         axes = [
@@ -119,7 +119,7 @@ class Twins:
         values = np.where(
             (was == would)[:, None, None], np.eye(size), dense(own.values)[would, None]
         )
-        return CPT.from_rows(self._twins[node], [*domains, own.domain], values.reshape(-1, size))
+        return CPT._from_rows(self._twins[node], [*domains, own._domain], values.reshape(-1, size))
 
 
 def _number(name: Name, like: Gaussian, mean: Any, spread: float) -> Gaussian:

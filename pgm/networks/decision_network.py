@@ -96,7 +96,7 @@ class DecisionNetwork(Editing):
         return too_large(error, names, "Let the decisions observe or remember less.")
 
     def _decision(self, name: Name) -> int:
-        if (at := self.names.position(name)) not in self._solver.observes:
+        if (at := self._names.position(name)) not in self._solver.observes:
             raise EvidenceError(f"{name} is not a decision. Use one of {listing(self.decisions)}.")
         return at
 
@@ -123,7 +123,7 @@ class DecisionNetwork(Editing):
         return DecisionSolution(self._solver, self._solver.solve())
 
     def _followed(self, policy: Policy) -> Followed:
-        rules = read_policy(self._solver, policy, self.names.position)
+        rules = read_policy(self._solver, policy, self._names.position)
         return Followed(self._solver.diagram, rules).checked()
 
     @refusing
@@ -225,7 +225,7 @@ class DecisionNetwork(Editing):
         evidence: dict[Name, Any] = {}
         done: dict[Name, Any] = {}
         for name, value in evidence_items(given):
-            variable = self.names.position(name)
+            variable = self._names.position(name)
             if variable == at or (variable in after and variable not in solver.observes):
                 raise EvidenceError(f"{name} is not known until {decision} is decided.")
             if isinstance(self.nodes[variable], Utility):
@@ -240,7 +240,9 @@ class DecisionNetwork(Editing):
             for node, parents in zip(self.nodes, diagram.parents, strict=True)
             if isinstance(node, Utility)
         ]
-        fixed = [self.names.position(name) for name, value in done.items() if not is_missing(value)]
+        fixed = [
+            self._names.position(name) for name, value in done.items() if not is_missing(value)
+        ]
         limits = forbidden(diagram, [at, *fixed])
         [actions] = diagram.domains([at])
         plans = [done | {self.variables[at]: action} for action in actions]
@@ -273,7 +275,7 @@ class DecisionNetwork(Editing):
         """
         solver = self._solver
         at = self._decision(decision)
-        shown = self.names.select(variables)
+        shown = self._names.select(variables)
         after = solver.precedence.after(at)
         for variable in shown:
             node = self.nodes[variable]
@@ -281,7 +283,7 @@ class DecisionNetwork(Editing):
                 raise EvidenceError(
                     f"{node.name} is not known until {decision} is decided, so cannot inform it."
                 )
-            if node.domain is None:
+            if node._domain is None:
                 raise EvidenceError(f"{node.name} has no states, so a decision cannot observe it.")
         observes = {**solver.observes, at: tuple(dict.fromkeys([*solver.observes[at], *shown]))}
         without = solver.solve()

@@ -88,7 +88,7 @@ def _proposals(old: Side, new: Side, tol: float) -> Iterator[Difference]:
 
 def _labels(node: Node | None) -> tuple[Any, ...] | None:
     """Return the states of `node`, or the entries of its vector."""
-    labels = node and (node.domain or getattr(node, "components", None))
+    labels = node and (node._domain or getattr(node, "components", None))
     return tuple(labels) if labels else None
 
 
@@ -165,5 +165,5 @@ def _shown(node: Node, row: dict[str, Any]) -> object:
     chances = row["probability"]
     if is_sparse(chances):
         entries = zip(chances.indices.tolist(), chances.data.tolist(), strict=True)
-        return {node.domain[at]: chance for at, chance in entries}
-    return dict(zip(node.domain, chances[0].tolist(), strict=True))
+        return {node._domain[at]: chance for at, chance in entries}
+    return dict(zip(node._domain, chances[0].tolist(), strict=True))

@@ -110,7 +110,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
     @cached_property
     def _acted(self) -> Acted | None:
         """The network that inference runs on, if this one has decisions or utilities."""
-        return None if all(node.is_chance for node in self.nodes) else Acted(self)
+        return None if all(node._is_chance for node in self.nodes) else Acted(self)
 
     @cached_property
     def _method(self) -> Method:
@@ -137,17 +137,17 @@ class DynamicBayesNet(EditingInTime, Temporal):
 
     def _asked(self, variables: Names | None) -> tuple[list[int], bool]:
         """Return the positions asked about, and whether the answer is a dict of several."""
-        if isinstance(variables, int) and self.names.find(variables) is None:
+        if isinstance(variables, int) and self._names.find(variables) is None:
             raise EvidenceError(
                 f"There is no variable {variables!r}. Pass a number by its name, such as steps= "
                 f"or lag=, or ask for one of {listing(self.variables)}."
             )
         if variables is not None:
-            return summarised(self.names, self.nodes, variables), not is_name(variables)
+            return summarised(self._names, self.nodes, variables), not is_name(variables)
         if self._subject is not None:
             return [self._subject], False
         parents = {link.variable for role in self._roles for link in role.links}
-        chances = [v for v in range(len(self.names)) if self.nodes[v].is_chance]
+        chances = [v for v in range(len(self._names)) if self.nodes[v]._is_chance]
         return [v for v in chances if self._domains[v] or v in parents], True
 
     def _beliefs(
@@ -362,7 +362,9 @@ class DynamicBayesNet(EditingInTime, Temporal):
         """
         data = self._read(evidence, by, clamp, unknown)
         count = count_of("particles", particles, least=1)
-        require(8 * count * (self.order + 1) * (len(self.names) + 4), "The particles", "Use fewer.")
+        require(
+            8 * count * (self.order + 1) * (len(self._names) + 4), "The particles", "Use fewer."
+        )
 
         def find(
             sequences: SequenceArrays, asked: list[int], shares: list[float]
@@ -377,7 +379,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
             except ImpossibleStepError as error:
                 raise ConvergenceError(
                     f"None of {count:,} particles fits the evidence at "
-                    f"{data.step(error.row, self.observables)}. It is impossible, or so unlikely "
+                    f"{data.step(error.row, self._observables)}. It is impossible, or so unlikely "
                     "that it needs more particles."
                 ) from None
             found = self._summaries(found, sequences, slice(None), False, shares)
@@ -541,7 +543,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         with self._inferring(data) as sequences:
             totals, codes = self._answering().best(sequences, asked)
         columns = {
-            self.variables[v]: as_column(self.observables[v], data.grouping.restore(codes[v]))
+            self.variables[v]: as_column(self._observables[v], data.grouping.restore(codes[v]))
             for v in asked
         }
         if several or (variables is None and not self._hides):
@@ -673,7 +675,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         steps = count_of("steps", steps, least=1)
         rng = generator(seed)
         count = 1 if sequences is None else count_of("sequences", sequences, least=1)
-        require(24 * steps * count * len(self.names), "The sample", "Draw fewer steps at a time.")
+        require(24 * steps * count * len(self._names), "The sample", "Draw fewer steps at a time.")
         data = self._read(given, None, clamp, unknown)
         data.require_single()
         if data.count > steps:
@@ -689,7 +691,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
                 codes = self._answering().draw(evidence, kernel_seed(rng))
         else:
             states = self._simulator.sequences(steps, count, kernel_seed(rng))
-            codes = dict(enumerate(states.transpose(1, 2, 0).reshape(len(self.names), -1)))
+            codes = dict(enumerate(states.transpose(1, 2, 0).reshape(len(self._names), -1)))
         columns = sample_columns(self, codes, seen, (count, steps), rng)
         if sequences is not None:
             if "sequence" in columns:
@@ -703,4 +705,4 @@ class DynamicBayesNet(EditingInTime, Temporal):
     def _by_step(self, evidence: Any) -> list[dict[Name, Any]]:
         data = self._read(evidence)
         data.require_single()
-        return by_step(data, self.variables, self.observables)
+        return by_step(data, self.variables, self._observables)

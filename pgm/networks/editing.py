@@ -69,7 +69,7 @@ class Editing(Network):
         >>> sprinkler().remove("Sprinkler").parents("WetGrass")
         ('Rain',)
         """
-        gone = {self.variables[at] for each in variables for at in self.names.select(each)}
+        gone = {self.variables[at] for each in variables for at in self._names.select(each)}
         nodes = []
         for node in self.nodes:
             if self._variable_of(node.name) not in gone:
@@ -104,24 +104,24 @@ class Editing(Network):
         >>> net.states("Sky")
         ('grey', 'blue')
         """
-        asked = by_position(names, self.names, "names")
+        asked = by_position(names, self._names, "names")
         new = {old: as_name(asked.get(at, old)) for at, old in enumerate(self.variables)}
         domains = {
             self.variables[at]: relabelled(self.nodes[at], labels)
-            for at, labels in by_position(states, self.names, "states").items()
+            for at, labels in by_position(states, self._names, "states").items()
         }
 
         def lookup(name: Name) -> Node:
             node = self._lookup(name)
             domain = domains.get(self._variable_of(name))
-            return node._changed(domain=domain) if domain else node
+            return node._changed(_domain=domain) if domain else node
 
         def parents_of(node: Node) -> list[States]:
             return domains_of(node.parents, lookup)
 
         name_of = partial(self._renamed, new)
         nodes = [
-            with_labels(node, lookup(node.name).domain, parents_of(node)).renamed(
+            with_labels(node, lookup(node.name)._domain, parents_of(node))._renamed(
                 name_of(node.name), list(map(name_of, node.parents))
             )
             for node in self.nodes
@@ -235,15 +235,15 @@ class Editing(Network):
             for model in (self, other)
         )
         found = [each for v in old | new for each in differences(old.get(v), new.get(v), tol)]
-        for key, before in self.settings.items():
-            after = other.settings.get(key, before)
+        for key, before in self._setting_values.items():
+            after = other._setting_values.get(key, before)
             if before != after and not (key == "static" and set(before) == set(after)):
                 found.append(Difference(None, "setting", key, before, after))
         return pd.DataFrame(found, columns=list(Difference._fields), dtype=object)
 
     def _new(self, given: Iterable[Node | Iterable[Node]]) -> list[Node]:
         nodes = [node for each in given for node in node_list(each)]
-        if known := [node.name for node in nodes if self.names.find(node.name) is not None]:
+        if known := [node.name for node in nodes if self._names.find(node.name) is not None]:
             raise ModelError(f"The model has {listing(known)} already. To change it, use replace.")
         return nodes
 
@@ -280,7 +280,7 @@ class Editing(Network):
         self, nodes: Sequence[Node], names: Mapping[Name, Name] | None = None, **settings: Any
     ) -> Self:
         """Return the model of `nodes`, of the narrowest of our own kinds that can hold them."""
-        settings = (self.settings if names is None else self._settings_for(names)) | settings
+        settings = (self._setting_values if names is None else self._settings_for(names)) | settings
         if not nodes:
             raise ModelError("A network needs at least one node.")
         kinds = [kind for kind in type(self).__mro__ if issubclass(kind, Editing)]
@@ -294,13 +294,13 @@ class Editing(Network):
 
     @classmethod
     def _general(cls, nodes: Sequence[Node], settings: dict[str, Any], sketch: Any) -> Network:
-        if cls._settings or all(node.is_chance for node in nodes):
+        if cls._settings or all(node._is_chance for node in nodes):
             return cls._restore(nodes, settings, sketch=sketch)
         return cast(Network, cls._with_decisions(nodes)._sketched(sketch))
 
     def _settings_for(self, names: Mapping[Name, Name]) -> dict[str, Any]:
         """Return the settings, when the variables that stay have these new `names`."""
-        settings = self.settings
+        settings = self._setting_values
         if "target" in settings:
             settings["target"] = names.get(settings["target"], settings["target"])
         if "static" in settings:
@@ -317,7 +317,7 @@ class Editing(Network):
         return name
 
     def _lookup(self, name: Name) -> Node:
-        return self.nodes[self.names.position(self._variable_of(name))]
+        return self.nodes[self._names.position(self._variable_of(name))]
 
     def _renamed(self, names: Mapping[Name, Name], name: Name) -> Name:
         return names[name]

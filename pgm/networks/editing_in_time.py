@@ -45,7 +45,7 @@ class EditingInTime(Timeline, Editing):
         ('Rain', 'Umbrella', 'Boots')
         """
         first = [
-            node if split_step(node.name) else node.renamed(at_step(node.name, 0), node.parents)
+            node if split_step(node.name) else node._renamed(at_step(node.name, 0), node.parents)
             for node in node_list(initial)
         ]
         timeless = self._new([static])
@@ -55,9 +55,9 @@ class EditingInTime(Timeline, Editing):
         return self._edited(every, static=(*self.static, *(node.name for node in timeless)))
 
     def _variable_of(self, name: Name) -> Name:
-        found = self.names.find(name)
+        found = self._names.find(name)
         return self.variables[
-            self.names.position(str(name).rpartition("[")[0] or name) if found is None else found
+            self._names.position(str(name).rpartition("[")[0] or name) if found is None else found
         ]
 
     def _renamed(self, names: Mapping[Name, Name], name: Name) -> Name:
@@ -73,19 +73,19 @@ class EditingInTime(Timeline, Editing):
 
     def _spelt(self, node: Node) -> Node:
         links = self._roles[self._place(node.name)].links
-        return node.renamed(node.name, list(map(self._name_of, links)))
+        return node._renamed(node.name, list(map(self._name_of, links)))
 
     def _node_at(self, name: Name, step: int | None) -> Node:
         """Return the node that serves a variable at `step`, named for it; or the repeating one."""
         if step is None:
             return self._spelt(self.node(name))
         node = self._spelt(self.node(at_step(name, step)))
-        return node.renamed(at_step(name, step), node.parents)
+        return node._renamed(at_step(name, step), node.parents)
 
     def _link(self, node: Node, parent: Name) -> Link:
         name, step = split_step(node.name) or (node.name, None)
-        roles = Roles(self.nodes, self.names, len(self.static))
-        return roles._link(node, self.names.position(name), step, parent)
+        roles = Roles(self.nodes, self._names, len(self.static))
+        return roles._link(node, self._names.position(name), step, parent)
 
     def _arc(self, parent: Name, child: Name) -> tuple[Node, Name]:
         name, step = split_step(child) or (str(child).removesuffix("[t]"), None)
@@ -95,14 +95,14 @@ class EditingInTime(Timeline, Editing):
     def _before(self, node: Node, parent: Name) -> Sequence[Node]:
         if split_step(node.name):
             return ()
-        variable = self.names.position(node.name)
+        variable = self._names.position(node.name)
         steps = range(self._link(node, parent).lag)
         return [self._node_at(node.name, at) for at in steps if (variable, at) not in self._initial]
 
     def _reversed(self, parent: Name, child: Node) -> Sequence[Node]:
         link = self._link(child, parent)
         name, step = split_step(child.name) or (child.name, None)
-        variable = self.names.position(name)
+        variable = self._names.position(name)
         if link.lag or self._is_static(link.variable) != self._is_static(variable):
             raise ModelError(
                 f"The arc {parent} -> {child.name} runs from one step to another, so it cannot be "
@@ -116,14 +116,14 @@ class EditingInTime(Timeline, Editing):
             if parent not in pair[1].parents:
                 nodes += pair
                 continue
-            plain = [n.renamed(self._variable_of(n.name), n.parents) for n in pair]
+            plain = [n._renamed(self._variable_of(n.name), n.parents) for n in pair]
             turned = reversed_arc(plain[0], plain[1], self._lookup)
-            nodes += [n.renamed(old.name, n.parents) for n, old in zip(turned, pair, strict=True)]
+            nodes += [n._renamed(old.name, n.parents) for n, old in zip(turned, pair, strict=True)]
         return nodes
 
     def _context(self, node: Node) -> Context:
         name, step = split_step(node.name) or (node.name, None)
-        variable = self.names.position(name)
+        variable = self._names.position(name)
         if step is None:
             step = next(at for at in range(self._warmup + 1) if (variable, at) not in self._initial)
         names: dict[Name, Name] = {node.name: self._name_at(variable, step)}

@@ -34,7 +34,7 @@ class Entries:
         self._cells = np.zeros(len(nodes), np.int64)
         self._cells[list(tables)] = heights * widths
         rows = [key for node in tables.values() for key in _row_keys(node)]
-        states = [state for node in tables.values() for state in node.domain]
+        states = [state for node in tables.values() for state in node._domain]
         runs = np.split(np.arange(len(states)), widths.cumsum()[:-1])
         self._labels = (
             _column([node.name for node in nodes], np.arange(len(nodes)).repeat(self._cells)),

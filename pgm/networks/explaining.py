@@ -59,7 +59,7 @@ class Explaining(Queries):
         if (full := posterior(engine, case, [target])) is None:
             raise self._impossible(given)
         # Linked numbers share their factors, so one cannot be taken back by itself.
-        is_factored = engine is self._engine and not self.engine_model.numeric_parents
+        is_factored = engine is self._engine and not self._engine_model.numeric_parents
         found = retractions(engine, case, target, findings) if findings and is_factored else None
         if found is None:
             rows = [self._posterior_without(target, seen, finding) for finding in findings]
@@ -102,7 +102,7 @@ class Explaining(Queries):
         seen = self._read_case(given)
         if among is None:
             others = [v for v in self._domains if v != target and v not in seen.states]
-        elif target in (others := discrete(self.names, self.observables, among)):
+        elif target in (others := discrete(self._names, self._observables, among)):
             raise EvidenceError(f"{variable} is the variable in question. Leave it out of among.")
         asked = np.array([*others, target], np.int64)
         if (bits := mutual_information(*self._problem(seen, None), target, asked)) is None:
@@ -137,7 +137,7 @@ class Explaining(Queries):
         ['Burglary', (), True]
         """
         asked = self._read_case(event)
-        targets = self._asked([self.names.names[v] for v in (*asked.states, *asked.uncertain)])
+        targets = self._asked([self._names.names[v] for v in (*asked.states, *asked.uncertain)])
         is_sure = [np.isin(logs, (0, -np.inf)).all() for logs in asked.uncertain.values()]
         if asked.values or not all(is_sure):
             raise EvidenceError("An event holds states or sets of states, and no other evidence.")
@@ -154,7 +154,7 @@ class Explaining(Queries):
 
     @cached_property
     def _name_index(self) -> pd.Index:
-        return pd.Index(self.names.names, dtype=object, name="variable")
+        return pd.Index(self._names.names, dtype=object, name="variable")
 
     def _names_at(self, variables: Ints) -> pd.Index:
         return self._name_index[variables]

@@ -32,7 +32,7 @@ def read_quantiles(quantiles: Quantiles, asked: Iterable[Node]) -> list[float]:
             raise EvidenceError(
                 f"A quantile is between 0 and 1, as in quantiles=[0.05, 0.95], not {each!r}."
             )
-    if listed and all(node.domain for node in asked):
+    if listed and all(node._domain for node in asked):
         raise EvidenceError("quantiles= is for a numeric variable. Name one after the evidence.")
     return list(dict.fromkeys(map(float, listed)))
 
@@ -44,7 +44,7 @@ def summarised(names: Variables, nodes: Sequence[Node], asked: Names) -> list[in
     targets = names.select(asked)
     for node in [nodes[target] for target in targets]:
         is_normal = isinstance(node, Gaussian) and node._is_normal
-        if not (node.domain or is_normal or type(node) is Poisson):
+        if not (node._domain or is_normal or type(node) is Poisson):
             raise EvidenceError(
                 f"{node.name} is a {type(node).__name__} node, which has numbers and not states, "
                 "and cannot be asked about. Ask about its parents."

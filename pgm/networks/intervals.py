@@ -77,7 +77,7 @@ class Uncertain(Network, Queries):
         seen, forced = (_observed(self._read_case(each)) for each in (given, do))
         parents = [() if v in forced else up for v, up in enumerate(self.dag._structure.parents)]
         relevant = sorted(breadth_first(parents, [*targets, *seen]).keys() - forced)
-        doubted = self._doubted(relevant, self.names.select(() if fixed is None else fixed))
+        doubted = self._doubted(relevant, self._names.select(() if fixed is None else fixed))
         draws = self._side_by_side(targets, given, do, relevant, doubted, count, rng)
         if draws is None:
             models = self._drawn_models(doubted, count, rng)
@@ -148,7 +148,7 @@ class Uncertain(Network, Queries):
         known = seen.states | self._read_case(do).states
         if known.keys() & {*targets}:
             return None
-        sizes = [len(node.domain or [None]) for node in self.nodes]
+        sizes = [len(node._domain or [None]) for node in self.nodes]
         scopes = {v: (*self.dag._structure.parents[v], v) for v in relevant}
         free = [[v for v in scope if v not in known] for scope in scopes.values()]
         found = plan(flatten(sizes, free), targets)

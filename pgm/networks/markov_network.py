@@ -62,20 +62,20 @@ class MarkovNetwork(Frozen, Explorable, RowQueries, Traceable):
                 known.setdefault(domain.name, domain)
         if not known:
             raise ModelError("A Markov network needs a factor over at least one variable.")
-        self.names = Variables(known if variables is None else variables)
-        if set(self.names) != set(known):
+        self._names = Variables(known if variables is None else variables)
+        if set(self._names) != set(known):
             raise ModelError("variables= must list exactly the variables of the factors.")
         self.factors = tuple(factor._over(known) for factor in listed)
-        self.domains = tuple(known[name] for name in self.names)
+        self._domain_list = tuple(known[name] for name in self._names)
 
     @property
     def variables(self) -> tuple[Name, ...]:
         """The names of the variables, in declared order."""
-        return self.names.names
+        return self._names.names
 
     def states(self, variable: Name) -> tuple[Any, ...]:
         """Return the states of `variable`, in declared order."""
-        return tuple(self.domains[self.names.position(variable)])
+        return tuple(self._domain_list[self._names.position(variable)])
 
     @cached_property
     def graph(self) -> nx.Graph[Any]:
@@ -90,16 +90,16 @@ class MarkovNetwork(Frozen, Explorable, RowQueries, Traceable):
         return graph
 
     @property
-    def observables(self) -> Sequence[States]:
+    def _observables(self) -> Sequence[States]:
         """The states of each variable."""
-        return self.domains
+        return self._domain_list
 
     @cached_property
-    def engine_model(self) -> FactorGraph:
+    def _engine_model(self) -> FactorGraph:
         """The model as arrays."""
-        scopes = [tuple(self.names.select(factor.variables)) for factor in self.factors]
+        scopes = [tuple(self._names.select(factor.variables)) for factor in self.factors]
         tables = [factor.values.ravel() for factor in self.factors]
-        return FactorGraph(list(map(len, self.domains)), scopes, tables, directed=False)
+        return FactorGraph(list(map(len, self._domain_list)), scopes, tables, directed=False)
 
     @refusing
     def log_partition(self, given: Evidence | None = None) -> float:
@@ -127,7 +127,7 @@ class MarkovNetwork(Frozen, Explorable, RowQueries, Traceable):
         return markov_network_scene(self, options)
 
     def _findings(self, given: Any) -> dict[Name, Finding]:
-        return findings(self.names, self.domains, given)
+        return findings(self._names, self._domain_list, given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.factors, self.variables)
@@ -139,4 +139,4 @@ class MarkovNetwork(Frozen, Explorable, RowQueries, Traceable):
         return hash(self.factors)
 
     def __repr__(self) -> str:
-        return f"MarkovNetwork of {len(self.names):,} variables and {len(self.factors):,} factors"
+        return f"MarkovNetwork of {len(self._names):,} variables and {len(self.factors):,} factors"

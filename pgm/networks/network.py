@@ -56,7 +56,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
 
     nodes: tuple[Node, ...]
     """The nodes in declared order, each bound to its parents' states."""
-    names: Variables
+    _names: Variables
     training: Training | None = None
     """How the model was fitted, if it was."""
 
@@ -71,7 +71,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
     def _assemble(self, nodes: Sequence[Node]) -> None:
         if not nodes:
             raise ModelError("A network needs at least one node.")
-        self.names = Variables([node.name for node in nodes])
+        self._names = Variables([node.name for node in nodes])
         self._dag = DAG.from_parents({node.name: node.parents for node in nodes})
         self.nodes = tuple(
             [
@@ -105,14 +105,14 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
         return self
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def _setting_values(self) -> dict[str, Any]:
         """What a model of this kind holds beside its nodes."""
         return {key: getattr(self, key) for key in self._settings}
 
     @property
     def variables(self) -> tuple[Name, ...]:
         """The names of the variables, in declared order."""
-        return self.names.names
+        return self._names.names
 
     @cached_property
     def hidden(self) -> tuple[Name, ...]:
@@ -138,16 +138,16 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
 
     def _with_hidden(self, variables: Iterable[Name]) -> Self:
         """Return the model in which just these variables are `hidden`, at every step."""
-        hidden = set(self.names.select(list(variables)))
-        if hidden == set(self.names.select(self.hidden)):
+        hidden = set(self._names.select(list(variables)))
+        if hidden == set(self._names.select(self.hidden)):
             return self
         nodes = []
         for node in self.nodes:
-            variable = self.names.find(node.name)
+            variable = self._names.find(node.name)
             if variable is None and (stepped := split_step(node.name)):
-                variable = self.names.find(stepped[0])
+                variable = self._names.find(stepped[0])
             nodes.append(node._changed(_is_hidden=variable in hidden))
-        return self._restore(nodes, self.settings, self.training, self._sketch)
+        return self._restore(nodes, self._setting_values, self.training, self._sketch)
 
     @property
     def n_parameters(self) -> int:
@@ -156,7 +156,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
 
     def _place(self, name: Name) -> int:
         """Return where in `nodes` the node called `name` is."""
-        return self.names.position(name)
+        return self._names.position(name)
 
     def node(self, variable: Name) -> Any:
         """Return the node of `variable`, with its parameters labelled."""
@@ -204,12 +204,12 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
         {True: 0.5, False: 0.5}
         """
         node = self.node(variable)
-        if not node.is_chance:
+        if not node._is_chance:
             raise ModelError(f"{node.name} is not a chance variable, so it has no probabilities.")
         levels = next(iter(node.tables.values())).levels
         domains = list(map(States, node._discrete_parents, levels))
         if isinstance(node, CPT):
-            domains.append(node.domain)
+            domains.append(node._domain)
             table = dense(node.values).reshape(list(map(len, domains)))
             return Factor._from_array(domains, table).reduce({node.name: value})
         is_normal = isinstance(node, Gaussian) and node._is_normal
@@ -226,7 +226,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
 
     def _numeric_parent(self, name: Name) -> Any:
         """Return a node that has the name and the entries of a parent, which may be "X[t-1]"."""
-        own = name if self.names.find(name) is not None else str(name).rpartition("[")[0]
+        own = name if self._names.find(name) is not None else str(name).rpartition("[")[0]
         return self.node(own)._changed(name=name)
 
     def replace(self, *nodes: Node) -> Self:
@@ -239,12 +239,14 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
                 raise ModelError(f"replace was given two nodes for {node.name}.")
             if (
                 isinstance(node, CPT)
-                and not node.labelled
-                and len(node.domain) == len(old.domain or ())
+                and not node._is_labelled
+                and len(node._domain) == len(old._domain or ())
             ):
-                node = node.over(old.domain or node.domain)
-            changed[place] = node.renamed(old.name, node.parents)
-        return self._restore(changed, self.settings, sketch=self._sketch)._with_hidden(self.hidden)
+                node = node._over(old._domain or node._domain)
+            changed[place] = node._renamed(old.name, node.parents)
+        return self._restore(changed, self._setting_values, sketch=self._sketch)._with_hidden(
+            self.hidden
+        )
 
     @property
     def dag(self) -> DAG:
@@ -269,12 +271,12 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
         return self._dag.check_all(claims)
 
     def _findings(self, given: Any) -> dict[Name, Finding]:
-        return findings(self.names, [node.domain or node for node in self.nodes], given)
+        return findings(self._names, [node._domain or node for node in self.nodes], given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._restore, (
             self.nodes,
-            self.settings,
+            self._setting_values,
             self.training,
             *filter(None, [self._sketch]),
         )
@@ -284,7 +286,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
         return (
             isinstance(other, Network)
             and type(other) is type(self)
-            and self.settings == other.settings
+            and self._setting_values == other._setting_values
             and {node.name: node for node in self.nodes}
             == {node.name: node for node in other.nodes}
         )
@@ -295,7 +297,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
     def __repr__(self) -> str:
         count = len(self.variables)
         lines = [f"{type(self).__name__} of {count:,} variable{'s' * (count != 1)}"]
-        lines += [f"  {node.summary()}" for node in self.nodes[:_NODES_SHOWN]]
+        lines += [f"  {node._summary()}" for node in self.nodes[:_NODES_SHOWN]]
         if len(self.nodes) > _NODES_SHOWN:
             lines.append(f"  and {len(self.nodes) - _NODES_SHOWN:,} more")
         return "\n".join(lines)

@@ -76,12 +76,12 @@ class NumberStream(Stream):
             return np.array(
                 [cell if isinstance(cell, int) else MISSING for cell in cells], np.int32
             )
-        hole = self._model.observables[variable]._read([None])
+        hole = self._model._observables[variable]._read([None])
         return np.concatenate([row.get(variable, hole) for row in rows])
 
     def _sequences(self, window: list[dict[int, Any]]) -> Sequences:
         model = self._model
-        variables = range(len(model.names))
+        variables = range(len(model._names))
         values = {v: self._column(v, window) for v in variables if not model._domains[v]}
         past = {variable: self._column(variable, self._past) for variable in variables}
         past |= self._static_numbers

@@ -45,7 +45,7 @@ class NumericQueries(RowQueries):
 
     @cached_property
     def _gaussians(self) -> dict[int, Gaussian]:
-        nodes = enumerate(self.observables)
+        nodes = enumerate(self._observables)
         return {v: node for v, node in nodes if isinstance(node, Gaussian) and node._is_normal}
 
     @property
@@ -54,7 +54,7 @@ class NumericQueries(RowQueries):
 
     @cached_property
     def _linked(self) -> set[int]:
-        links = self.engine_model.numeric_parents.values()
+        links = self._engine_model.numeric_parents.values()
         parents = {parent for each in links for parent, _ in each}
         return parents | {v for v, node in self._gaussians.items() if not node._is_leaf_like}
 
@@ -65,8 +65,8 @@ class NumericQueries(RowQueries):
     def _too_large(self, error: TooWideError) -> TooLargeError:
         if not isinstance(error, TooManyPartsError) or not len(error.variables):
             return super()._too_large(error)
-        parts = math.prod(self.engine_model.shape(error.variables))
-        names = [self.names.names[variable] for variable in error.variables]
+        parts = math.prod(self._engine_model.shape(error.variables))
+        names = [self._names.names[variable] for variable in error.variables]
         return TooLargeError(
             f"The exact answer is a mixture of {count_text(min(parts, 1e300))} normals, one for "
             f"each combination of {listing(names)}. It needs {in_bytes(error.size)}, and the limit "
@@ -76,12 +76,12 @@ class NumericQueries(RowQueries):
     def _numeric_asked(self, variables: Any) -> list[int]:
         if not self._gaussians or isinstance(variables, Mapping):
             return []
-        asked = self.names.select(variables)
+        asked = self._names.select(variables)
         if self._gaussians.keys().isdisjoint(asked):
             return []
         if len(set(asked)) < len(asked):
             raise EvidenceError(f"A variable is named twice in {variables!r}.")
-        if others := [self.names.names[v] for v in asked if v not in self._gaussians]:
+        if others := [self._names.names[v] for v in asked if v not in self._gaussians]:
             raise EvidenceError(
                 f"Ask about {listing(others)} apart from the Gaussian variables. The `mixture` of "
                 "their answer lists it by the states of the discrete variables that it depends on."
@@ -103,13 +103,13 @@ class NumericQueries(RowQueries):
         values = {v: x for v, x in seen.values.items() if v in self._linked or v in asked}
         for variable, value in forced.items():
             if np.isnan(value).any():
-                raise EvidenceError(f"do= must set every entry of {self.names.names[variable]}.")
+                raise EvidenceError(f"do= must set every entry of {self._names.names[variable]}.")
             if (abs(seen.values.get(variable, value) - value) > 0).any():
-                name = self.names.names[variable]
+                name = self._names.names[variable]
                 raise ImpossibleEvidenceError(f"{name} is set by do=, and seen with another value.")
         values = {v: value.reshape(1, -1) for v, value in (values | forced).items()}
         leaves = {v: value for v, value in seen.values.items() if v not in values}
-        actions = {n: x for n, x in evidence_items(do) if self.names.position(n) not in forced}
+        actions = {n: x for n, x in evidence_items(do) if self._names.position(n) not in forced}
         case = self._weighed(Findings(seen.states, seen.uncertain, leaves), actions or None)
         cut = {*forced, *case.cut.tolist()}
         states = seen.states | done.states
@@ -224,7 +224,7 @@ class NumericQueries(RowQueries):
         found = particles(self._posed(seen, do), targets, (), count, rng)
         if found is None:
             return None
-        estimate = found.of_states(math.prod(self.engine_model.shape(targets)))
+        estimate = found.of_states(math.prod(self._engine_model.shape(targets)))
         is_known = (seen.states | self._read_case(do).states).keys() >= set(targets)
         return estimate._replace(errors=estimate.errors * (not is_known))
 
@@ -256,7 +256,7 @@ class NumericQueries(RowQueries):
         targets = list(own.switches) if asked else self._asked(variables)
         found = self._plan_of(*mixed.discrete(tables), targets)
         numbers = [mixed.numbers.graph.owner(entry) for piece in pieces for entry in piece.plan[0]]
-        order = [self.names.names[v] for v in dict.fromkeys(numbers) if v not in asked]
+        order = [self._names.names[v] for v in dict.fromkeys(numbers) if v not in asked]
         work = sum(piece.parts * len(piece.plan[0]) * piece.plan[1] ** 2 for piece in pieces)
         memory = max(found.memory, int(largest.row_bytes()))
         return replace(
@@ -279,7 +279,7 @@ class NumericQueries(RowQueries):
         if self._linked.isdisjoint(data.values):
             return super()._posteriors(data, seen, kept)
         log_totals = np.empty(data.count)
-        joints = np.empty((data.count, math.prod(self.engine_model.shape(kept))))
+        joints = np.empty((data.count, math.prod(self._engine_model.shape(kept))))
         for group in self._groups(data, seen, with_total=not kept):
             log_totals[group.rows], joints[group.rows] = group.weights(tuple(kept))
         return log_totals, joints
@@ -303,9 +303,9 @@ class NumericQueries(RowQueries):
         labels, is_scalar = self._answer_labels(variables, asked)
         log_totals = np.empty(data.count)
         means = np.empty((data.count, len(labels)))
-        for group in self._groups(data, data.observations(self.observables), asked):
+        for group in self._groups(data, data.observations(self._observables), asked):
             log_totals[group.rows], means[group.rows] = group.means(asked)
-        self.require_possible(data, log_totals)
+        self._require_possible(data, log_totals)
         if is_scalar:
             return pd.Series(means[:, 0], data.index, name=labels[0])
         return pd.DataFrame(means, data.index, label_index(labels))

@@ -53,7 +53,7 @@ def refusing(method: F) -> F:
             raise self._too_large(error) from None
         except UndeterminedError as error:
             raise EvidenceError(
-                f"{self.names.names[error.variable]} has no distribution yet: the evidence does "
+                f"{self._names.names[error.variable]} has no distribution yet: the evidence does "
                 "not settle its flat prior, or that of an ancestor. Observe more, or give that "
                 "prior a finite spread."
             ) from None
@@ -93,21 +93,21 @@ class Queries(ABC):
     for a numeric variable, or None if nothing was seen. `do=` sets variables by intervention.
     """
 
-    names: Variables
+    _names: Variables
 
     @property
     @abstractmethod
-    def observables(self) -> Sequence[Observable]:
+    def _observables(self) -> Sequence[Observable]:
         """For each variable, its states, or its node if it has numbers."""
 
     @property
     @abstractmethod
-    def engine_model(self) -> FactorGraph:
+    def _engine_model(self) -> FactorGraph:
         """The model as arrays."""
 
     @property
     def _topological_order(self) -> Sequence[int]:
-        return range(len(self.names))
+        return range(len(self._names))
 
     def _complete(self, states: Codes, drawn: Flags, rng: np.random.Generator) -> None:
         """Draw the `states` that the evidence has no bearing on, and so are not yet `drawn`."""
@@ -115,11 +115,11 @@ class Queries(ABC):
 
     @cached_property
     def _engine(self) -> Engine:
-        return Engine(self.engine_model)
+        return Engine(self._engine_model)
 
     @cached_property
     def _domains(self) -> dict[int, States]:
-        return {v: each for v, each in enumerate(self.observables) if isinstance(each, States)}
+        return {v: each for v, each in enumerate(self._observables) if isinstance(each, States)}
 
     @cached_property
     def _slots(self) -> list[int]:
@@ -131,8 +131,8 @@ class Queries(ABC):
 
     def _names_of(self, variables: Sequence[int]) -> list[Any]:
         """Return the names of the engine's variables, the links of noisy nodes among them."""
-        names = dict(enumerate(self.names))
-        for effect, chain in self.engine_model.chains.items():
+        names = dict(enumerate(self._names))
+        for effect, chain in self._engine_model.chains.items():
             for link, at in zip(chain.links[:-1], chain.order, strict=False):
                 names[link] = f"{names[effect]} up to {names[chain.causes[at]]}"
         return [names[variable] for variable in variables]
@@ -142,7 +142,7 @@ class Queries(ABC):
         return too_large(error, names, "Use estimate() to sample, or observe some of these.")
 
     def _read_case(self, given: Any) -> Findings:
-        return read_case(given, self.names, self.observables)
+        return read_case(given, self._names, self._observables)
 
     def _case(self, given: Any, do: Any = None) -> Case:
         return self._weighed(self._read_case(given), do)
@@ -155,14 +155,14 @@ class Queries(ABC):
             weights[slots[variable] + state] = 0
         is_hard = not (seen.uncertain or seen.values)
         if not is_hard:
-            for variable, logs in seen.log_weights(self.observables).items():
+            for variable, logs in seen.log_weights(self._observables).items():
                 weights[slots[variable] : slots[variable + 1]] = logs
         if do is None:
             return Case(weights, NONE, is_hard)
         actions = [(name, state) for name, state in evidence_items(do) if not is_missing(state)]
-        if actions and not self.engine_model.directed:
+        if actions and not self._engine_model.directed:
             raise ModelError("A Markov network has no causes to cut, so it takes no do=.")
-        cut = discrete(self.names, self.observables, [name for name, _ in actions])
+        cut = discrete(self._names, self._observables, [name for name, _ in actions])
         for variable, (_, state) in zip(cut, actions, strict=True):
             self._domains[variable].position(state)
         return Case(weights + self._case(do).weights, np.array(cut, np.int64), is_hard)
@@ -234,7 +234,7 @@ class Queries(ABC):
         )
 
     def _asked(self, variables: Any) -> list[int]:
-        if not (targets := discrete(self.names, self.observables, variables)):
+        if not (targets := discrete(self._names, self._observables, variables)):
             raise EvidenceError("Name at least one variable to ask about.")
         return targets
 
@@ -328,7 +328,7 @@ class Queries(ABC):
         """
         seen, asked = self._read_case(given), self._read_case(event)
         if both := seen.values.keys() & asked.values.keys():
-            raise EvidenceError(f"{self.names.names[min(both)]} is in both event and given.")
+            raise EvidenceError(f"{self._names.names[min(both)]} is in both event and given.")
         self._require_identified([*asked.states, *asked.uncertain, *asked.values], given, do)
         found = self._log_conditional(asked, seen, do)
         if found is None:
@@ -363,7 +363,7 @@ class Queries(ABC):
 
     @cached_property
     def _log_partition(self) -> float:
-        directed = self.engine_model.directed
+        directed = self._engine_model.directed
         return 0.0 if directed else self._engine.log_total(self._case(None))
 
     @refusing
@@ -442,7 +442,7 @@ class Queries(ABC):
         findings = self._read_case(given)
         self._require_identified(None, given, do)
         engine, case = self._problem(findings, do)
-        size = count * (8 * len(self.names) + 4 * len(engine.variables))
+        size = count * (8 * len(self._names) + 4 * len(engine.variables))
         require(size, f"A sample of {count:,} rows", "Draw it in parts.")
         log_total, states, drawn = draws(engine, case, count, kernel_seed(rng))
         if log_total == -math.inf:
@@ -450,8 +450,8 @@ class Queries(ABC):
         self._complete(states, drawn, rng)
         linked = self._drawn_numbers(findings, do, states, rng)
         columns = {}
-        model = self.engine_model
-        for variable, observable in enumerate(self.observables):
+        model = self._engine_model
+        for variable, observable in enumerate(self._observables):
             if isinstance(observable, States):
                 columns[observable.name] = observable.decode(states[variable])
             elif variable in linked:

@@ -122,12 +122,12 @@ class Roles:
         for place in [*self.initial.values(), *range(len(self.names))]:
             if isinstance(node := nodes[place], CPT):
                 best = fullest.setdefault(self.each[place].variable, node)
-                if (len(node.domain), node.labelled) > (len(best.domain), best.labelled):
+                if (len(node._domain), node._is_labelled) > (len(best._domain), best._is_labelled):
                     fullest[self.each[place].variable] = node
         shared = list(nodes)
         for place, (node, role) in enumerate(zip(nodes, self.each, strict=True)):
             if isinstance(node, CPT):
-                shared[place] = node.over(fullest[role.variable].domain)
-            elif node.domain != nodes[role.variable].domain:
+                shared[place] = node._over(fullest[role.variable]._domain)
+            elif node._domain != nodes[role.variable]._domain:
                 raise ModelError(f"{node.name} must have the same states as at other steps.")
         return shared

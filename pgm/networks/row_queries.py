@@ -33,16 +33,16 @@ class RowQueries(Queries):
     def _read(self, rows: Any, unknown: str = "raise", without: Sequence[int] = ()) -> Data:
         """Return the observations in `rows`, but for the variables at the positions `without`."""
         frame = as_frame(rows)
-        columns = find_columns(frame, self.names, self.observables, without=without)
-        return Data(frame.index, columns, self.observables, unknown)
+        columns = find_columns(frame, self._names, self._observables, without=without)
+        return Data(frame.index, columns, self._observables, unknown)
 
-    def require_possible(self, data: Data, log_totals: Floats, start: int = 0) -> None:
+    def _require_possible(self, data: Data, log_totals: Floats, start: int = 0) -> None:
         """Raise for the first impossible row, among those from `start` that have `log_totals`."""
         impossible = np.flatnonzero(log_totals == -np.inf)
         if len(impossible):
             others = f", like {len(impossible) - 1:,} more" if len(impossible) > 1 else ""
             raise ImpossibleEvidenceError(
-                f"The evidence in {data.row(start + impossible[0], self.observables)} has "
+                f"The evidence in {data.row(start + impossible[0], self._observables)} has "
                 f"probability zero{others}. Check it against the zeros in the tables; if they "
                 "were fitted, a pseudocount removes those."
             )
@@ -51,12 +51,12 @@ class RowQueries(Queries):
         self, data: Data, seen: Observations, kept: Sequence[int] = ()
     ) -> tuple[Floats, Floats]:
         """Return what `Batch.posteriors` does, for the evidence `seen` in the rows of `data`."""
-        return Batch(self.engine_model, seen, kept).posteriors()
+        return Batch(self._engine_model, seen, kept).posteriors()
 
     def _best_states(
         self, data: Data, seen: Observations, best: Sequence[int]
     ) -> tuple[Floats, Codes]:
-        return Batch(self.engine_model, seen, best=best).best_states()
+        return Batch(self._engine_model, seen, best=best).best_states()
 
     def _predict_numbers(self, rows: Any, variables: Any, unknown: str) -> Any:
         """Return the answer to `predict` if `variables` are Gaussian, or else None."""
@@ -66,9 +66,9 @@ class RowQueries(Queries):
         """Return the numeric columns that have holes, with those at their expected values."""
         found = {}
         for variable, values in data.values.items():
-            node = self.observables[variable]
+            node = self._observables[variable]
             if self._is_leaf(variable) and isinstance(node, NumericNode) and np.isnan(values).any():
-                _, weights = self._posteriors(data, seen, self.engine_model.scopes[variable])
+                _, weights = self._posteriors(data, seen, self._engine_model.scopes[variable])
                 found[variable] = node._expected(values, weights)
         return found
 
@@ -80,9 +80,9 @@ class RowQueries(Queries):
         data = self._read(rows, unknown, without=targets)
         size = 8 * len(data.index) * np.prod([float(len(self._domains[v])) for v in targets])
         require(size, "The table of posteriors", "Ask about fewer rows or variables at a time.")
-        seen = data.observations(self.observables)
+        seen = data.observations(self._observables)
         log_totals, posteriors = self._posteriors(data, seen, targets)
-        self.require_possible(data, log_totals)
+        self._require_possible(data, log_totals)
         return data, posteriors
 
     @overload
@@ -203,7 +203,7 @@ class RowQueries(Queries):
         if is_partitioned(rows):
             return by_partition(rows, self.log_likelihood, unknown)
         data = self._read(rows, unknown)
-        log_totals, _ = self._posteriors(data, data.observations(self.observables))
+        log_totals, _ = self._posteriors(data, data.observations(self._observables))
         return pd.Series(log_totals - self._log_partition, data.index, name="log_likelihood")
 
     @refusing
@@ -233,12 +233,12 @@ class RowQueries(Queries):
         """
         filled = as_frame(rows).copy()
         data = self._read(rows, unknown)
-        seen = data.observations(self.observables)
-        labels = {self.names.find(label): label for label in filled.columns}
+        seen = data.observations(self._observables)
+        labels = {self._names.find(label): label for label in filled.columns}
         holed = [v for v, codes in data.codes.items() if codes.min(initial=0) == MISSING]
         holed = [v for v in (*holed, *data.uncertain) if v in labels]
         log_totals, states = self._best_states(data, seen, holed)
-        self.require_possible(data, log_totals)
+        self._require_possible(data, log_totals)
         for variable, codes in zip(holed, states, strict=True):
             filled[labels[variable]] = self._domains[variable].decode(codes)
         whole = Observations(
@@ -247,6 +247,6 @@ class RowQueries(Queries):
         for variable, values in self._expected_numbers(data, whole).items():
             if variable in labels:
                 filled[labels[variable]] = list(values) if values.ndim > 1 else values
-            elif components := components_of(self.observables[variable]):
+            elif components := components_of(self._observables[variable]):
                 filled[list(components)] = values
         return filled

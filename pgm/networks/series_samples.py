@@ -26,7 +26,7 @@ def sample_columns(
     """
     linked = _linked_numbers(model, codes, seen, shape, rng) if model._hybrid.linked else {}
     columns = {}
-    for variable, observable in enumerate(model.observables):
+    for variable, observable in enumerate(model._observables):
         if isinstance(observable, States):
             column = as_column(observable, codes[variable])
         elif variable in linked:
@@ -67,7 +67,7 @@ def _numbers(
     shape: tuple[int, int],
     rng: np.random.Generator,
 ) -> Array:
-    leaf, (count, steps) = model.observables[variable], shape
+    leaf, (count, steps) = model._observables[variable], shape
     rows = np.arange(count * steps).reshape(shape)
     values = np.repeat(leaf._read([None]), rows.size, axis=0) if seen is None else seen
     if model._is_static(variable):

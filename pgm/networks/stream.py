@@ -96,20 +96,20 @@ class Stream:
             found, belief = model._method.update(sequences, self._asked)
         if len(window) > self.lag:
             self._belief = belief
-        domains = [model.observables[variable] for variable in self._asked]
+        domains = [model._observables[variable] for variable in self._asked]
         return {d.name: distribution([d], x) for d, x in zip(domains, found, strict=True)}
 
     def _names_variables(self, observation: Any) -> bool:
         """Return whether `observation` is `{variable: value}`, and not one variable's value."""
         if isinstance(observation, pd.Series):
-            return any(self._model.names.find(label) is not None for label in observation.index)
+            return any(self._model._names.find(label) is not None for label in observation.index)
         return isinstance(observation, Mapping) and not isinstance(observation, Likelihood)
 
     def _read(self, given: Any) -> tuple[dict[int, Any], dict[int, Any]]:
         """Return each variable's state or log likelihoods, and the static numbers that are new."""
         model = self._model
         seen = read_case(
-            given, model.names, model.observables, self._ignored, self._ignores_unknown
+            given, model._names, model._observables, self._ignored, self._ignores_unknown
         )
         row: dict[int, Any] = {**seen.states, **seen.uncertain}
         numbers = {}
@@ -150,7 +150,7 @@ class Stream:
         for step, cell in enumerate(cells, first):
             node: Any = self._model.nodes[self._model._place_at(variable, step)]
             logs.append(
-                log_likelihood_of(node.domain or node, None) if isinstance(cell, int) else cell
+                log_likelihood_of(node._domain or node, None) if isinstance(cell, int) else cell
             )
         places = np.arange(len(logs))
         return lambda rows: np.array([logs[at] for at in places[rows]])

@@ -38,12 +38,12 @@ class Temporal(Timeline):
     @property
     def _subject(self) -> int | None:
         """The variable that a call is about if it names none: the only one, or an HMM's state."""
-        return 0 if len(self.names) == 1 else None
+        return 0 if len(self._names) == 1 else None
 
     @property
     def _bare(self) -> int | None:
         """The variable that a bare list of observations is of, if there is no doubt."""
-        return 0 if len(self.names) == 1 else None
+        return 0 if len(self._names) == 1 else None
 
     def _held(self, fixed: Sequence[Any]) -> tuple[list[Any], dict[int, set[str]]]:
         """Return the nodes that `fit` holds `fixed`, and by place the parameters of any others."""
@@ -109,7 +109,7 @@ class Temporal(Timeline):
     @contextmanager
     def _inferring(self, data: SeriesData, weights: Floats | None = None) -> Iterator[Sequences]:
         """Give `data` as inference takes it under this model's parameters, and word refusals."""
-        seen = data.observations(self.observables)
+        seen = data.observations(self._observables)
 
         def log_densities(variable: int, rows: Rows) -> Floats:
             """Return those of some `rows`, which are all served by one node."""
@@ -120,7 +120,7 @@ class Temporal(Timeline):
         changing = {v: partial(log_densities, v) for v, _ in self._initial if v in data.values}
         seen = replace(seen, likelihoods={**seen.likelihoods, **changing})
         sequences = Sequences(seen, data.grouping.bounds, weights=weights, values=data.values)
-        with self._explaining(sequences, lambda row: data.step(row, self.observables)):
+        with self._explaining(sequences, lambda row: data.step(row, self._observables)):
             yield sequences
 
     @contextmanager

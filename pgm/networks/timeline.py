@@ -56,7 +56,7 @@ class Timeline(Network):
                     "nodes after the first step, have one."
                 )
         first = [
-            node if split_step(node.name) else node.renamed(at_step(node.name, 0), node.parents)
+            node if split_step(node.name) else node._renamed(at_step(node.name, 0), node.parents)
             for node in node_list(initial)
         ]
         self.static = tuple(node.name for node in timeless)
@@ -65,10 +65,10 @@ class Timeline(Network):
     def _assemble(self, nodes: Sequence[Node]) -> None:
         self.static = tuple(self.static)
         self._places = Variables(node.name for node in nodes)
-        self.names = Variables(name for name in self._places if not split_step(name))
-        if len(self.names) == len(self.static):
+        self._names = Variables(name for name in self._places if not split_step(name))
+        if len(self._names) == len(self.static):
             raise ModelError("A dynamic network needs at least one node in transition=.")
-        roles = Roles(nodes, self.names, len(self.static))
+        roles = Roles(nodes, self._names, len(self.static))
         self._roles = roles.each
         self._initial = roles.initial
         nodes = roles.with_shared_states(nodes)
@@ -85,7 +85,7 @@ class Timeline(Network):
     @cached_property
     def _domains(self) -> tuple[States | None, ...]:
         """The states of each variable, or None where its values are numbers."""
-        return tuple(node.domain for node in self.nodes[: len(self.names)])
+        return tuple(node._domain for node in self.nodes[: len(self._names)])
 
     @property
     def order(self) -> int:
@@ -102,9 +102,9 @@ class Timeline(Network):
         return self._initial.get((variable, step), variable)
 
     @cached_property
-    def observables(self) -> Sequence[Any]:
+    def _observables(self) -> Sequence[Any]:
         """For each variable, its states, or its node if it has numbers."""
-        return [node.domain or node for node in self.nodes[: len(self.names)]]
+        return [node._domain or node for node in self.nodes[: len(self._names)]]
 
     @cached_property
     def _factor_graph(self) -> FactorGraph:
@@ -112,17 +112,17 @@ class Timeline(Network):
         scopes = []
         lags = []
         for node, role in zip(self.nodes, self._roles, strict=True):
-            if not node.is_chance:
+            if not node._is_chance:
                 raise ModelError(
                     f"{node.name} is a {type(node).__name__} node, so the steps have no "
                     "distribution yet. Use unroll(steps), then solve() or follow(policy); or "
                     "pgm.MDP(network, discount), if one decision sees the whole state."
                 )
             switches = role.links[: len(node._discrete_parents)]
-            family = [*switches, Link(role.variable, 0)] if node.domain else switches
+            family = [*switches, Link(role.variable, 0)] if node._domain else switches
             scopes.append(tuple([link.variable for link in family]))
             lags.append(tuple([link.lag for link in family]))
-        variables = range(len(self.names))
+        variables = range(len(self._names))
         steps = range(max(self._warmup, 1) + 1)
         return FactorGraph(
             sizes=[len(domain) if domain else 1 for domain in self._domains],
@@ -146,8 +146,8 @@ class Timeline(Network):
         if (place := self._places.find(name)) is not None:
             return place
         if stepped := split_step(name):
-            return self._place_at(self.names.position(stepped[0]), stepped[1])
-        return self.names.position(name)
+            return self._place_at(self._names.position(stepped[0]), stepped[1])
+        return self._names.position(name)
 
     def _name_at(self, variable: int, step: int) -> Name:
         """Return the name that `variable` has at `step` of the unrolled network."""
@@ -161,7 +161,7 @@ class Timeline(Network):
             links = self._roles[self._place_at(variable, step)].links
             return [of for of, back in links if back == lag and not self._is_static(of)]
 
-        variables = range(len(self.names))
+        variables = range(len(self._names))
         within = [parents(variable, step + 1, lag=0) for variable in variables]
         seen = [of for variable in variables for of in parents(variable, step, lag=-1)]
         return sorted(breadth_first(within, seen))
@@ -169,9 +169,9 @@ class Timeline(Network):
     def _families(self, steps: int) -> Iterable[tuple[int, int, Name, list[Name]]]:
         """Yield the step, place in `nodes`, name and parents of each node when unrolled."""
         steps = count_of("steps", steps, least=1)
-        require(_BYTES_PER_NODE * steps * len(self.names), f"Unrolling {steps:,} steps", "")
-        repeating = range(len(self.static), len(self.names))
-        served = [range(len(self.names)), *[repeating] * (steps - 1), self._ahead(steps - 1)]
+        require(_BYTES_PER_NODE * steps * len(self._names), f"Unrolling {steps:,} steps", "")
+        repeating = range(len(self.static), len(self._names))
+        served = [range(len(self._names)), *[repeating] * (steps - 1), self._ahead(steps - 1)]
         for step, variables in enumerate(served):
             for variable in variables:
                 place = self._place_at(variable, step)
@@ -181,7 +181,7 @@ class Timeline(Network):
     def _unrolled_nodes(self, steps: int) -> list[Node]:
         """Return the static nodes, then those of steps 0 to `steps` - 1, named like `Rain[0]`."""
         families = self._families(steps)
-        return [self.nodes[place].renamed(name, parents) for _, place, name, parents in families]
+        return [self.nodes[place]._renamed(name, parents) for _, place, name, parents in families]
 
     def unroll(self, steps: int, memory: bool = True) -> Any:
         """Return the ordinary network of the first steps, with names like `Rain[0]`.
@@ -222,7 +222,7 @@ class Timeline(Network):
             name = self.variables[variable]
             return f"{name}[t{-lag:+}]" if lag and not self._is_static(variable) else name
 
-        shown = [Link(variable, 0) for variable in range(len(self.names))]
+        shown = [Link(variable, 0) for variable in range(len(self._names))]
         shown += [Link(variable, -1) for variable in self._ahead(self._warmup)]
         families = {
             lagged(variable, lag): [
@@ -240,13 +240,13 @@ class Timeline(Network):
         last = 0
         for name in names:
             if stepped := split_step(name):
-                self.names.position(stepped[0])
+                self._names.position(stepped[0])
                 last = max(last, stepped[1])
-            elif self.names.find(name) is None and (relative := _RELATIVE.fullmatch(str(name))):
+            elif self._names.find(name) is None and (relative := _RELATIVE.fullmatch(str(name))):
                 raise EvidenceError(
                     f"Give the step in {name} as a number, as in {at_step(relative[1], 2)}."
                 )
-            elif not self._is_static(self.names.position(name)):
+            elif not self._is_static(self._names.position(name)):
                 raise EvidenceError(f"Say which step of {name} is meant, as in {at_step(name, 2)}.")
         return self._unrolled_dag(last + 1)
 

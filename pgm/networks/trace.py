@@ -120,7 +120,7 @@ class Traceable(Queries):
         >>> steps[1].equation
         'f2(Alarm) = Σ_Burglary P(Burglary) × f1(Burglary, Alarm)'
         """
-        model = self.engine_model
+        model = self._engine_model
         if model.chains:
             return self._tabulated().trace(variables, given, order, do)
         if model.numeric_parents:
@@ -133,7 +133,7 @@ class Traceable(Queries):
         self._require_identified(targets, given, do)
         seen = self._read_case(given).states | self._read_case(do).states
         fixed = {variable: state for variable, state in seen.items() if variable not in targets}
-        asked = discrete(self.names, self.observables, [] if order is None else _in_order(order))
+        asked = discrete(self._names, self._observables, [] if order is None else _in_order(order))
         factors = self._named_factors(case, fixed, [*targets, *asked])
         present = {variable for _, factor in factors for variable in factor.scope}
         if order is None:
@@ -142,8 +142,8 @@ class Traceable(Queries):
             # A plan passes over variables that have only one state.
             asked = sorted(present - {*planned, *targets}) + [v for v in planned if v in present]
         self._check_order(asked, present - set(targets))
-        ignored = [self.names.names[v] for v in self._domains if v not in present | fixed.keys()]
-        if (found := _traced(factors, asked, targets, self.observables, ignored)) is None:
+        ignored = [self._names.names[v] for v in self._domains if v not in present | fixed.keys()]
+        if (found := _traced(factors, asked, targets, self._observables, ignored)) is None:
             raise self._impossible(given, do)
         return found
 
@@ -155,8 +155,8 @@ class Traceable(Queries):
         self, case: Case, fixed: Mapping[int, int], needed: Sequence[int]
     ) -> list[tuple[str, TableFactor]]:
         """Return the tables that are `needed`, cut down to the `fixed` states, and likelihoods."""
-        model = self.engine_model
-        names = self.names.names
+        model = self._engine_model
+        names = self._names.names
 
         def spelt(scope: Sequence[int]) -> str:
             states = {v: f"={self._domains[v][fixed[v]]}" for v in scope if v in fixed}
@@ -185,7 +185,7 @@ class Traceable(Queries):
         return [(name, factor.condition(fixed)) for name, factor in factors]
 
     def _check_order(self, order: Sequence[int], hidden: set[int]) -> None:
-        names = self.names.names
+        names = self._names.names
         if extra := [names[variable] for variable in order if variable not in hidden]:
             raise ModelError(
                 f"What is asked about or observed is not summed out. Take {listing(extra)} out "

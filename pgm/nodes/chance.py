@@ -51,8 +51,8 @@ class ChanceNode(Node, ABC, Generic[S]):
                 fields["_experience"] = None
         return super()._changed(**fields)
 
-    def bound(self, domains: Sequence[States]) -> Self:
-        node = super().bound(domains)
+    def _bound(self, domains: Sequence[States]) -> Self:
+        node = super()._bound(domains)
         if self._experience is None or node._experience is not None:
             return node
         numbered = replace(next(iter(self.tables.values())), values=np.arange(self._row_count))

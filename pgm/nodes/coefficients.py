@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -85,7 +85,7 @@ def _by_entry(what: str, given: Any, axes: Sequence[States]) -> Any:
     if isinstance(given, pd.Series | pd.DataFrame) and given.ndim >= len(axes):
         for axis, entries in enumerate(axes, given.ndim - len(axes)):
             order = _order(what, list(given.axes[axis]), entries)
-            given = given.iloc[:, order] if axis else given.iloc[order]
+            given = cast(pd.DataFrame, given).iloc[:, order] if axis else given.iloc[order]
     return given
 
 

@@ -226,7 +226,7 @@ class Multinomial(_Vector):
             raise ModelError(f"The trials of {name} must be a count, not {trials!r}.")
         table = replace(rows.tables["probability"], values=dense(rows.values))
         self.tables = {"probabilities": table}
-        self.components = rows.domain
+        self.components = rows._domain
         self.trials = int(trials)
 
     @property

@@ -49,8 +49,8 @@ class CPT(Categorical):
     False    0.2    0.8
     """
 
-    domain: States
-    labelled = True
+    _domain: States
+    _is_labelled = True
     """False if the states are 0, 1, … only because nothing named them."""
 
     def __init__(
@@ -64,11 +64,11 @@ class CPT(Categorical):
         declared = None if states is None else States(self.name, states)
         form = read_form(self.name, table, self.parents, declared)
         super().__init__(name, form.parents)
-        self.domain, self.labelled = form.domain, form.labelled
+        self._domain, self._is_labelled = form.domain, form.labelled
         self.tables = {"probability": self._distributions(form.table)}
 
     @classmethod
-    def from_rows(
+    def _from_rows(
         cls, domain: States, parents: Sequence[States], values: Any, *, checked: bool = False
     ) -> "CPT":
         """Return the node for a matrix with a row for each combination of `parents`, in order.
@@ -78,7 +78,7 @@ class CPT(Categorical):
         """
         names = tuple([parent.name for parent in parents])
         tables = {"probability": Table.grid(parents, values)}
-        node = CPT._of(name=domain.name, parents=names, domain=domain, tables=tables)
+        node = CPT._of(name=domain.name, parents=names, _domain=domain, tables=tables)
         if checked:
             return node
         return node._changed(tables={"probability": node._distributions(tables["probability"])})
@@ -161,7 +161,7 @@ class CPT(Categorical):
         name: Any = domain.name
         names = tuple([parent.name for parent in parents])
         return CPT._of(
-            name=name, parents=names, domain=domain, tables=Causes.of(name, parents, noisy)
+            name=name, parents=names, _domain=domain, tables=Causes.of(name, parents, noisy)
         )
 
     @classmethod
@@ -206,7 +206,7 @@ class CPT(Categorical):
     def _ruled(cls, name: Name, parents: Any, states: Any, rule: Any) -> "CPT":
         """Return a node whose table `rule` makes once the parents' states are known."""
         named = Node(name, parents)
-        return CPT._of(**vars(named), domain=States(named.name, states), _rule=rule)
+        return CPT._of(**vars(named), _domain=States(named.name, states), _rule=rule)
 
     @property
     def _causes(self) -> Causes | None:
@@ -220,19 +220,19 @@ class CPT(Categorical):
             return None
         keys = zip(*causes.row_keys(self.parents), strict=True)
         index = pd.MultiIndex.from_arrays([label_index(k) for k in keys], names=["cause", "state"])
-        return pd.DataFrame(causes.matrix, index, self.domain.index)
+        return pd.DataFrame(causes.matrix, index, self._domain.index)
 
     def _tabulated(self) -> Self:
         """Return the node as a plain table."""
         return self._changed(tables=dict(self.tables)) if self._causes else self
 
-    def bound(self, domains: Sequence[States]) -> Self:
+    def _bound(self, domains: Sequence[States]) -> Self:
         if isinstance(self._rule, WrittenCauses):
-            return self._changed(tables=self._rule.bound(self.domain, domains), _rule=None)
+            return self._changed(tables=self._rule.bound(self._domain, domains), _rule=None)
         if causes := self._causes:
             aligned = causes.aligned(domains)
             return self if aligned is causes else self._changed(tables=aligned)
-        return super().bound(domains)
+        return super()._bound(domains)
 
     def __getstate__(self) -> dict[str, Any]:
         return dict(vars(self)) if self._causes else super().__getstate__()
@@ -269,29 +269,29 @@ class CPT(Categorical):
         if (causes := self._causes) is None:
             return super()._n_parameters
         is_active = causes.matrix[:, causes.grades[:-1]].any(axis=1)
-        return int(is_active.sum()) * (len(self.domain) - 1)
+        return int(is_active.sum()) * (len(self._domain) - 1)
 
     def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
-        size = 8 * prod(map(len, domains)) * len(self.domain)
+        size = 8 * prod(map(len, domains)) * len(self._domain)
         advice = "Combine its parents in small groups, through nodes in between."
         require(3 * size, f"The table of {self.name}, with {len(domains)} parents,", advice)
         return {"probability": Table.grid(domains, self._rule(domains))}
 
-    def over(self, domain: States) -> Self:
+    def _over(self, domain: States) -> Self:
         """Return this node with the states of `domain`, which must include its own."""
         domain = domain.renamed(self.name)
         if isinstance(self._rule, WrittenCauses):
-            return self._changed(domain=domain)
-        if self._causes and self.domain != domain:
-            return self._changed(domain=domain, tables=self._causes.over(self.domain, domain))
+            return self._changed(_domain=domain)
+        if self._causes and self._domain != domain:
+            return self._changed(_domain=domain, tables=self._causes.over(self._domain, domain))
         if self._rule is not None:
             return self._changed(
-                domain=domain, _rule=partial(_widened, self._rule, self.domain, domain)
+                _domain=domain, _rule=partial(_widened, self._rule, self._domain, domain)
             )
-        if self.domain == domain or (not self.labelled and len(domain) == len(self.domain)):
-            return self._changed(domain=domain, labelled=True)
-        table = replace(self._table, values=widened(self.values, self.domain.labels, domain))
-        return self._changed(domain=domain, labelled=True, tables={"probability": table})
+        if self._domain == domain or (not self._is_labelled and len(domain) == len(self._domain)):
+            return self._changed(_domain=domain, _is_labelled=True)
+        table = replace(self._table, values=widened(self.values, self._domain.labels, domain))
+        return self._changed(_domain=domain, _is_labelled=True, tables={"probability": table})
 
     @property
     def _table(self) -> Table:
@@ -312,10 +312,10 @@ class CPT(Categorical):
         if is_sparse(values) and prod(values.shape) > _WIDE_CELLS:
             entries = values.tocoo()
             long = index.take(entries.row).to_frame(index=False)
-            long[self.name] = self.domain.index.take(entries.col)
+            long[self.name] = self._domain.index.take(entries.col)
             return long.assign(probability=entries.data.copy())
         dense = values.toarray() if is_sparse(values) else values.copy()
-        return pd.DataFrame(dense, index=index, columns=self.domain.index, copy=False)
+        return pd.DataFrame(dense, index=index, columns=self._domain.index, copy=False)
 
     def _distributions(self, table: Table) -> Table:
         """Return `table` with rounding scaled away, if each of its rows is a distribution."""
@@ -365,7 +365,7 @@ class CPT(Categorical):
         if self._causes and (causes := self.causes) is not None:
             return f"{super().__repr__()}\n{causes.to_string(max_rows=40, max_cols=12)}"
         if self._rule is not None or prod(self.values.shape) > 1_000_000:
-            return f"{super().__repr__()} over {listing(self.domain.labels)}"
+            return f"{super().__repr__()} over {listing(self._domain.labels)}"
         shown = self.table.to_string(index=bool(self._table.levels), max_rows=40, max_cols=12)
         return f"{super().__repr__()}\n{shown}"
 

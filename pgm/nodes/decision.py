@@ -42,8 +42,8 @@ class Decision(Node):
     Decision(Sail | Sea) among 'go', 'stay'
     """
 
-    is_chance = False
-    domain: States
+    _is_chance = False
+    _domain: States
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class Decision(Node):
         allowed: ByParents | Iterable[object] | None = None,
     ) -> None:
         super().__init__(name, observes)
-        self.domain = States(self.name, actions)
+        self._domain = States(self.name, actions)
         if isinstance(allowed, pd.Series) and allowed.index.nlevels > 1:
             keys = Table.indexed(self.name, self.parents, allowed.index, allowed.to_numpy())
             allowed = allowed.set_axis(keys.index(self.parents))
@@ -62,14 +62,14 @@ class Decision(Node):
             if len(self._rule) < len(allowed):
                 raise self._repeated()
         elif isinstance(allowed, pd.DataFrame):
-            flags = widened(numbers(self.name, allowed), allowed.columns.tolist(), self.domain)
+            flags = widened(numbers(self.name, allowed), allowed.columns.tolist(), self._domain)
             rows = Table.indexed(self.name, self.parents, allowed.index, flags)
             self.tables = self._limits(rows if self.parents or len(flags) > 1 else Table(flags))
         elif callable(allowed):
             self._rule = allowed
         elif isinstance(allowed, np.ndarray):
             is_whole = allowed.ndim == 1 and allowed.dtype.kind in "iu"
-            if is_whole and None not in map(self.domain.find, allowed):
+            if is_whole and None not in map(self._domain.find, allowed):
                 raise self._two_readings(allowed)
             self.tables = self._limits(read_table(self.name, self.parents, allowed, depth=1))
         elif allowed is not None:
@@ -90,21 +90,21 @@ class Decision(Node):
         """Whether each action (a column) is open at each observation; None if all always are."""
         if (table := self._known_tables().get("allowed")) is None:
             return None
-        return pd.DataFrame(table.values > 0, table.index(self.parents), self.domain.index)
+        return pd.DataFrame(table.values > 0, table.index(self.parents), self._domain.index)
 
     def _open(self, choices: Any) -> list[float]:
         """Return 1 for each action in `choices`, which is one action or several, and else 0."""
         single = isinstance(choices, str) or not isinstance(choices, Iterable)
-        if single or (isinstance(choices, tuple) and self.domain.find(choices) is not None):
+        if single or (isinstance(choices, tuple) and self._domain.find(choices) is not None):
             choices = [choices]
         listed = list(choices)
         has_flags = any(isinstance(each, bool | np.bool_) for each in listed)
-        if has_flags and not any(isinstance(action, bool) for action in self.domain):
+        if has_flags and not any(isinstance(action, bool) for action in self._domain):
             raise self._two_readings(choices)
-        places = [self.domain.position(action, ModelError) for action in listed]
+        places = [self._domain.position(action, ModelError) for action in listed]
         if isinstance(choices, Mapping) or (has_flags and len(set(places)) < len(places)):
             raise self._two_readings(choices)
-        return [float(place in places) for place in range(len(self.domain))]
+        return [float(place in places) for place in range(len(self._domain))]
 
     def _two_readings(self, choices: object) -> ModelError:
         return ModelError(
@@ -119,10 +119,10 @@ class Decision(Node):
 
     def _limits(self, table: Table) -> dict[str, Table]:
         flags = table.values
-        if flags.shape[1] != len(self.domain) or not ((flags == 0) | (flags == 1)).all():
+        if flags.shape[1] != len(self._domain) or not ((flags == 0) | (flags == 1)).all():
             raise ModelError(
                 f"A table of what {self.name} allows needs True or False for each of its actions, "
-                f"{listing(self.domain.labels)}."
+                f"{listing(self._domain.labels)}."
             )
         if not (some := flags.any(axis=1)).all():
             where = table.where(self.parents, int(some.argmin()))
@@ -130,7 +130,7 @@ class Decision(Node):
         return {} if flags.all() else {"allowed": table}
 
     def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
-        shape = (*map(len, domains), len(self.domain))
+        shape = (*map(len, domains), len(self._domain))
         require(8 * prod(shape), f"The table of what {self.name} allows", "Let it observe less.")
         if isinstance(self._rule, dict):
             rows = {self._observation(key, domains): row for key, row in self._rule.items()}
@@ -141,7 +141,7 @@ class Decision(Node):
                 flags[cell] = row
         else:
             flags = np.array([self._open(self._rule(*seen)) for seen in product(*domains)])
-        return self._limits(Table.grid(domains, flags.reshape(-1, len(self.domain))))
+        return self._limits(Table.grid(domains, flags.reshape(-1, len(self._domain))))
 
     def _observation(self, key: Any, domains: Sequence[States]) -> tuple[int, ...]:
         labels = (key,) if len(domains) == 1 else key
@@ -153,7 +153,7 @@ class Decision(Node):
         return tuple(d.position(at, ModelError) for d, at in zip(domains, labels, strict=True))
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()} among {listing(self.domain.labels)}"
+        return f"{super().__repr__()} among {listing(self._domain.labels)}"
 
 
 class Utility(Node):
@@ -176,7 +176,7 @@ class Utility(Node):
     stay    -5.0
     """
 
-    is_chance = False
+    _is_chance = False
 
     def __init__(self, name: Name, table: ByParents | ArrayLike, parents: Names = ()) -> None:
         super().__init__(name, parents)
@@ -233,12 +233,12 @@ class Utility(Node):
             )
         return {"utility": table}
 
-    def bound(self, domains: Sequence[States]) -> Self:
+    def _bound(self, domains: Sequence[States]) -> Self:
         # Only a dense table can be put in another order.
         table = self.tables.get("utility")
         if table and is_sparse(table.values) and table.levels != tuple(d.labels for d in domains):
-            return self._holding(self.values).bound(domains)
-        return super().bound(domains)
+            return self._holding(self.values)._bound(domains)
+        return super()._bound(domains)
 
     def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
         advice = "Split it into several utilities, which add."

@@ -161,7 +161,7 @@ class Gaussian(NumericNode[Moments]):
     def _entries_of(self, parent: Node) -> States | None:
         if isinstance(parent, Gaussian) and parent._is_normal and self._is_normal:
             return parent.components
-        advice = " Name it in parents=, and give a mean for each state." if parent.domain else ""
+        advice = " Name it in parents=, and give a mean for each state." if parent._domain else ""
         raise ModelError(
             f"{self.name} has a coefficient for {parent.name}, a {type(parent).__name__} node, but "
             f"coefficients join only nodes that have the Gaussian density.{advice}"

@@ -13,16 +13,19 @@ from pgm.errors import ModelError, listing
 from pgm.frozen import Frozen
 from pgm.graph.variables import Name, as_name
 
+_RELEASED_NAMES = {"domain": "_domain", "labelled": "_is_labelled"}
+"""The fields of a node as release 0.1.0 pickled them, and as they are now."""
+
 
 class Node(Frozen):
     """One variable of a directed model. A network holds copies `bound` to their parents' states."""
 
-    is_chance: ClassVar[bool] = True
+    _is_chance: ClassVar[bool] = True
     """False for decisions and utilities."""
 
     name: Name
     parents: tuple[Name, ...]
-    domain: States | None = None
+    _domain: States | None = None
     """The states, or None for a node whose values are numbers."""
     tables: Mapping[str, Table]
     """The parameters, by name. Once bound, row r of each is the r-th combination of parents."""
@@ -50,11 +53,11 @@ class Node(Frozen):
     @property
     def states(self) -> tuple[Any, ...]:
         """The states, in declared order."""
-        if self.domain is None:
+        if self._domain is None:
             raise ModelError(
                 f"{self.name} is a {type(self).__name__} node, which has numbers and not states."
             )
-        return tuple(self.domain)
+        return tuple(self._domain)
 
     @property
     def _discrete_parents(self) -> tuple[Name, ...]:
@@ -69,10 +72,10 @@ class Node(Frozen):
         """Return this node checked against the nodes of its `parents`, and `bound` to them."""
         domains = []
         for parent in parents:
-            if parent.domain is None:
+            if parent._domain is None:
                 raise ModelError(parent._as_parent_of(self))
-            domains.append(parent.domain)
-        return self.bound(domains)
+            domains.append(parent._domain)
+        return self._bound(domains)
 
     def _as_parent_of(self, child: "Node") -> str:
         """Return why this node, which has no states, cannot pick the rows of `child`'s table."""
@@ -81,7 +84,7 @@ class Node(Frozen):
             "have children."
         )
 
-    def bound(self, domains: Sequence[States]) -> Self:
+    def _bound(self, domains: Sequence[States]) -> Self:
         """Return this node with its rows matched to its parents' states, and in their order."""
         if self._rule is not None:
             return self._changed(tables=self._tabulate(domains), _rule=None)
@@ -101,10 +104,10 @@ class Node(Frozen):
             )
         return self.tables
 
-    def renamed(self, name: Name, parents: Sequence[Name]) -> Self:
+    def _renamed(self, name: Name, parents: Sequence[Name]) -> Self:
         """Return this node under other names, sharing its tables."""
-        domain = None if self.domain is None else self.domain.renamed(name)
-        return self._changed(name=name, parents=tuple(parents), domain=domain)
+        domain = None if self._domain is None else self._domain.renamed(name)
+        return self._changed(name=name, parents=tuple(parents), _domain=domain)
 
     def _changed(self, **fields: Any) -> Self:
         return self._of(**self.__dict__ | fields)
@@ -120,6 +123,8 @@ class Node(Frozen):
         return self.__dict__ | {"tables": dict(self.tables)}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
+        if "domain" in fields:
+            fields = {_RELEASED_NAMES.get(name, name): value for name, value in fields.items()}
         self.__dict__.update(fields, tables=MappingProxyType(dict(fields["tables"])))
 
     def _settings(self) -> tuple[Any, ...]:
@@ -129,7 +134,8 @@ class Node(Frozen):
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, type(self))
-            and (self.name, self.parents, self.domain) == (other.name, other.parents, other.domain)
+            and (self.name, self.parents, self._domain)
+            == (other.name, other.parents, other._domain)
             and (self._rule, self._settings()) == (other._rule, other._settings())
             and self.tables.keys() == other.tables.keys()
             and all(self._same_table(other, key) for key in self.tables)
@@ -159,14 +165,14 @@ class Node(Frozen):
     @property
     def _role(self) -> Literal["chance", "decision", "utility"]:
         """The part that this node plays in a decision network."""
-        if self.is_chance:
+        if self._is_chance:
             return "chance"
-        return "utility" if self.domain is None else "decision"
+        return "utility" if self._domain is None else "decision"
 
-    def summary(self) -> str:
+    def _summary(self) -> str:
         """Return the one line that stands for this node in a network's text."""
-        kind = [] if self.domain is not None and self.is_chance else [type(self).__name__]
-        states = [] if self.domain is None else [listing(self.domain.labels, most=6)]
+        kind = [] if self._domain is not None and self._is_chance else [type(self).__name__]
+        states = [] if self._domain is None else [listing(self._domain.labels, most=6)]
         return f"{self._heading()}: {' among '.join(kind + states)}"
 
     def __repr__(self) -> str:

@@ -32,12 +32,12 @@ class NumericNode(ChanceNode[S]):
     _forms_clusters: ClassVar[bool] = True
     """Whether values that lie close together are a good first guess at a hidden parent."""
 
-    def bound(self, domains: Sequence[States]) -> Self:
+    def _bound(self, domains: Sequence[States]) -> Self:
         row_bytes = sum(table.values[:1].nbytes for table in self.tables.values())
         what = f"The table of {self.name}, with {len(domains)} parents,"
         advice = "Use fewer parents, or combine them in small groups through nodes in between."
         require(3 * row_bytes * prod(map(len, domains)), what, advice)
-        return super().bound(domains)
+        return super()._bound(domains)
 
     def log_density(self, values: Array) -> Floats:
         """Return ln p(value | parents), for a node of a network.

@@ -30,7 +30,7 @@ _SINGULAR = 1e-13
 
 def domains_of(parents: Sequence[Name], lookup: Lookup) -> list[States]:
     """Return the states of those of `parents` that have any, under the names given."""
-    return [domain.renamed(name) for name in parents if (domain := lookup(name).domain)]
+    return [domain.renamed(name) for name in parents if (domain := lookup(name)._domain)]
 
 
 def rows_of(own: Sequence[States], wider: Sequence[States]) -> Ints:
@@ -63,11 +63,11 @@ def with_labels(node: N, domain: States | None, parents: Sequence[States]) -> N:
     else:
         tables = {key: Table.grid(parents, table.values) for key, table in node.tables.items()}
     named: dict[str, Any] = (
-        {"labelled": True} if isinstance(node, CPT) and domain != node.domain else {}
+        {"_is_labelled": True} if isinstance(node, CPT) and domain != node._domain else {}
     )
     if isinstance(node, CPT):
         named["_experience"] = node._experience
-    return node._changed(domain=domain and domain.renamed(node.name), tables=tables, **named)
+    return node._changed(_domain=domain and domain.renamed(node.name), tables=tables, **named)
 
 
 def at_random(node: Node) -> Node:
@@ -75,15 +75,17 @@ def at_random(node: Node) -> Node:
     if not isinstance(node, Decision):
         return node
     if (allowed := node.tables.get("allowed")) is None:
-        return CPT.from_rows(node.domain, [], np.full((1, len(node.domain)), 1 / len(node.domain)))
+        return CPT._from_rows(
+            node._domain, [], np.full((1, len(node._domain)), 1 / len(node._domain))
+        )
     parents = list(map(States, node.parents, allowed.levels))
-    return CPT.from_rows(node.domain, parents, allowed.values / allowed.values.sum(1)[:, None])
+    return CPT._from_rows(node._domain, parents, allowed.values / allowed.values.sum(1)[:, None])
 
 
 def with_parents(node: N, parents: Sequence[Name], lookup: Lookup) -> N:
     """Return `node` with these `parents`. A new one has no effect; a lost one must have none."""
     domains = domains_of(parents, lookup)
-    discrete = [parent for parent in parents if lookup(parent).domain]
+    discrete = [parent for parent in parents if lookup(parent)._domain]
     numeric = [parent for parent in parents if parent not in discrete]
     for number in map(lookup, numeric):
         if not (isinstance(node, Gaussian) and isinstance(number, Gaussian)):
@@ -168,9 +170,9 @@ def reversed_arc(parent: Node, child: Node, lookup: Lookup) -> tuple[Node, Node]
 
     Each takes on the other's parents, so the joint distribution stays the same.
     """
-    if not (parent.is_chance and child.is_chance):
+    if not (parent._is_chance and child._is_chance):
         raise ModelError("Only an arc between two chance variables can be reversed.")
-    if parent.domain and not child.domain:
+    if parent._domain and not child._domain:
         raise ModelError(
             f"The arc {parent.name} -> {child.name} cannot be reversed, since a variable with "
             f"states cannot depend on a number. To make {child.name} discrete, use pgm.discretize."
@@ -186,7 +188,7 @@ def reversed_arc(parent: Node, child: Node, lookup: Lookup) -> tuple[Node, Node]
 
 
 def _reversed_tables(parent: CPT, child: CPT, lookup: Lookup) -> tuple[Node, Node]:
-    shape = parent._row_count, len(parent.domain), len(child.domain)
+    shape = parent._row_count, len(parent._domain), len(child._domain)
     require(40 * prod(shape), f"Reversing the arc into {child.name}", "")
     prior = dense(parent.values)[:, :, None]
     likelihood = dense(child.values).reshape(shape)

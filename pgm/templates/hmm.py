@@ -79,7 +79,7 @@ class HMM(ChainModel):
         hidden = transition_node(as_name(name), transition, 1, states)
         nodes = _sensor_nodes(sensor, name, sensor_name, sensor_states)
         sensors = [_below(name, node, nodes) for node in nodes]
-        super().__init__(initial_nodes(hidden.domain, initial, 1), [hidden, *sensors])
+        super().__init__(initial_nodes(hidden._domain, initial, 1), [hidden, *sensors])
 
     @classmethod
     def from_data(
@@ -156,7 +156,7 @@ class HMM(ChainModel):
         super()._check()
         shaped = not self.static and all(map(self._is_in_shape, self._roles))
         shaped &= len(set(self._components.values())) == len(self._components)
-        if not (shaped and self._readings and all(node.is_chance for node in self.nodes)):
+        if not (shaped and self._readings and all(node._is_chance for node in self.nodes)):
             raise ModelError(
                 f"In an HMM, {self.name} depends on {self.name}[t-1] alone, and each sensor on "
                 f"{self.name} alone, but for its own component and past. For any other shape, use "
@@ -182,9 +182,9 @@ class HMM(ChainModel):
         Its name says so, since a sensor that had been given a child would have the same arcs.
         """
         return {
-            variable: self.names.position(name)
-            for variable, node in enumerate(self.nodes[: len(self.names)])
-            if node.domain is None
+            variable: self._names.position(name)
+            for variable, node in enumerate(self.nodes[: len(self._names)])
+            if node._domain is None
             for name in node._discrete_parents[1:]
             if str(name).endswith(component_of(""))
         }
@@ -192,7 +192,7 @@ class HMM(ChainModel):
     @property
     def _readings(self) -> list[int]:
         """The sensors."""
-        return [v for v in range(1, len(self.names)) if v not in self._components.values()]
+        return [v for v in range(1, len(self._names)) if v not in self._components.values()]
 
     @property
     def _bare(self) -> int | None:
@@ -206,7 +206,7 @@ class HMM(ChainModel):
     def initial(self) -> pd.Series[float]:
         """The distribution of the state at the first observation."""
         first = self.node(at_step(self.name, 0))
-        return distribution([self.domain], first.values[0].copy())
+        return distribution([self._domain], first.values[0].copy())
 
     @property
     def sensor(self) -> Any:
@@ -247,14 +247,14 @@ class HMM(ChainModel):
                 sequence = chain.plain(sequence)
                 chain = chain.chain
             assert isinstance(chain, Chain)
-            return Messages(messages(chain, sequence), data.index, self.domain.index)
+            return Messages(messages(chain, sequence), data.index, self._domain.index)
 
     def _scene(self, options: Options) -> Scene:
         return hmm_scene(self, options)
 
     def _first_order(self) -> tuple[States, Any]:
         """Return the hidden states and their transition matrix."""
-        return self.domain, self.node(self.name).values
+        return self._domain, self.node(self.name).values
 
 
 def _sensor_nodes(
@@ -268,9 +268,9 @@ def _sensor_nodes(
         return [CPT("Y" if name is None else name, sensor, hidden, states)]
     if len(nodes) > 1 and (name is not None or states is not None):
         raise ModelError("sensor_name= and sensor_states= are for one sensor. Label each node.")
-    if states is not None and list(states) != list(nodes[0].domain or ()):
+    if states is not None and list(states) != list(nodes[0]._domain or ()):
         raise ModelError("sensor_states= labels a table. Give a node its own, as CPT(…, states=).")
-    return nodes if name is None else [nodes[0].renamed(as_name(name), nodes[0].parents)]
+    return nodes if name is None else [nodes[0]._renamed(as_name(name), nodes[0].parents)]
 
 
 def _below(hidden: Name, sensor: Any, sensors: Iterable[Any]) -> Node:
@@ -286,4 +286,4 @@ def _below(hidden: Name, sensor: Any, sensors: Iterable[Any]) -> Node:
         )
     others = {getattr(each, "name", None) for each in sensors}
     named = len(sensor.parents) > 1 or any(p in others or "[" in str(p) for p in sensor.parents)
-    return sensor if named else sensor.renamed(sensor.name, [hidden])
+    return sensor if named else sensor._renamed(sensor.name, [hidden])

@@ -77,8 +77,8 @@ class MarkovChain(ChainModel):
         order = count_of("order", order, least=1)
         node = transition_node(as_name(name), transition, order, states)
         # Binding first names any missing row before a table is made for every history.
-        node = node.bound([node.domain.renamed(parent) for parent in node.parents])
-        super().__init__(initial_nodes(node.domain, initial, order), [node])
+        node = node._bound([node._domain.renamed(parent) for parent in node.parents])
+        super().__init__(initial_nodes(node._domain, initial, order), [node])
 
     @classmethod
     def from_data(
@@ -136,7 +136,7 @@ class MarkovChain(ChainModel):
     def _check(self) -> None:
         super()._check()
         node = self.nodes[0]
-        if len(self.names) > 1 or not isinstance(node, CPT) or not 0 < self.order == self._warmup:
+        if len(self._names) > 1 or not isinstance(node, CPT) or not 0 < self.order == self._warmup:
             raise ModelError(
                 f"A Markov chain is one variable with states, whose table depends on "
                 f"{listing(earlier(node.name, max(self._warmup, 1)))}. For any other shape, use "
@@ -188,8 +188,8 @@ class MarkovChain(ChainModel):
             found[step] = self._histories.marginal(belief, lag=now - step)
         if not several:
             return self._by_state(found[steps[0]], "probability")
-        rows = np.reshape([found[step] for step in steps], (len(steps), len(self.domain)))
-        return pd.DataFrame(rows, index=pd.Index(steps, name="step"), columns=self.domain.index)
+        rows = np.reshape([found[step] for step in steps], (len(steps), len(self._domain)))
+        return pd.DataFrame(rows, index=pd.Index(steps, name="step"), columns=self._domain.index)
 
     def _steps(self, asked: Iterable[object]) -> list[int]:
         steps = list(islice(asked, _MOST_STEPS + 1))
@@ -198,7 +198,7 @@ class MarkovChain(ChainModel):
                 f"distribution gives a row for at most {_MOST_STEPS:,} steps. Ask for those that "
                 "matter, as in range(0, last, 1000): each can be as far ahead as you like."
             )
-        size = 24 * len(steps) * len(self.domain)
+        size = 24 * len(steps) * len(self._domain)
         require(size, "The table of distributions", "Ask for fewer steps.")
         return [count_of("t", step) for step in steps]
 
@@ -222,8 +222,8 @@ class MarkovChain(ChainModel):
         {'sun': 0.48, 'rain': 0.52}
         """
         values = self._histories.n_step(count_of("n", n))
-        parents = [self.domain.renamed(name) for name in earlier(self.name, self.order)]
-        return CPT.from_rows(self.domain, parents, values, checked=True).table
+        parents = [self._domain.renamed(name) for name in earlier(self.name, self.order)]
+        return CPT._from_rows(self._domain, parents, values, checked=True).table
 
     def probability(
         self, path: Sequences, given: Sequences | None = None, *, unknown: Unknown = "raise"
@@ -329,7 +329,7 @@ class MarkovChain(ChainModel):
         [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]
         """
         rows = self._histories.stationary_distributions()
-        return pd.DataFrame(rows, self._classes.endings(), self.domain.index, copy=False)
+        return pd.DataFrame(rows, self._classes.endings(), self._domain.index, copy=False)
 
     def classes(self) -> list[CommunicatingClass]:
         """Return the groups of states that lead to one another, each with `closed` and `period`.
@@ -431,7 +431,7 @@ class MarkovChain(ChainModel):
         >>> weather.return_times().round(2).to_dict()
         {'sun': 1.33, 'rain': 4.0}
         """
-        if self.order > 1 and len(self._histories.membership.state) > len(self.domain):
+        if self.order > 1 and len(self._histories.membership.state) > len(self._domain):
             raise ModelError(
                 f"The return times of {self.name} depend on its start, because its histories have "
                 f"{self._classes.endings_in_words()}. See summary() for those of each class."
@@ -488,7 +488,7 @@ class MarkovChain(ChainModel):
             visits = hitting.visits_from(chain.moves, chain.classes, self._start(start))
             return self._by_state(chain.marginal(visits), "visits")
         table = hitting.expected_visits(chain.moves, chain.classes, chain.latest)
-        return pd.DataFrame(table, self._history_index(), self.domain.index, copy=False)
+        return pd.DataFrame(table, self._history_index(), self._domain.index, copy=False)
 
     def summary(self) -> pd.DataFrame:
         """Return each state's class, kind, period, share of time in its class, and return time.
@@ -512,11 +512,11 @@ class MarkovChain(ChainModel):
     def _first_order(self) -> tuple[States, Matrix]:
         """Return the states and transition matrix of the equivalent first-order chain."""
         if self.order == 1:
-            return self.domain, self._histories.moves
-        return States(self.name, product(self.domain, repeat=self.order)), self._histories.moves
+            return self._domain, self._histories.moves
+        return States(self.name, product(self._domain, repeat=self.order)), self._histories.moves
 
     def __repr__(self) -> str:
-        count = len(self.domain)
+        count = len(self._domain)
         return f"MarkovChain of {count:,} state{'s' * (count != 1)}: {self.nodes[0]!r}"
 
     @cached_property
@@ -526,7 +526,7 @@ class MarkovChain(ChainModel):
 
     @cached_property
     def _classes(self) -> LabelledClasses:
-        return LabelledClasses(self.domain, self._histories)
+        return LabelledClasses(self._domain, self._histories)
 
     def _table_at(self, step: int) -> Matrix:
         """Return P(state at `step` | all earlier states), whichever of them its node lists."""
@@ -536,12 +536,12 @@ class MarkovChain(ChainModel):
     def _start(self, start: Any) -> Floats:
         """Return the chance of each first history, by `start` or else by the initial nodes."""
         if start is not None:
-            return read_start(self.domain, start, self.order, "start")
+            return read_start(self._domain, start, self.order, "start")
         return joint_of([self._table_at(step) for step in range(self.order)])
 
     def _targets(self, target: Any) -> Flags:
         """Return which histories end in `target`."""
-        states = self.domain
+        states = self._domain
         several = isinstance(target, Iterable) and not isinstance(target, str)
         listed = list(target) if several and states.find(target) is None else [target]
         are_flags = len(listed) > 1 and all(isinstance(each, bool | np.bool_) for each in listed)
@@ -556,13 +556,13 @@ class MarkovChain(ChainModel):
         return np.isin(self._histories.latest, [states.position(state) for state in listed])
 
     def _by_state(self, values: Floats, name: str) -> pd.Series[float]:
-        return pd.Series(values, index=self.domain.index, name=name, copy=False)
+        return pd.Series(values, index=self._domain.index, name=name, copy=False)
 
     def _history_index(self, levels: Sequence[str] = ()) -> pd.Index:
         if self.order == 1:
-            return self.domain.index
+            return self._domain.index
         levels = levels or [*earlier(self.name, self.order - 1), str(self.name)]
-        return joint_index([self.domain.index.rename(level) for level in levels])
+        return joint_index([self._domain.index.rename(level) for level in levels])
 
     def _by_history(
         self, values: Floats, name: str, levels: Sequence[str] = ()

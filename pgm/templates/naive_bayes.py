@@ -54,9 +54,9 @@ class NaiveBayes(BayesNet):
 
     def _check(self) -> None:
         super()._check()
-        root = self.names.position(self.target)
+        root = self._names.position(self.target)
         for variable, parents in enumerate(self.dag._structure.parents):
-            if parents != (() if variable == root else (root,)) or not self.nodes[root].domain:
+            if parents != (() if variable == root else (root,)) or not self.nodes[root]._domain:
                 raise ModelError(
                     f"In naive Bayes the class, {self.target}, has states and is the one parent of "
                     f"every feature, but {self.variables[variable]} has "
@@ -205,12 +205,14 @@ class NaiveBayes(BayesNet):
         counts = [
             v for v, node in enumerate(self.nodes) if isinstance(node, Multinomial | Bernoulli)
         ]
-        root = self.names.position(self.target)
-        index, columns = feature_columns(rows, self.names, self.observables, root, counts, without)
-        return Data(index, columns, self.observables, unknown)
+        root = self._names.position(self.target)
+        index, columns = feature_columns(
+            rows, self._names, self._observables, root, counts, without
+        )
+        return Data(index, columns, self._observables, unknown)
 
     def _row_posteriors(self, rows: Any, targets: list[int], unknown: str) -> tuple[Data, Floats]:
-        if targets != [self.names.position(self.target)]:
+        if targets != [self._names.position(self.target)]:
             return super()._row_posteriors(rows, targets, unknown)
         data = self._read(rows, unknown, without=targets)
         return data, self._class_posteriors(data)
@@ -221,7 +223,7 @@ class NaiveBayes(BayesNet):
         scorers += [nodes[v]._scorer(data.values[v]) for v in sorted(data.values)]
         for variable, likelihoods in sorted(data.uncertain.items()):
             scorers.append(uncertain_scorer(dense(nodes[variable].values), likelihoods))
-        prior = nodes[self.names.position(self.target)].values[0]
+        prior = nodes[self._names.position(self.target)].values[0]
         best, posteriors = class_posteriors(prior, scorers, data.count, logs)
-        self.require_possible(data, best)
+        self._require_possible(data, best)
         return posteriors

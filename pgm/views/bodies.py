@@ -62,10 +62,10 @@ def node_table(node: Any, options: Options) -> Table:
         is_active = causes.matrix[:-1, causes.grades[-1]] < 1
         shown = [["leak", *compress(keys, is_active)]]
         rows = [causes.leak, *causes.matrix[:-1][is_active]]
-        return table(["cause alone"], shown, node.domain.labels, rows, options)
+        return table(["cause alone"], shown, node._domain.labels, rows, options)
     first, *others = tables = node.tables.values()
     keys = node._discrete_parents
-    states = node.domain or getattr(node, "components", None)
+    states = node._domain or getattr(node, "components", None)
     if others or states is None:
         columns = [each.values for each in tables]
         if is_sparse(first.values):

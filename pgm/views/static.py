@@ -49,7 +49,7 @@ def network_scene(net: Network, options: Options) -> Scene:
 
 def discrete_among(names: Iterable[Name], net: Network) -> list[Name]:
     """Return those of `names` that have states."""
-    return [name for name in names if net.node(name).domain is not None]
+    return [name for name in names if net.node(name)._domain is not None]
 
 
 def describe_nodes(scene: Scene, nodes: Mapping[Name, Any], options: Options) -> None:

@@ -21,7 +21,7 @@ class Chain(DynamicNetwork, Protocol):
     """A dynamic network whose first variable moves as a Markov chain."""
 
     @property
-    def domain(self) -> States: ...
+    def _domain(self) -> States: ...
     def _first_order(self) -> tuple[States, Any]: ...
     def smooth(self, evidence: Any, variables: Any, /) -> Any: ...
     def most_likely(self, evidence: Any, variables: Any, /) -> Any: ...
@@ -37,7 +37,7 @@ def trellis(model: Chain, options: Options) -> Scene:
         )
     check_size(options.quick, nodes=2 * steps)
     evidence += [{}] * (steps - len(evidence))
-    states = model.domain
+    states = model._domain
     hidden = model.variables[0]
     best = states.encode(model.most_likely(evidence, hidden).states).tolist()
     beliefs = model.smooth(evidence, hidden).to_numpy()
@@ -83,6 +83,6 @@ def _likeliest(beliefs: Floats, needed: set[int], most: int | None) -> Ints:
 def _moves(model: Chain, among: Ints) -> list[list[int]]:
     """Return each pair of states of which the second can follow the first, after some history."""
     _, transition = model._first_order()
-    pairs = np.column_stack(as_sparse(transition).nonzero()) % len(model.domain)
+    pairs = np.column_stack(as_sparse(transition).nonzero()) % len(model._domain)
     moves: list[list[int]] = np.unique(pairs[np.isin(pairs, among).all(axis=1)], axis=0).tolist()
     return moves

@@ -151,7 +151,7 @@ def agrum_call(net):
 
     diagram = pyagrum.InfluenceDiagram()
     for node in net.nodes:
-        variable = pyagrum.LabelizedVariable(node.name, "", len(node.domain or [0]))
+        variable = pyagrum.LabelizedVariable(node.name, "", len(node._domain or [0]))
         kinds = {pgm.CPT: "Chance", pgm.Decision: "Decision", pgm.Utility: "Utility"}
         getattr(diagram, f"add{kinds[type(node)]}Node")(variable)
     for node in net.nodes:

@@ -162,7 +162,7 @@ def test_an_order_that_matters_is_refused_until_it_is_given():
 
 def test_many_unrelated_decisions_need_no_order():
     nodes = [
-        node.renamed(f"{node.name}{copy}", [f"{parent}{copy}" for parent in node.parents])
+        node._renamed(f"{node.name}{copy}", [f"{parent}{copy}" for parent in node.parents])
         for copy in range(20)
         for node in fishing("Sonar").nodes
     ]

@@ -84,7 +84,7 @@ class Joint:
     """A decision network as arrays with an axis for every variable."""
 
     def __init__(self, net):
-        self.net, self.names = net, [node.name for node in net.nodes if node.domain]
+        self.net, self.names = net, [node.name for node in net.nodes if node._domain]
         self.shape = [len(net.states(name)) for name in self.names]
         self.chance, self.utility = np.ones(self.shape), np.zeros(self.shape)
         self.allowed = {}

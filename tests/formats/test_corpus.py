@@ -29,13 +29,13 @@ def loaded(corpus, folder):
 
 
 def chance_part(model):
-    return pgm.BayesNet([node for node in model.nodes if node.is_chance])
+    return pgm.BayesNet([node for node in model.nodes if node._is_chance])
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_variables_states_and_parents_are_in_the_files_order(corpus, folder):
     for model, expected in loaded(corpus, folder):
-        found = [(n.name, list(n.domain or ()), list(n.parents)) for n in model.nodes]
+        found = [(n.name, list(n._domain or ()), list(n.parents)) for n in model.nodes]
         assert found == [
             (name, variable["states"], variable["parents"])
             for name, variable in expected["variables"].items()

@@ -50,7 +50,7 @@ def test_flat_tables_are_written_with_the_first_parent_slowest(tmp_path, suffix)
 @given(rng=seeds)
 def test_random_networks_lose_no_digit_and_keep_their_order(saved_and_loaded, suffix, rng):
     nodes = random_nodes(rng, decisions=not suffix.lower().startswith("bif"))
-    model = (pgm.BayesNet if all(n.is_chance for n in nodes) else pgm.DecisionNetwork)(nodes)
+    model = (pgm.BayesNet if all(n._is_chance for n in nodes) else pgm.DecisionNetwork)(nodes)
     try:
         again = saved_and_loaded(model, suffix)
     except pgm.FormatError:

@@ -207,7 +207,7 @@ def test_an_update_keeps_nothing_that_came_from_the_old_numbers(model):
     rows = with_holes(model.sample(40, seed=0), 0.3)
     model.log_likelihood(rows)
     nodes = fit(model, rows, max_iter=1, tol=0).nodes
-    quick, checked = with_nodes(model, nodes), model._restore(nodes, model.settings)
+    quick, checked = with_nodes(model, nodes), model._restore(nodes, model._setting_values)
     assert vars(quick).keys() <= vars(checked).keys()
     for key in vars(quick).keys() - {"nodes"}:
         mine, theirs = getattr(quick, key), getattr(checked, key)

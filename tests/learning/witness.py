@@ -56,7 +56,7 @@ def records(rows):
 def assert_same_tables(first, second, **tolerances):
     assert [node.name for node in first.nodes] == [node.name for node in second.nodes]
     for mine, theirs in zip(first.nodes, second.nodes, strict=True):
-        assert mine.domain == theirs.domain
+        assert mine._domain == theirs._domain
         assert_tables(
             mine, {key: table.values for key, table in theirs.tables.items()}, **tolerances
         )

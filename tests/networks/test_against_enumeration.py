@@ -144,18 +144,18 @@ def test_expected_counts(route, seed):
     rng = np.random.default_rng(seed)
     net = witness.random_network(rng, size=4, leaves=True)
     rows = possible_rows(rng, net)
-    seen = net._read(rows).observations(net.observables)
+    seen = net._read(rows).observations(net._observables)
     repeats = rng.integers(1, 4, len(rows)).astype(float)
-    batch = Batch(net.engine_model, seen, expecting=True)
-    parts = list(batch.expectations(net.engine_model, seen, repeats))
+    batch = Batch(net._engine_model, seen, expecting=True)
+    parts = list(batch.expectations(net._engine_model, seen, repeats))
     joints = [witness.enumerate_joint(net, row) for row in evidence_in(rows)]
     for variable, node in enumerate(net.nodes):
-        scope = [*node.parents, node.name] if node.domain else node.parents
+        scope = [*node.parents, node.name] if node._domain else node.parents
         expected = np.array([witness.marginal(net, j, scope) / j.sum() for j in joints])
         expected = (expected.T * repeats).T
         if variable in parts[0].counts:
             close(sum(part.counts[variable] for part in parts), expected.sum(axis=0))
-        elif node.name in rows and not node.domain:
+        elif node.name in rows and not node._domain:
             close(np.concatenate([part.parents[variable] for part in parts]), expected)
         else:
             assert node.name not in rows or rows[node.name].isna().all()

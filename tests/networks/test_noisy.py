@@ -79,7 +79,7 @@ def test_the_table_is_that_of_the_highest_proposal():
 def test_every_call_agrees_with_the_whole_tables(either_way, seed, causes):
     net = small(seed, causes)
     whole = plain(net)
-    assert len(net.engine_model.chains) == min(causes - 2, 2)
+    assert len(net._engine_model.chains) == min(causes - 2, 2)
     rows = whole.sample(12, seed=seed).astype(object)
     rows = rows.mask(np.random.default_rng(seed).random(rows.shape) < 0.4)
     for number, row in enumerate(rows.head(4).to_dict("records")):

@@ -42,7 +42,7 @@ def test_a_plan_says_what_a_query_would_cost(limit_memory):
 def test_a_chain_of_100_000_variables():
     rows, last = np.array([[1 - 1e-5, 1e-5], [2e-5, 1 - 2e-5]]), 99_999
     link = CPT(1, rows, 0)
-    net = BayesNet([CPT(0, [0.5, 0.5]), *(link.renamed(at + 1, [at]) for at in range(last))])
+    net = BayesNet([CPT(0, [0.5, 0.5]), *(link._renamed(at + 1, [at]) for at in range(last))])
     expected = np.linalg.matrix_power(rows, last)
     np.testing.assert_allclose(net.query(last, {0: 1}), expected[1], rtol=1e-9)
     np.testing.assert_allclose(
@@ -52,7 +52,7 @@ def test_a_chain_of_100_000_variables():
 
 def test_10_000_observed_children():
     child = CPT("C", {True: 0.6, False: 0.4}, "Hub")
-    net = BayesNet([CPT("Hub", 0.5), *(child.renamed(at, ["Hub"]) for at in range(10_000))])
+    net = BayesNet([CPT("Hub", 0.5), *(child._renamed(at, ["Hub"]) for at in range(10_000))])
     given = {at: at <= 5000 for at in range(10_000)}
     for found in (net.query("Hub", given), net.marginals(given)["Hub"]):
         assert found[True] == pytest.approx(2.25 / 3.25, rel=1e-9)

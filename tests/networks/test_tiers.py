@@ -83,7 +83,7 @@ def test_orderings(seed):
 def test_arc_consistency_keeps_every_possible_state(seed):
     rng = np.random.default_rng(seed)
     net = witness.random_network(rng, size=7, zeros=0.8)
-    model, joint = net.engine_model, witness.enumerate_joint(net)
+    model, joint = net._engine_model, witness.enumerate_joint(net)
     graph = flatten(model.sizes, model.scopes, model.tables)
     plain, compiled = in_both_tiers(lambda: pruning.possible_states(graph, whole(graph)).live)
     assert plain.tolist() == compiled.tolist()

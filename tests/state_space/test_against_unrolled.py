@@ -40,7 +40,7 @@ def case(shape, seed, steps=STEPS):
 def assert_same(row, model, name, step, rows):
     net = model.unroll(max(len(rows), step + 1))
     expected = net.query(unrolled_name(model, name, step), unrolled_evidence(model, rows))
-    if model.node(name).domain:
+    if model.node(name)._domain:
         assert_allclose(row, expected, atol=1e-9)
         return
     is_proper = np.isfinite(np.ravel(expected.std))

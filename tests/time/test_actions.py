@@ -33,7 +33,7 @@ class World:
         self.net = pgm.DynamicBayesNet(
             initial=[CPT("X", self.first), CPT("Y", self.early, "X")],
             transition=[
-                CPT.from_rows(
+                CPT._from_rows(
                     States("X", range(3)), parents, sparse.csr_array(rows) if is_sparse else rows
                 ),
                 CPT("Y", self.sensor, ["A[t-1]", "X"]),

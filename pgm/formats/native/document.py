@@ -91,7 +91,7 @@ def _read_dag(fields: Fields) -> DAG:
 
 
 def _write_network(network: Network) -> dict[str, Any]:
-    return network.settings | {"nodes": list(map(write_node, network.nodes))}
+    return network._setting_values | {"nodes": list(map(write_node, network.nodes))}
 
 
 def _read_network(kind: type[Network], settings: dict[str, Any], fields: Fields) -> Network:
@@ -104,7 +104,7 @@ def _write_timeline(model: Timeline) -> dict[str, Any]:
     nodes, static, variables = (
         list(map(write_node, model.nodes)),
         len(model.static),
-        len(model.names),
+        len(model._names),
     )
     return {
         "static": nodes[:static],
@@ -128,7 +128,9 @@ def _read_timeline(kind: type[Timeline], fields: Fields) -> Timeline:
 
 def _write_markov_network(model: MarkovNetwork) -> dict[str, Any]:
     return {
-        "variables": [Record(name=each.name, states=write_states(each)) for each in model.domains],
+        "variables": [
+            Record(name=each.name, states=write_states(each)) for each in model._domain_list
+        ],
         "factors": [
             Record(variables=list(factor.variables), values=factor.values.ravel())
             for factor in model.factors

@@ -75,7 +75,7 @@ def _experience(node: ChanceNode[Any], fields: Fields) -> Experience:
     if not all(each in _HELD for each in held):
         raise fields.fault("held", f"lists some of {listing(_HELD)}.")
     statistics = _statistics(node, fields)
-    is_held = node.domain is not None and "held_rows" in fields
+    is_held = node._domain is not None and "held_rows" in fields
     has_values = isinstance(node, Gaussian) and "values" in fields
     return Experience(
         statistics,
@@ -92,10 +92,10 @@ def _statistics(node: Any, fields: Fields) -> Any:
     rows = node._row_count
     if not any(key in fields for key in ("counts", "weights", "totals")):
         return None
-    if node.domain is not None:
+    if node._domain is not None:
         if not fields.holds_object("counts"):
-            return Counts(_amounts(fields, "counts", rows, len(node.domain)))
-        cells = read_sparse(fields, "counts", (rows, len(node.domain)))
+            return Counts(_amounts(fields, "counts", rows, len(node._domain)))
+        cells = read_sparse(fields, "counts", (rows, len(node._domain)))
         _checked(fields, "counts", cells)
         return Counts(cells)
     if not isinstance(node, Gaussian):

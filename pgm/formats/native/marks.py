@@ -31,7 +31,7 @@ def with_marks(model: Any, fields: Fields) -> Any:
     positions = _by_name(fields, "positions", "at", list)
     labels = _by_name(fields, "labels", "text", str)
     if isinstance(model, Network):
-        return model._with_hidden(hidden)._sketched(read_sketch(model.names, positions, labels))
+        return model._with_hidden(hidden)._sketched(read_sketch(model._names, positions, labels))
     roles: dict[str, Any] = {role: read_names(fields, role) for role in ROLES if role in fields}
     pairs = fields.take("bidirected", list, [])
     return DAG(model, hidden=hidden, bidirected=pairs, positions=positions, labels=labels, **roles)

@@ -35,8 +35,8 @@ def write_node(node: Node) -> Record:
     if type(node) not in (CPT, Decision, Utility, Gaussian, Poisson, Multinomial, Bernoulli):
         raise FormatError(f"It cannot hold {node.name}, a {type(node).__name__} node.")
     record = Record(name=node.name, type=type(node).__name__, parents=list(node._discrete_parents))
-    if node.domain is not None:
-        record["actions" if isinstance(node, Decision) else "states"] = write_states(node.domain)
+    if node._domain is not None:
+        record["actions" if isinstance(node, Decision) else "states"] = write_states(node._domain)
     if isinstance(node, NumericNode) and node.components is not None:
         record["components"] = write_states(node.components)
     if isinstance(node, Multinomial):
@@ -151,7 +151,7 @@ def _noisy(entry: _Entry) -> Node:
     sizes = list(map(len, entry.parents))
     rows = fields.numbers("proposals", sum(sizes) + 1, width)
     fields.finish()
-    checked = CPT.from_rows(entry.domain, [States("proposal", range(len(rows)))], rows).values
+    checked = CPT._from_rows(entry.domain, [States("proposal", range(len(rows)))], rows).values
     *proposals, leak = np.split(checked, np.cumsum(sizes, dtype=np.int64))
     noisy = NoisyMax(proposals, leak[0], grades.astype(np.int64))
     return CPT._from_causes(entry.domain, entry.parents, noisy)
@@ -162,8 +162,8 @@ def _cpt(entry: _Entry) -> Node:
         return _noisy(entry)
     shape = prod(map(len, entry.parents)), len(entry.domain)
     if not entry.fields.holds_object("table"):
-        return CPT.from_rows(entry.domain, entry.parents, entry.fields.numbers("table", *shape))
-    return CPT.from_rows(
+        return CPT._from_rows(entry.domain, entry.parents, entry.fields.numbers("table", *shape))
+    return CPT._from_rows(
         entry.domain, entry.parents, read_sparse(entry.fields, "table", shape, has_every_row=True)
     )
 

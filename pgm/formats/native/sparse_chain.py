@@ -15,7 +15,7 @@ def write_sparse_chain(chain: SparseChain) -> dict[str, Any]:
     moves, counts, pseudocounts, stays = chain._arrays
     return {
         "name": chain.name,
-        "states": write_states(chain.domain),
+        "states": write_states(chain._domain),
         "pseudocounts": pseudocounts,
         "absorbing": np.flatnonzero(stays),
         "counts": counts,

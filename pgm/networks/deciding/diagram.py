@@ -28,7 +28,7 @@ class Diagram:
     def __init__(self, nodes: Sequence[Node], parents: Sequence[Scope]) -> None:
         self.nodes = nodes
         self.parents = parents
-        self.sizes = [len(node.domain or [0]) for node in nodes]
+        self.sizes = [len(node._domain or [0]) for node in nodes]
         kinds, scopes, tables = zip(*map(self._factor, range(len(nodes))), strict=True)
         self.graph = FactorGraph(self.sizes, scopes, tables, kinds=kinds)
         self.decisions = self.of_kind(Kind.DECISION)
@@ -86,7 +86,7 @@ class Diagram:
 
     def domains(self, scope: Sequence[int]) -> list[States]:
         """Return the states of each of `scope`."""
-        return [cast(States, self.nodes[variable].domain) for variable in scope]
+        return [cast(States, self.nodes[variable]._domain) for variable in scope]
 
     def cells(self, scope: Sequence[int]) -> int:
         """Return the number of combinations of the states of `scope`."""

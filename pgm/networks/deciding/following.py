@@ -43,7 +43,7 @@ class Followed:
         for at, rule in rules.items():
             actions, *seen = diagram.domains((at, *rule.seen))
             rows = rule.chances.reshape(-1, len(actions))
-            self._nodes[at] = CPT.from_rows(actions, seen, rows, checked=True)
+            self._nodes[at] = CPT._from_rows(actions, seen, rows, checked=True)
             self._parents[at] = rule.seen
         # Rules that each remember the other's action are refused as a cycle.
         DAG.from_parents({node.name: node.parents for node in self._nodes})
@@ -51,7 +51,7 @@ class Followed:
     @cached_property
     def net(self) -> BayesNet:
         """The Bayes net, which has no utilities."""
-        return BayesNet([node for node in self._nodes if node.is_chance])
+        return BayesNet([node for node in self._nodes if node._is_chance])
 
     def expected(self, terms: Sequence[Term] | None = None) -> float:
         """Return the expected total of `terms`, or of the utilities."""
@@ -61,9 +61,9 @@ class Followed:
             # The utilities keep their places, but are worth nothing.
             nothing = Utility("nothing", 0)
             parents = [
-                own if node.is_chance else () for node, own in zip(nodes, parents, strict=True)
+                own if node._is_chance else () for node, own in zip(nodes, parents, strict=True)
             ]
-            nodes = [node if node.is_chance else nothing for node in nodes]
+            nodes = [node if node._is_chance else nothing for node in nodes]
             for scope, values in terms:
                 nodes.append(Utility._from_rows("term", self._diagram.domains(scope), values))
                 parents.append(scope)
@@ -109,7 +109,7 @@ class Followed:
             parts = potential(values.ravel() / scales[-1])
             rows = np.column_stack([*parts, 1 - parts.sum(axis=0)])
             domain = States(f"expectation of term {number}", range(3))
-            meters.append(CPT.from_rows(domain, self._diagram.domains(scope), rows, checked=True))
+            meters.append(CPT._from_rows(domain, self._diagram.domains(scope), rows, checked=True))
         net = BayesNet([*self.net.nodes, *meters])
         found = []
         for plan in plans:

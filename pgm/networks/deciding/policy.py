@@ -164,5 +164,5 @@ def _tabulate(diagram: Diagram, decision: int, seen: Scope, keys: Any, entries: 
     chances[choices.cases, choices.actions] = choices.chances
     absent = np.count_nonzero(chances, axis=1) == 0
     chances[absent, 0] = 1
-    checked = CPT.from_rows(actions, domains, chances).values
+    checked = CPT._from_rows(actions, domains, chances).values
     return Rule(seen, checked.reshape(*shape, -1), absent.reshape(shape))

@@ -65,7 +65,7 @@ class DecisionSolution:
         known = {}
         for name, state in evidence_items(given):
             variable = names.position(name)
-            if (domain := diagram.nodes[variable].domain) and not is_missing(state):
+            if (domain := diagram.nodes[variable]._domain) and not is_missing(state):
                 known[variable] = domain.position(state)
         seen, actions = self._rules[at]
         if absent := [diagram.nodes[each].name for each in seen if each not in known]:

@@ -22,9 +22,9 @@ class ChainModel(DynamicBayesNet):
         return self.variables[0]
 
     @property
-    def domain(self) -> States:
+    def _domain(self) -> States:
         """Its states, with their positions."""
-        return self.observables[0]  # type: ignore[no-any-return]
+        return self._observables[0]  # type: ignore[no-any-return]
 
     def states(self, variable: Name | None = None) -> tuple[Any, ...]:
         """Return the states of `variable`, by default the one that moves, in declared order."""

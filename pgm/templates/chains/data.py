@@ -92,7 +92,7 @@ def count_sparsely(
         )
     name = as_name(domain.name)
     # Small networks with the chain's states, and with its nodes' names, read the arguments.
-    states = DynamicBayesNet([], [CPT.from_rows(domain, [], np.eye(1, len(domain)))])
+    states = DynamicBayesNet([], [CPT._from_rows(domain, [], np.eye(1, len(domain)))])
     firsts = [CPT(at_step(name, step), 0.5) for step in range(order)]
     priors = estimator_of(DynamicBayesNet(firsts, [CPT(name, 0.5)]), pseudocount).priors
     pseudocounts = np.roll([priors[place].pseudocount for place in range(order + 1)], -1)

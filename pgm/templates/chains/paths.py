@@ -39,7 +39,7 @@ def log_probability_of(chain: ChainModel, path: Any, given: Any, unknown: Unknow
 
 def _allowed(chain: ChainModel, cell: Any) -> set[Any]:
     """Return the states that one state, or a set of them, stands for."""
-    states = chain.domain
+    states = chain._domain
     several = isinstance(cell, set | frozenset) and states.find(cell) is None
     return {states[states.position(state)] for state in (cell if several else [cell])}
 
@@ -49,13 +49,15 @@ def _labelled(chain: ChainModel, path: Any, unknown: Unknown) -> Any:
     steps = _by_step(chain, path)
     if not ignores_unknown(unknown):
         return steps
-    cases = (read_case({chain.name: cell}, chain.names, [chain.domain], (), True) for cell in steps)
+    cases = (
+        read_case({chain.name: cell}, chain._names, [chain._domain], (), True) for cell in steps
+    )
     return [cell if c.states or c.uncertain else None for cell, c in zip(steps, cases, strict=True)]
 
 
 def _by_step(chain: ChainModel, path: Any) -> Any:
     """Return a sequence with an entry for each step from 0."""
-    if chain.domain.find(path) is not None or not isinstance(path, Iterable):
+    if chain._domain.find(path) is not None or not isinstance(path, Iterable):
         return [path]
     steps, by = reader_of(chain, 0, ()).read(path)
     if by is not None:
@@ -64,5 +66,5 @@ def _by_step(chain: ChainModel, path: Any) -> Any:
         return columns_of_cells(chain, steps, 0).get(0, [])
     if isinstance(steps, pd.DataFrame):
         chain._read(steps)  # Refuses rows that are not one sequence, in order.
-        return find_columns(steps, chain.names).get(0, [])
+        return find_columns(steps, chain._names).get(0, [])
     return steps

@@ -35,7 +35,7 @@ class SparseHistories(ChainModel):
     def __init__(
         self, domain: States, steps: Ints, counts: Floats, pseudocounts: Floats, stays: Flags
     ) -> None:
-        self.names = Variables([as_name(domain.name)])
+        self._names = Variables([as_name(domain.name)])
         self.static = ()
         self._domains = (domain,)
         self._chain = chain = SuffixChain(len(domain), steps, counts, pseudocounts, stays)
@@ -44,7 +44,7 @@ class SparseHistories(ChainModel):
 
     def _every_history(self) -> NoReturn:
         raise TooLargeError(
-            f"This call needs a row for every history, and {self.name} has {len(self.domain):,} "
+            f"This call needs a row for every history, and {self.name} has {len(self._domain):,} "
             f"states at order {self.order}, so the chain stores only those that occurred. It has "
             "log_likelihood, probability, predict, sample and transition. For the rest, lower the "
             "order or merge rare states."
@@ -61,7 +61,7 @@ class SparseHistories(ChainModel):
         return ()
 
     @cached_property
-    def observables(self) -> tuple[States | None, ...]:
+    def _observables(self) -> tuple[States | None, ...]:
         """The states of the one variable."""
         return self._domains
 
@@ -73,20 +73,20 @@ class SparseHistories(ChainModel):
     @property
     def n_parameters(self) -> int:
         """The number of free parameters, which is that of the table in full."""
-        return int(len(self.domain) ** (self.order + 1) - 1)
+        return int(len(self._domain) ** (self.order + 1) - 1)
 
     def states(self, variable: Name | None = None) -> tuple[Any, ...]:
         """Return the states, in declared order."""
         return tuple(
-            self.observables[0 if variable is None else self.names.position(variable)] or ()
+            self._observables[0 if variable is None else self._names.position(variable)] or ()
         )
 
     @property
     def transition(self) -> pd.DataFrame:
         """P(next state | history) in long form, with a row for each move that occurred."""
-        steps = self._chain.windows[self._chain.windows[:, 0] < len(self.domain)]
+        steps = self._chain.windows[self._chain.windows[:, 0] < len(self._domain)]
         names = [*earlier(self.name, self.order), self.name]
-        table = pd.DataFrame(dict(zip(names, map(self.domain.index.take, steps.T), strict=True)))
+        table = pd.DataFrame(dict(zip(names, map(self._domain.index.take, steps.T), strict=True)))
         table.insert(len(names), "probability", self._chain.chances(steps), allow_duplicates=True)
         return table
 
@@ -97,7 +97,7 @@ class SparseHistories(ChainModel):
             is_certain = (np.isfinite(logs).sum(axis=1) == 1) & (logs.max(axis=1) == 0)
             codes = np.where(is_certain, logs.argmax(axis=1), MISSING)
         require(40 * data.count * (self.order + 1), "The histories", "Take fewer steps at a time.")
-        return windows(codes, data.grouping.bounds, self.order, len(self.domain)), logs
+        return windows(codes, data.grouping.bounds, self.order, len(self._domain)), logs
 
     def _log_totals(self, data: SeriesData) -> Floats:
         terms = self._chain.log_chances(*self._windows(data))
@@ -107,8 +107,8 @@ class SparseHistories(ChainModel):
         terms = self._chain.log_chances(*self._windows(data))
         for row in np.flatnonzero(terms == -np.inf)[:1].tolist():
             raise ImpossibleEvidenceError(
-                f"The evidence from {data.step(row, self.observables)} has probability zero, given "
-                "that before it. To allow moves that the data lacked, learn with a pseudocount."
+                f"The evidence from {data.step(row, self._observables)} has probability zero, "
+                "given that before it. To allow moves that the data lacked, use a pseudocount."
             )
 
     def predict(  # type: ignore[override]
@@ -128,8 +128,8 @@ class SparseHistories(ChainModel):
         if quantiles is not None or isinstance(variables, int | Mapping):
             raise EvidenceError("Give the evidence, and then steps=. A chain has no quantiles.")
         several = variables is not None and not is_name(variables)
-        self.names.select(self.name if variables is None else variables)
-        size = 16 * steps * max(len(data.lengths), 1) * len(self.domain)
+        self._names.select(self.name if variables is None else variables)
+        size = 16 * steps * max(len(data.lengths), 1) * len(self._domain)
         require(size, f"Predicting {steps:,} steps", "Ask for fewer.")
         if data.grouping.labels is None or data.count:
             data.extend(steps)
@@ -178,7 +178,7 @@ class SparseHistories(ChainModel):
         self._require_possible(data)
         draws = generator(seed).random((count, steps - start))
         paths = [[*known[:start, -1], *self._chain.draw(known[start, :-1], row)] for row in draws]
-        columns = {self.name: self.domain.decode(np.ravel(paths))}
+        columns = {self.name: self._domain.decode(np.ravel(paths))}
         if sequences is not None:
             if "sequence" in columns:
                 raise EvidenceError("sequences= adds the column 'sequence', which is a variable.")
@@ -192,12 +192,12 @@ class SparseHistories(ChainModel):
         return chain.windows, chain.counts, chain.pseudocounts, chain.stays
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.domain, *self._arrays)
+        return type(self), (self._domain, *self._arrays)
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, SparseHistories)
-            and (self.name, self.domain) == (other.name, other.domain)
+            and (self.name, self._domain) == (other.name, other._domain)
             and all(map(np.array_equal, self._arrays, other._arrays))
         )
 
@@ -206,6 +206,6 @@ class SparseHistories(ChainModel):
 
     def __repr__(self) -> str:
         return (
-            f"MarkovChain of {len(self.domain):,} states and order {self.order}, which stores the "
+            f"MarkovChain of {len(self._domain):,} states and order {self.order}, which stores the "
             f"{len(self._chain.counts):,} moves that occurred"
         )

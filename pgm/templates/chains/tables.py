@@ -143,7 +143,7 @@ def initial_nodes(states: States, initial: Any, order: int) -> list[CPT]:
     lags = [states.renamed(name) for name in earlier(states.name, order - 1)]
     tables = [joint[None]] if order == 1 else step_by_step(joint, len(states), order)
     return [
-        CPT.from_rows(states.renamed(at_step(states.name, step)), lags[len(lags) - step :], table)
+        CPT._from_rows(states.renamed(at_step(states.name, step)), lags[len(lags) - step :], table)
         for step, table in enumerate(tables)
     ]
 

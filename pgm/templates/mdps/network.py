@@ -34,9 +34,9 @@ def to_network(closed: Dynamics) -> DynamicBayesNet:
     else:
         parents.append(states.renamed("State[t+1]"))
     return DynamicBayesNet(
-        initial=[CPT.from_rows(states, [], np.full((1, len(states)), 1 / len(states)))],
+        initial=[CPT._from_rows(states, [], np.full((1, len(states)), 1 / len(states)))],
         transition=[
-            CPT.from_rows(states, before, compact(process.transitions[pairs])),
+            CPT._from_rows(states, before, compact(process.transitions[pairs])),
             Decision("Action", actions.labels, "State", allowed),
             Utility._from_rows("Reward", parents, rewards[pairs]),
         ],
@@ -63,7 +63,7 @@ def unrolled(
     reward = network.node("Reward")
     size = 8 * steps * reward.tables["utility"].values.size
     require(size, f"Unrolling {steps:,} steps", "Use solve(horizon=).")
-    first = CPT.from_rows(network.node("State").domain.renamed("State[0]"), [], start[None])
+    first = CPT._from_rows(network.node("State")._domain.renamed("State[0]"), [], start[None])
     weights = (discount**step for step in range(steps))
     nodes = [
         node._times(next(weights)) if isinstance(node, Utility) else node
@@ -79,11 +79,11 @@ def from_network(network: DynamicBayesNet, discount: float) -> Dynamics:
     action = network.nodes[deciding]
     assert isinstance(state, CPT)
     assert isinstance(action, Decision)
-    allowed = np.ones((len(state.domain), len(action.domain)), np.bool_)
+    allowed = np.ones((len(state._domain), len(action._domain)), np.bool_)
     if limits := action.tables.get("allowed"):
         allowed &= limits.values > 0
-    if END in state.domain.labels:
-        allowed[state.domain.position(END)] = False
+    if END in state._domain.labels:
+        allowed[state._domain.position(END)] = False
     owners, actions = np.nonzero(allowed)
 
     def rows(variable: int, lag: int, *codes: Ints) -> Ints:
@@ -99,8 +99,8 @@ def from_network(network: DynamicBayesNet, discount: float) -> Dynamics:
     cells = owners[pairs], actions[pairs], moves.indices.astype(np.int64)
     rewards = np.sum([node._at(rows(at, 0, *cells)) for at, node in paying.items()], axis=0)
     outcomes = Outcomes(*cells, moves.data, rewards, np.zeros(len(pairs), np.bool_))
-    states = state.domain.renamed("state")
-    return Dynamics.of(states, action.domain.renamed("action"), outcomes, discount)
+    states = state._domain.renamed("state")
+    return Dynamics.of(states, action._domain.renamed("action"), outcomes, discount)
 
 
 def _recognise(network: DynamicBayesNet) -> tuple[int, int, dict[int, Utility]]:

@@ -116,13 +116,13 @@ class Hidden:
         noise = np.full((1, len(self.observations)), 1 / len(self.observations))
         return DynamicBayesNet(
             initial=[
-                CPT.from_rows(self.states, [], self.initial[None].copy()),
-                CPT.from_rows(self.observations, [], noise),
+                CPT._from_rows(self.states, [], self.initial[None].copy()),
+                CPT._from_rows(self.observations, [], noise),
                 Decision("Action", self.actions.labels),
             ],
             transition=[
                 seeing.node("State"),
-                CPT.from_rows(self.observations, parents, compact(sensor.copy())),
+                CPT._from_rows(self.observations, parents, compact(sensor.copy())),
                 Decision("Action", self.actions.labels, OBSERVATION),
                 seeing.node("Reward"),
             ],

@@ -35,7 +35,7 @@ def read_sensor(
 
     found = nodes(labels)
     if any(node.states != found[0].states for node in found):
-        named = dict.fromkeys(label for node in found if node.labelled for label in node.states)
+        named = dict.fromkeys(label for node in found if node._is_labelled for label in node.states)
         found = nodes(list(named) or found[0].states)
     matrices = [as_sparse(node.values) for node in found] * (len(actions) // len(found))
     return States(OBSERVATION, found[0].states), as_sparse(vstack(matrices))
@@ -45,7 +45,7 @@ def _node(owner: str, table: Any, states: States, labels: Iterable[Hashable] | N
     if isinstance(table, pd.DataFrame):
         table = table.rename_axis(index=None)
     try:
-        return CPT(OBSERVATION, table, "State", labels).bound([states.renamed("State")])
+        return CPT(OBSERVATION, table, "State", labels)._bound([states.renamed("State")])
     except ModelError as error:
         raise ModelError(f"{owner}: {error}") from None
 
