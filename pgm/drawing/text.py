@@ -79,11 +79,13 @@ def number(value: float, figures: int = 4, digits: int | None = None) -> str:
 
 def _rounded(value: float, digits: int, certain: int) -> str:
     step = 0.1**digits
-    if value > 0 and round(value, digits) == 0:
+    # A value that is halfway on paper must not go up or down by its last bits.
+    shown = round(value, digits + 9)
+    if value > 0 and round(shown, digits) == 0:
         return f"<{step:.{digits}f}"
-    if value < certain * (1 - 1e-14) and round(value, digits) == certain:
+    if value < certain * (1 - 1e-14) and round(shown, digits) == certain:
         return f">{certain - step:.{digits}f}" if step < certain else f"<{certain}"
-    return f"{value:z,.{digits}f}"
+    return f"{shown:z,.{digits}f}"
 
 
 def with_chance(action: object, chance: float, digits: int | None = None) -> str:
