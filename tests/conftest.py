@@ -22,8 +22,21 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture
+def tier():
+    """Whether a test's kernels are compiled. A module may override this."""
+    return "always"
+
+
+@pytest.fixture(autouse=True)
+def one_tier(tier):
+    """Keep the clock from changing the tier, and so the last digits, in the middle of a test."""
+    with compilation(tier):
+        yield
+
+
 @pytest.fixture(params=["always", "never"], ids=["compiled", "uncompiled"])
-def either_way(request):
+def either_way(one_tier, request):
     """Run the test with compiled kernels, and again without."""
     with compilation(request.param):
         yield

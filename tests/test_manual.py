@@ -28,6 +28,12 @@ def lines(text):
     return [line.split() for line in text.strip("\n").splitlines()]
 
 
+@pytest.fixture
+def tier():
+    """A reader's first run is on NumPy."""
+    return "never"
+
+
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
