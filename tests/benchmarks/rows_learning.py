@@ -60,6 +60,10 @@ def pgmpy_tables(net, peer, rows):
     return np.concatenate([tables[v].values.transpose(orders[v]).ravel() for v in tables])
 
 
+def uniform(node):
+    return pgm.CPT(node.name, 0 * node.table + 1 / len(node.states), node.parents)
+
+
 @row("fit-counting", "Fit by counting", mean=20, worst=10)
 def counting(options):
     for name, net in networks(options):
@@ -71,7 +75,9 @@ def counting(options):
             peers = {"pgmpy": partial(pgmpy_tables, net, to_pgmpy(net), rows)}
             if rows.shape[1] < 50:
                 peers["pyAgrum"] = partial(agrum_tables, net, to_agrum(net), rows)
-            yield slow_race(f"{name}, {form}", partial(fitted_tables, net, rows, 1), peers)
+            # The peers make a row with no data uniform, where we keep it. So ours starts uniform.
+            ours = partial(fitted_tables, pgm.BayesNet(map(uniform, net.nodes)), rows, 1)
+            yield slow_race(f"{name}, {form}", ours, peers)
 
 
 def pgmpy_latent(net, rows, hidden):

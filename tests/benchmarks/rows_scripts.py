@@ -25,9 +25,8 @@ TOO_WIDE = {"link", "munin1"}
 
 ASK = """
     net = pgm.load("net.bif")
-    first, *_, last = net.variables
-    given = {last: net.sample(1, seed=0)[last][0]}
-    net.query(first, given), net.marginals(given), net.most_likely(given=given)
+    given = {given!r}
+    net.query(net.variables[0], given), net.marginals(given), net.most_likely(given=given)
 """
 QUERIES = """
     net = pgm.load("alarm.bif")
@@ -155,4 +154,5 @@ def scripts(options):
         for case, net in networks(options):
             if case not in TOO_WIDE:
                 pgm.save(net, folder / "net.bif")
-                yield from runs(f"load and ask {case}", script(ASK), folder, 4)
+                [given] = net.sample(1, seed=0).iloc[:, -1:].to_dict("records")
+                yield from runs(f"load and ask {case}", script(ASK.format(given=given)), folder, 4)
