@@ -95,7 +95,7 @@ def test_likelihoods_and_forecasts_are_those_of_the_unrolled_network(shape):
 def test_whole_readings_skip_the_general_conditioning(monkeypatch):
     model = random_model(1, 2, 0, has_input=True)
     data = model.sample(20, seed=0).drop(columns="S")
-    monkeypatch.delattr(regression, "_by_conditioning")
+    monkeypatch.delattr(regression, "by_conditioning")
     assert np.isfinite(model.log_likelihood(data))
 
 

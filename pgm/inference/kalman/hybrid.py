@@ -9,7 +9,7 @@ both has a posterior whose parts multiply at every step, and is refused.
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,8 +20,11 @@ from pgm.factors.mixture import Mixture
 from pgm.factors.observations import Expectations, Rows
 from pgm.factors.sequences import Sequences
 from pgm.inference.kalman.linear import Linear
+from pgm.inference.kalman.masses import PointMasses
 from pgm.inference.kalman.particles import KalmanParticles
 from pgm.inference.kalman.regression import (
+    by_conditioning,
+    is_ordinary,
     log_densities,
     mixture,
     parts_of,
@@ -31,6 +34,8 @@ from pgm.inference.kalman.series import Series, factors_of, numeric_links, switc
 from pgm.inference.kalman.state_space import StateSpaceForm
 from pgm.inference.over_time import Method
 from pgm.traversal import breadth_first, reverse
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -48,7 +53,13 @@ def is_linked(graph: FactorGraph, variable: int) -> bool:
     if any(parent == variable for parent, _ in links) or numeric_links(graph, variable):
         return True
     each = map(graph.gaussian, factors_of(graph, variable))
-    return any(linear and not ((linear.stds > 0) & (linear.stds < np.inf)).all() for linear in each)
+    return any(linear and not is_ordinary(linear) for linear in each)
+
+
+def _has_masses(graph: FactorGraph, variable: int) -> bool:
+    """Return whether a value of `variable` may be certain in some states and not in others."""
+    each = map(graph.gaussian, factors_of(graph, variable))
+    return any(linear and len(linear.stds) > 1 and not is_ordinary(linear) for linear in each)
 
 
 class Hybrid(Method):
@@ -64,6 +75,7 @@ class Hybrid(Method):
         self._numeric = [v for v in variables if graph.is_continuous(v)]
         self.linked = [v for v in self._numeric if is_linked(graph, v)]
         """The Gaussian variables that are more than sensors."""
+        self._massive = {v for v in self.linked if _has_masses(graph, v)}
         self._parents = [{parent for parent, _ in numeric_links(graph, v)} for v in variables]
         self._children = reverse(self._parents)
         self._method = lru_cache(8)(lambda asked: method_of(with_parts_as_states(graph, asked)))
@@ -134,7 +146,7 @@ class Hybrid(Method):
     def log_totals(self, sequences: Sequences) -> Floats:
         split = self._split(sequences)
         totals = split.linear.log_totals() if split.linear else np.zeros(sequences.count)
-        return totals + self._method(()).log_totals(split.rest) if split.has_rest else totals
+        return totals + split.method().log_totals(split.rest) if split.has_rest else totals
 
     def posteriors(
         self, sequences: Sequences, asked: Sequence[int], smooth: bool
@@ -183,7 +195,7 @@ class Hybrid(Method):
         state = split.linear.advance() if split.linear else None
         if len(linear) == len(self.graph.sizes):
             return found, None, state
-        method, rest, wanted = split.question(asked)
+        method, rest, wanted = split.question(asked, goes_on=True)
         posteriors, belief = method.update(rest, wanted)
         weights = {v: each[None] for v, each in zip(wanted, posteriors, strict=True)}
         return found | split.mixed(asked, weights, first, True), belief, state
@@ -196,7 +208,7 @@ class Hybrid(Method):
         found: dict[int, Any] = {}
         if split.has_rest or len(numbers) < len(asked):
             states = [variable for variable in asked if variable not in numbers]
-            totals, codes = self._method(()).best(split.rest, states)
+            totals, codes = split.method().best(split.rest, states)
             found |= codes
         values = dict(sequences.values)
         for variable in split.sensors.keys() & numbers:
@@ -218,7 +230,7 @@ class Hybrid(Method):
         split = self._split(sequences)
         if len(self._numeric) == len(self.graph.sizes) and not split.has_rest:
             return {}
-        return self._method(()).draw(split.rest, seed)
+        return split.method().draw(split.rest, seed)
 
     def draw_numbers(self, sequences: Sequences, rng: np.random.Generator) -> dict[int, Floats]:
         """Return a draw of the linked variables, for `sequences` in which every state is known."""
@@ -240,7 +252,7 @@ class Hybrid(Method):
             totals, moments = split.linear.expectations()
             yield Expectations(slice(0, sequences.seen.count), totals, {}, {}, moments)
         if split.has_rest:
-            yield from self._method(()).expectations(split.rest)
+            yield from split.method().expectations(split.rest)
 
 
 def _needed(
@@ -275,18 +287,26 @@ class Split:
         self.series = series
         self.linear = Linear(series, linear, hybrid._form_of) if linear else None
         self._linear = linear
-        self.sensors = {variable: self._likelihood(variable) for variable in sensors}
+        self.sensors = {v: partial(self._served, log_densities, v) for v in sensors}
 
-    def _likelihood(self, variable: int) -> Callable[[Rows], Floats]:
-        """Return the log density of `variable` in some rows, which one factor serves."""
+    def _served(self, find: Callable[[Series, int, int, Ints], T], variable: int, rows: Rows) -> T:
+        """Return what there is to `find` of `variable` in some rows, which one factor serves."""
         series = self.series
+        some = np.arange(*rows.indices(series.count)) if isinstance(rows, slice) else rows
+        return find(series, variable, series.graph.phases[series.phases[some[0]]][variable], some)
 
-        def likelihood(rows: Rows) -> Floats:
-            some = np.arange(*rows.indices(series.count)) if isinstance(rows, slice) else rows
-            factor = series.graph.phases[series.phases[some[0]]][variable]
-            return log_densities(series, variable, factor, some)
+    def method(self, numeric: tuple[int, ...] = (), goes_on: bool = False) -> Method:
+        """Return the method for the `rest`, and for the parts of some `numeric` variables.
 
-        return likelihood
+        The usual one takes each reading to be on the most masses that any state gives it. That is
+        right unless it leaves no path, which cannot be known of a sequence that `goes_on`.
+        """
+        hybrid = self.hybrid
+        massive = hybrid._massive.intersection(self.sensors)
+        if massive and (goes_on or -np.inf in hybrid._method(()).log_totals(self.rest)):
+            sensors = {v: partial(self._served, by_conditioning, v) for v in massive}
+            return PointMasses(with_parts_as_states(hybrid.graph, numeric), sensors)
+        return hybrid._method(numeric)
 
     @cached_property
     def rest(self) -> Sequences:
@@ -304,7 +324,9 @@ class Split:
         """Whether there is any such evidence."""
         return bool(self.rest.seen.codes or self.rest.seen.likelihoods)
 
-    def question(self, asked: Sequence[int]) -> tuple[Method, Sequences, list[int]]:
+    def question(
+        self, asked: Sequence[int], goes_on: bool = False
+    ) -> tuple[Method, Sequences, list[int]]:
         """Return a discrete method, its evidence, and what to ask it in place of `asked`."""
         graph = self.series.graph
         wanted = list(dict.fromkeys(_stand_in(graph, v) for v in asked if v not in self._linear))
@@ -312,7 +334,7 @@ class Split:
         seen = self.rest.seen
         padded = {v: self._padded(v).__getitem__ for v in numeric if v in seen.likelihoods}
         rest = replace(self.rest, seen=replace(seen, likelihoods={**seen.likelihoods, **padded}))
-        return self.hybrid._method(numeric), rest, wanted
+        return self.method(numeric, goes_on), rest, wanted
 
     def _padded(self, variable: int) -> Floats:
         """Return the log densities of `variable` as a likelihood over its parts."""

@@ -25,6 +25,11 @@ def parts_of(graph: FactorGraph, variable: int) -> int:
     return max(prod(graph.shape(graph.scopes[f])) for f in factors_of(graph, variable))
 
 
+def is_ordinary(linear: LinearGaussian) -> bool:
+    """Return whether no variance is 0 or infinite."""
+    return bool(((linear.stds > 0) & (linear.stds < np.inf)).all())
+
+
 def _conditioned(
     series: Series, variable: int, factor: int, rows: Ints
 ) -> Iterator[tuple[Ints, list[int], GaussianFactor]]:
@@ -44,16 +49,21 @@ def _conditioned(
 
 
 def log_densities(series: Series, variable: int, factor: int, rows: Ints) -> Floats:
-    """Return ln p(value | parents) in `rows`, with a column for each row of the `factor`."""
+    """Return ln p(value | parents) in `rows`, with a column for each row of the `factor`.
+
+    A value that some states make certain rules out the rest, as it does if those are possible.
+    """
     linear = series.graph.gaussian(factor)
     assert linear is not None
     values = series.numbers(variable).take(rows, axis=0)
-    if not ((linear.stds > 0) & (linear.stds < np.inf)).all():
-        return _by_conditioning(series, variable, factor, rows)
+    if not is_ordinary(linear):
+        logs, masses = by_conditioning(series, variable, factor, rows)
+        most = np.where(logs > -np.inf, masses, -np.inf).max(axis=1, keepdims=True)
+        return np.where(masses == most, logs, -np.inf)
     found = _ordinary(linear, series.inputs(factor, rows), values)
     if np.isnan(values).any():
         holed = np.flatnonzero(np.isnan(values).any(axis=1))
-        found[holed] = _by_conditioning(series, variable, factor, rows[holed])
+        found[holed], _ = by_conditioning(series, variable, factor, rows[holed])
     return found
 
 
@@ -71,18 +81,18 @@ def _ordinary(linear: LinearGaussian, parents: Floats, values: Floats) -> Floats
     return found.T
 
 
-def _by_conditioning(series: Series, variable: int, factor: int, rows: Ints) -> Floats:
-    """Return `log_densities` for any values and variances."""
+def by_conditioning(
+    series: Series, variable: int, factor: int, rows: Ints
+) -> tuple[Floats, Floats]:
+    """Return the log densities of any values under any variances, and how many masses each is on."""
     graph = series.graph
-    found = np.zeros((len(rows), prod(graph.shape(graph.scopes[factor]))))
+    logs, masses = np.zeros((2, len(rows), prod(graph.shape(graph.scopes[factor]))))
     for own, unseen, joint in _conditioned(series, variable, factor, rows):
         if len(unseen) < series.width(variable):
             total = (joint.sum_out(*unseen) if unseen else joint).reduced()
-            logs = np.asarray(total.log_scale)
-            # A value that one state makes certain outweighs its density under any other.
-            masses = np.where(logs > -np.inf, total.masses, -1)
-            found[own] = np.where(masses == masses.max(axis=-1, keepdims=True), logs, -np.inf)
-    return found
+            logs[own] = total.log_scale
+            masses[own] = total.masses
+    return logs, masses
 
 
 def mixture(series: Series, variable: int, wanted: Rows, weights: Floats, smooth: bool) -> Mixture:
