@@ -100,7 +100,8 @@ class SeriesData(Data):
     def step(self, row: int, observables: Sequence[Any]) -> str:
         """Return a phrase that names a row by its step and sequence, and says what was seen."""
         sequence = int(np.searchsorted(self.grouping.bounds, row, "right")) - 1
-        step, labels = row - self.grouping.bounds[sequence], self.grouping.labels
+        step = int(row - self.grouping.bounds[sequence])
+        labels = self.grouping.labels
         where = "" if labels is None else f" of sequence {plain(labels[sequence])!r}"
         place = row if self.grouping.order is None else self.grouping.order[row]
         label = plain(self.index[int(place)])

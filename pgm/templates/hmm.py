@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from pgm.data.forms import By, Kinds, Partitioned, Sequences, Unknown
@@ -18,6 +19,7 @@ from pgm.graph.variables import Name, as_name
 from pgm.inference.hmm.chain import Chain
 from pgm.inference.hmm.messages import messages
 from pgm.inference.hmm.regimes import Regimes
+from pgm.inference.kalman.masses import PointMasses
 from pgm.kernels.randomness import Seed
 from pgm.learning.hidden_states import components_in_order, hmm_nodes, lowest_first
 from pgm.learning.sensor_shapes import SensorShape, component_of, first_readings, require_unbroken
@@ -242,7 +244,14 @@ class HMM(ChainModel):
             raise EvidenceError("Messages need at least one step of evidence.")
         with self._inferring(data) as evidence:
             chain = self._method
-            sequence = self._hybrid._split(evidence).rest
+            split = self._hybrid._split(evidence)
+            if isinstance(split.method(), PointMasses) and self._log_totals(data)[0] > -np.inf:
+                raise EvidenceError(
+                    "A reading equals the value of a state with std=0 that the chain cannot be in "
+                    "then, and no table holds both masses and densities. Use filter(), smooth() "
+                    "or most_likely()."
+                )
+            sequence = split.rest
             if isinstance(chain, Regimes):
                 sequence = chain.plain(sequence)
                 chain = chain.chain

@@ -24,7 +24,7 @@ from pgm.kernels.threads import spans
 from pgm.memory import require_cells
 
 Weigh: TypeAlias = Callable[[Ints], tuple[Floats, Array]]
-"""Gives a sensor's log densities in some rows, and its numbers of masses, by its parents' states."""
+"""Gives a sensor's log densities in some rows, and how many masses, by its parents' states."""
 
 
 class _Step(NamedTuple):
@@ -67,7 +67,9 @@ class _Windows:
         members = list(dict.fromkeys([*kept, *current]))
         sizes = graph.shape(variable for variable, _ in members)
         self.count = prod(sizes)
-        require_cells(self.count * (len(members) + len(factors) + 8), "One step with exact readings")
+        require_cells(
+            self.count * (len(members) + len(factors) + 8), "One step with exact readings"
+        )
         self.shape = prod(sizes[: len(outgoing)]), prod(sizes[len(outgoing) : len(kept)]), -1
         self.states = dict(zip(members, np.indices(sizes).reshape(-1, self.count), strict=True))
         self.before = self._places(static + lagged)
@@ -91,7 +93,7 @@ class _Windows:
 
     def marginal(self, posterior: Floats, variable: int) -> Floats:
         """Return the distribution of `variable`, from one over the windows."""
-        return np.bincount(self.states[variable, 0], posterior.ravel(), self.graph.sizes[variable])
+        return _sums(self.states[variable, 0], posterior)
 
 
 class PointMasses(Method):
@@ -224,11 +226,11 @@ class PointMasses(Method):
             for phase, rows in self._phases(windows, sequences, at):
                 own = smoothed[rows - steps[0].row]
                 counts = {
-                    factor: np.bincount(entries, own.sum(axis=0))
+                    factor: _sums(entries, own.sum(axis=0))
                     for factor, entries in windows.entries(phase)
                 }
                 parents = {
-                    factor: np.array([np.bincount(windows.rows[factor], each) for each in own])
+                    factor: np.array([_sums(windows.rows[factor], each) for each in own])
                     for factor in [graph.phases[phase][leaf] for leaf in leaves]
                 }
                 yield Expectations(rows, totals, counts, parents)
@@ -259,5 +261,10 @@ def _smoothed(windows: _Windows, steps: Sequence[_Step]) -> Floats:
     cells = steps[-1].cells
     for at in reversed(range(len(steps))):
         found[at] = (cells[:, None] * steps[at].given_cell).ravel()
-        cells = np.bincount(windows.before, found[at], len(cells))
+        cells = _sums(windows.before, found[at])
     return found
+
+
+def _sums(places: Ints, weights: Floats) -> Floats:
+    """Return the total weight of the windows that have each place."""
+    return np.asarray(np.bincount(places, weights.ravel()), np.float64)

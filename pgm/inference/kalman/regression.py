@@ -84,7 +84,7 @@ def _ordinary(linear: LinearGaussian, parents: Floats, values: Floats) -> Floats
 def by_conditioning(
     series: Series, variable: int, factor: int, rows: Ints
 ) -> tuple[Floats, Floats]:
-    """Return the log densities of any values under any variances, and how many masses each is on."""
+    """Return the log densities under any variances, and how many masses each value is on."""
     graph = series.graph
     logs, masses = np.zeros((2, len(rows), prod(graph.shape(graph.scopes[factor]))))
     for own, unseen, joint in _conditioned(series, variable, factor, rows):
