@@ -82,17 +82,20 @@ class Grouping:
         if not labels:
             return cls.single(len(frame))
         names = sequence_names(frame, labels)
-        if names.dtype == np.int64 and len(names):
-            # Numbers that are already in order need no hashing.
-            numbers = names.to_numpy()
-            starts = np.append(0, np.flatnonzero(numbers[1:] != numbers[:-1]) + 1)
-            if (numbers[starts[1:]] > numbers[starts[:-1]]).all():
-                return cls(np.append(starts, len(frame)), None, names.take(starts))
-        keys = _numbered(names)
+        runs = _runs(names)
+        heads = names.take(runs[:-1])
+        # Numbers that rise need no hashing.
+        if heads.dtype.kind in "iu" and heads.is_monotonic_increasing:
+            return cls(runs, None, heads)
+        keys = _numbered(heads)
+        if not len(keys) or keys[-1] == len(keys) - 1:
+            return cls(runs, None, heads)
+        keys = keys.repeat(np.diff(runs))
         bounds = np.append(0, np.bincount(keys).cumsum())
         if (keys[1:] >= keys[:-1]).all():
             return cls(bounds, None, names.take(bounds[:-1]))
-        order = np.argsort(keys, kind="stable")
+        # NumPy sorts short integers by their digits, in linear time.
+        order = np.argsort(keys.astype(np.min_scalar_type(len(bounds))), kind="stable")
         return cls(bounds, order, names.take(order[bounds[:-1]]))
 
     def restore(self, values: Array) -> Array:
@@ -127,6 +130,17 @@ class Grouping:
         return pd.MultiIndex.from_arrays(
             [*map(names.get_level_values, range(names.nlevels)), steps]
         )
+
+
+def _runs(names: pd.Index) -> Ints:
+    """Return the bounds of runs of rows that have one name. An object is a run by itself."""
+    is_bound = np.ones(len(names) + 1, np.bool_)
+    if isinstance(names, pd.MultiIndex):
+        is_bound[1:-1] = np.any([codes[1:] != codes[:-1] for codes in names.codes], axis=0)
+    elif names.dtype != object:
+        values = names.to_numpy() if isinstance(names.dtype, np.dtype) else names.array
+        is_bound[1:-1] = values[1:] != values[:-1]
+    return np.flatnonzero(is_bound)
 
 
 def _numbered(names: pd.Index) -> Ints:

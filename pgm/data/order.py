@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Floats, Ints
+from pgm.arrays import Flags, Floats, Ints
 from pgm.data.dates import date_readings, is_date
 from pgm.data.frames import column_of, labels_of
 from pgm.data.grouping import Grouping
@@ -121,8 +121,9 @@ def _times(label: Hashable, column: "pd.Series[Any]") -> list[Floats]:
     if label is not None and _word(label) not in _CLOCKS | _CALENDAR:
         return []
     times = column.to_numpy(np.float64, na_value=np.nan)
-    counts_down = len(times) > 2 and (np.diff(times) < 0).all()
-    return [times] if counts_down or (_word(label) in _CLOCKS and not (times % 1).any()) else []
+    counts_down = len(times) > 2 and (times[1:] < times[:-1]).all()
+    is_whole = np.isfinite(times).all() and (times == np.floor(times)).all()
+    return [times] if counts_down or (is_whole and _word(label) in _CLOCKS) else []
 
 
 def _in_runs(keys: Ints) -> bool:
@@ -166,20 +167,31 @@ def _check_forwards(
     """Ask if time goes back within a sequence, unless some other clock only goes forward."""
     if not clocks:
         return
-    order = np.arange(len(frame)) if grouping.order is None else grouping.order
-    sequences = np.repeat(np.arange(len(grouping.bounds) - 1), np.diff(grouping.bounds))
     faults = []
     for label, readings in clocks.items():
         for times in readings:
-            dated = np.flatnonzero(~np.isnan(times[order]))
-            moves = np.where(np.diff(sequences[dated]) == 0, np.diff(times[order[dated]]), 0)
-            if (moves < 0).any():
-                row = order[dated[1 + np.argmax(moves < 0)]]
-                faults.append((label, row, bool((moves <= 0).all())))
-            elif moves.any():
+            rows, rises, falls = _moves(times, grouping)
+            if falls.any():
+                faults.append((label, rows[1 + int(falls.argmax())], not rises.any()))
+            elif rises.any():
                 return
     if faults:
         raise EvidenceError(_backwards(frame, *faults[0], by))
+
+
+def _moves(times: Floats, grouping: Grouping) -> tuple[Ints | range, Flags, Flags]:
+    """Return the rows that have a time, by sequence, and whether it rises or falls to the next."""
+    rows = range(len(times)) if grouping.order is None else grouping.order
+    times = times if grouping.order is None else times[rows]
+    starts = grouping.bounds[1:-1]
+    if (is_hole := np.isnan(times)).any():
+        dated = np.flatnonzero(~is_hole)
+        rows = dated if grouping.order is None else grouping.order[dated]
+        times = times[dated]
+        starts = dated.searchsorted(starts)
+    goes_on = np.ones(len(times) + 1, np.bool_)
+    goes_on[starts] = False
+    return rows, goes_on[1:-1] & (times[1:] > times[:-1]), goes_on[1:-1] & (times[1:] < times[:-1])
 
 
 def _backwards(frame: pd.DataFrame, label: Any, row: int, is_reversed: bool, by: Any) -> str:
