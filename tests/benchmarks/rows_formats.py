@@ -1,5 +1,6 @@
 """Reading model files."""
 
+import csv
 import gzip
 import re
 import tempfile
@@ -84,11 +85,21 @@ def tables(rows):
     yield "measurements", pd.DataFrame(rng.normal(size=(rows, 3)))
     readings = np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows).round(3))
     levels = rng.choice(["very low", "high", None], rows)
-    yield "mixed, with holes", pd.DataFrame({"id": range(rows), "level": levels, "x": readings})
+    mixed = pd.DataFrame({"id": range(rows), "level": levels, "x": readings})
+    yield "mixed, with holes", mixed
+    yield "mixed, as Excel saves it", mixed
+    yield "mixed, in quotes", mixed
+
+
+SAVED = {
+    "mixed, as Excel saves it": {"encoding": "utf-8-sig", "lineterminator": "\r\n"},
+    "mixed, in quotes": {"quoting": csv.QUOTE_NONNUMERIC},
+}
 
 
 def same_cells(ours, theirs):
-    return ours.astype(str).equals(theirs.astype(str))
+    """pandas turns True and False into booleans, which we keep as text."""
+    return ours.equals(theirs.astype(dict.fromkeys(theirs.select_dtypes(bool), "str")))
 
 
 @row("read-data", "Read a million rows of CSV", mean=0.7, worst=0.5)
@@ -97,6 +108,6 @@ def read_data(options):
         path = Path(folder, "rows.csv")
         for case, table in tables(1_000_000):
             if options.wants(case):
-                table.add_prefix("column ").to_csv(path, index=False)
+                table.add_prefix("column ").to_csv(path, index=False, **SAVED.get(case, {}))
                 peers = {"pandas": lambda: pd.read_csv(path)}
                 yield race(case, lambda: pgm.read_data(path), peers, same_cells)

@@ -1,6 +1,7 @@
 """Reading observations."""
 
 import gzip
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 import pgm
 from pgm.formats.data import cells as surveying
-from pgm.formats.data import layout
+from pgm.formats.data import layout, survey, text
 from pgm.gallery import umbrella_world
 
 CLEAN = "Region,Flow,Count\nNA,1.5,3\nEU,-0.25,\nNone,1200.0,12\n"
@@ -240,7 +241,7 @@ def test_an_unnamed_first_column_is_the_index(read):
     assert read(",x\nmon,u\ntue,v\n").x.to_dict() == {"mon": "u", "tue": "v"}
 
 
-cells = st.text('ab,;"\t\n |é', min_size=1, max_size=5).map(lambda text: f"a{text}b")
+cells = st.text('ab,;"\t\n |é', min_size=1, max_size=5).map(lambda middle: f"a{middle}b")
 
 
 @given(
@@ -259,8 +260,8 @@ def test_what_pandas_writes_comes_back(read, rows, separator):
 
 @pytest.mark.parametrize("separator", ",;\t")
 def test_the_bare_na_that_r_writes_is_a_hole(read, separator):
-    text = '"","Region","n","Wet","x"\n"1","NA",3,TRUE,NA\n"2",NA,NA,NA,0.5\n"3","EU",4,FALSE,1\n'
-    rows = read(text.replace(",", separator))
+    by_r = '"","Region","n","Wet","x"\n"1","NA",3,TRUE,NA\n"2",NA,NA,NA,0.5\n"3","EU",4,FALSE,1\n'
+    rows = read(by_r.replace(",", separator))
     assert [listed(rows[name]) for name in rows] == [
         ["NA", None, "EU"],
         [3, None, 4],
@@ -314,24 +315,46 @@ def random_table(rng):
     return "".join(separator.join(row) + "\n" for row in rows)
 
 
+def saved(table, rng):
+    """Return the bytes of a table, with the marks and line ends of some system."""
+    table = rng.choice(["", "\ufeff", "Title\n"], p=[0.7, 0.2, 0.1]) + table[:-1]
+    table += rng.choice(["\n", "", "\n\x1a", "\r"], p=[0.7, 0.2, 0.05, 0.05])
+    content = table.replace("\n", rng.choice(["\n", "\r\n", "\r"], p=[0.5, 0.45, 0.05])).encode()
+    return content + (b"\xff" if rng.random() < 0.02 else b"")
+
+
 def test_pandas_parser_gives_what_reading_word_by_word_does(read, monkeypatch):
-    rng, converted = np.random.default_rng(0), []
+    rng, routes = np.random.default_rng(0), Counter()
     original = surveying._is_as_typed
+
+    def spied(column, kind, found):
+        passed = original(column, kind, found)
+        routes[passed, found.text.path is not None] += 1
+        return passed
+
     monkeypatch.setattr(
         surveying,
         "_is_as_typed",
-        lambda *given: converted.append(original(*given)) or converted[-1],
+        spied,
     )
-    monkeypatch.setattr(surveying, "_BLOCK", 30)
-    for _ in range(250):
-        quick = outcome(read, content := random_table(rng))
+    monkeypatch.setattr(text, "BLOCK", 30)
+    for _ in range(300):
+        quick = outcome(read, content := saved(random_table(rng), rng))
         with monkeypatch.context() as patch:
-            patch.setattr(surveying, "_survey", lambda *_, **__: None)
+            patch.setattr(text, "BLOCK", 10_000)
+            patch.setattr(surveying, "survey", lambda *_, **__: None)
             slow = outcome(read, content)
         assert (quick is None) == (slow is None), content
         if quick is not None:
             assert [listed(quick[c]) for c in quick] == [listed(slow[c]) for c in slow], content
-    assert 50 < sum(converted) < len(converted)
+    assert len(routes) == 4
+    assert routes[True, True] > 100
+
+
+@pytest.mark.parametrize("size", [1, 63, 64, 65, 1000])
+def test_quotes_are_paired_as_by_counting_them(size):
+    quotes = np.random.default_rng(size).random(size) < 0.2
+    np.testing.assert_array_equal(survey._outside(quotes), quotes.cumsum() % 2 == 0)
 
 
 def test_the_number_of_lines_looked_at_first_changes_no_answer(read, monkeypatch):

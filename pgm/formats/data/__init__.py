@@ -1,9 +1,6 @@
 """Observations from CSV, TSV and Parquet files."""
 
-import os
-import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from numbers import Integral
 from typing import Literal
 
@@ -11,19 +8,15 @@ import pandas as pd
 
 from pgm.errors import FormatError, repair
 from pgm.files import FilePath, path_text
-from pgm.formats import limits
 from pgm.formats.data.cells import read_cells
 from pgm.formats.data.layout import TITLE, find_layout
-from pgm.formats.data.parquet import SIGNATURE, read_parquet
+from pgm.formats.data.parquet import read_parquet
 from pgm.formats.data.rows import check_no_total, check_one_header, without_spacing
+from pgm.formats.data.text import Text
 from pgm.formats.data.words import Reading
-from pgm.formats.source import check_decoded, decode, read_bytes, within
+from pgm.formats.source import within
 
 __all__ = ["read_data"]
-
-_LARGE = 1_000_000
-"""The bytes from which pandas is given the path of a file that is not packed."""
-_QUOTED_NA = re.compile(rb'"NA"(?<!""NA")(?!")')
 
 
 def read_data(
@@ -93,17 +86,14 @@ def read_data(
     names = None if columns is None else _texts(columns)
     labels = _texts(text)
     with within(name):
-        stored = read_bytes(name, limits.DATA_BYTES)
-        if stored.startswith(SIGNATURE) and (stored.endswith(SIGNATURE) or b"\0" in stored):
+        file = Text(name, encoding)
+        if stored := file.parquet():
             if any(each is not None for each in (names, separator, decimal, skip, encoding)):
                 raise FormatError(
                     "A Parquet file has its own layout: give only missing= and text=."
                 )
             return read_parquet(stored, _texts(missing), labels)
-        content = _in_utf8(stored, encoding)
-        layout = find_layout(content, separator, skip, names)
-        if content is stored and _LARGE < len(content) == os.path.getsize(name):
-            layout = replace(layout, path=os.path.abspath(name))
+        layout = find_layout(file, separator, skip, names)
         for label in labels:
             if label not in layout.names:
                 raise FormatError(
@@ -120,16 +110,6 @@ def read_data(
     if question:
         frame.attrs["empty_row"] = f"{name}: {question}"
     return frame
-
-
-def _in_utf8(content: bytes, encoding: str | None) -> bytes:
-    """Return whole lines of UTF-8, in which a quoted NA is padded to tell it from a bare one."""
-    if encoding or not content.isascii() or any(byte in content for byte in b"\0\r\x1a"):
-        check_decoded(text := decode(content, encoding))
-        content = text.rstrip("\x1a").encode(errors="replace")
-    if b'"' in content and _QUOTED_NA.search(content):
-        content = _QUOTED_NA.sub(b'"NA\x1f"', content)
-    return content if content.endswith(b"\n") else content + b"\n"
 
 
 def _named(values: "list[pd.Series[float]]", names: tuple[str, ...]) -> pd.DataFrame:

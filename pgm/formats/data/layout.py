@@ -4,7 +4,6 @@ The first lines propose a layout. Every later row must fit it, or the file is re
 """
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -14,6 +13,8 @@ from itertools import islice
 from typing import Literal, TypeAlias
 
 from pgm.errors import FormatError, listing
+from pgm.formats.data.text import Text
+from pgm.formats.limits import DATA_BYTES
 from pgm.formats.source import at_line
 
 Row: TypeAlias = tuple[int, list[str]]
@@ -30,9 +31,9 @@ _STRAY_QUOTE = re.compile(rb'(?:^|\t)"(?!(?:[^"\t\n]|"")*+" *+(?:\t|$))', re.MUL
 
 @dataclass(frozen=True)
 class Layout:
-    """A file's `content`, in UTF-8, and how to read the lines from `start` on."""
+    """A file's `text`, and how to read the lines from `start` on."""
 
-    content: bytes
+    text: Text
     separator: str
     start: int
     quoted: bool
@@ -41,17 +42,10 @@ class Layout:
     """The name of each column; "" where it has none."""
     header: str = ""
     """The line that gave the names."""
-    path: str | None = None
-    """A file that holds `content` as it stands, which pandas can read on several threads."""
-
-    @property
-    def offset(self) -> int:
-        """The place in `content` of the line `start`."""
-        return sum(map(len, islice(io.BytesIO(self.content), self.start)))
 
     def rows(self) -> Iterator[Row]:
         """Yield each row that is not a blank line, and in a single column those too."""
-        lines: Iterable[str] = map(bytes.decode, islice(io.BytesIO(self.content), self.start, None))
+        lines: Iterable[str] = map(bytes.decode, islice(self.text.lines(), self.start, None))
         if self.quoted and self.separator != " ":
             padded = re.compile(rf'((?:^|{re.escape(self.separator)}) *+"(?:[^"]|"")*+") *+')
             lines = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
@@ -78,23 +72,23 @@ class Layout:
 
 
 def find_layout(
-    content: bytes, separator: str | None, skip: int | None, names: list[str] | None
+    text: Text, separator: str | None, skip: int | None, names: list[str] | None
 ) -> Layout:
-    """Return the layout of `content`, working out whatever is None."""
-    start = min(skip or 0, len(content))
-    lines = [line.decode() for line in islice(io.BytesIO(content), start + FIRST_LINES)]
+    """Return the layout of `text`, working out whatever is None."""
+    start = min(skip or 0, DATA_BYTES)
+    lines = [line.decode() for line in islice(text.lines(), start + FIRST_LINES)]
     if start < len(lines) and (declared := _DECLARED.fullmatch(lines[start])):
         separator = separator or declared[1]
         start += 1
     separator = separator or _separator(lines[start:])
-    quoted = separator != "\t" or _has_quoting(content, start)
-    layout = Layout(content, separator, start, quoted)
+    quoted = separator != "\t" or _has_quoting(text, start)
+    layout = Layout(text, separator, start, quoted)
     if names is not None:
         return replace(layout, names=_distinct(names, "columns="))
     rows = [row for row in islice(layout.rows(), FIRST_LINES) if _filled(row[1])]
     if not rows:
         raise FormatError("The file is empty.")
-    lines = [line.decode() for line in islice(io.BytesIO(content), rows[-1][0])]
+    lines = [line.decode() for line in islice(text.lines(), rows[-1][0])]
     line, cells = rows[0] if skip is not None else _below_title(rows, lines)
     names = [cell.strip() for cell in cells]
     _check_header(line, names, [cells for at, cells in rows if at > line], line != rows[0][0])
@@ -104,7 +98,7 @@ def find_layout(
 
 
 def _filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
+    return len(list(filter(str.strip, cells)))
 
 
 def _separator(lines: list[str]) -> str:
@@ -125,11 +119,13 @@ def _separator(lines: list[str]) -> str:
     return best if agreeing(best) else ","
 
 
-def _has_quoting(content: bytes, start: int) -> bool:
+def _has_quoting(text: Text, start: int) -> bool:
     """Return False for a TSV file with a stray quote, and no quotes that could be hiding a tab."""
-    if b'"' not in content or not _STRAY_QUOTE.search(content):
+    if not text.holds(b'"') or not _STRAY_QUOTE.search(text.content):
         return True
-    return len({line.count(b"\t") for line in content.split(b"\n")[start:] if line.strip()}) > 1
+    return (
+        len({line.count(b"\t") for line in islice(text.lines(), start, None) if line.strip()}) > 1
+    )
 
 
 def _below_title(rows: list[Row], lines: list[str]) -> Row:

@@ -51,7 +51,7 @@ def without_spacing(
     holed = empty_rows != "keep" and all(frame[name].hasnans for name in frame)
     if not holed or not frame.isna().all(axis=1).any():
         return frame, None
-    lines = layout.content.split(b"\n")
+    lines = layout.text.content.split(b"\n")
     # The one way to write a missing value that cannot be a blank line.
     kept = b'""' if empty_rows is None else None
     rows = layout.rows()

@@ -1,20 +1,23 @@
 """A column as the words that were typed: which are holes, and whether the rest are numbers."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Array, Flags
+from pgm.data.evidence import LONG_COLUMN
 from pgm.errors import FormatError
 from pgm.formats.data.layout import TITLE, Layout
 from pgm.formats.source import at_line
+from pgm.kernels.threads import spread
 
 Column: TypeAlias = "pd.Series[Any]"
+T = TypeVar("T")
 
 _NOT_A_NUMBER = {"NA", "NaN", "nan", "NAN", "na", "n/a", "N/A", "#N/A", "<NA>"}
 _MAYBE_MISSING = re.compile(r"na|n/a|nan|-?inf|null|[?.-]|<na>|#[a-z/0]+[!?]?", re.IGNORECASE)
@@ -44,6 +47,16 @@ def _are_whole(words: Collection[str]) -> bool:
 def is_label(word: str) -> bool:
     """Return whether `word` is no number."""
     return not any(pattern.fullmatch(word) for pattern in _NUMBER.values())
+
+
+def _are_labels(words: Collection[str]) -> bool:
+    return all(map(is_label, words)) and not all(map(_VAGUE.fullmatch, words))
+
+
+def by_column(job: Callable[[int], T], cells: pd.DataFrame) -> list[T]:
+    """Return `job` of each column's position."""
+    places = range(cells.shape[1])
+    return spread(job, places, brief=True) if len(cells) > LONG_COLUMN else list(map(job, places))
 
 
 @dataclass(frozen=True)
@@ -76,16 +89,13 @@ class Reading:
         columns = [words - _NOT_A_NUMBER for words in first]
         marks = list(map(self.decimal_marks, columns))
         mark = "," if [","] in marks and self.layout.separator != "," else "."
-        bare_na = b'"' in self.layout.content and b"NA" in self.layout.content
         kinds = {}
         for at, words in enumerate(columns):
             if not words or self.layout.names[at] in self.labels:
                 continue
             if _are_whole(words) or marks[at] == [mark]:
                 kinds[at] = "i" if _are_whole(words) else "f"
-            elif (
-                not bare_na and all(map(is_label, words)) and not all(map(_VAGUE.fullmatch, words))
-            ):
+            elif "NA" not in first[at] and _are_labels(words):
                 kinds[at] = "O"
         return kinds, mark
 
@@ -95,10 +105,11 @@ class Reading:
         shown = {words.marks[0] for words in texts.values() if len(words.marks) == 1}
         if "f" in kinds.values():
             shown.add(mark)
-        return [
-            texts[at].values(shown) if at in texts else self.finished(cells[at], kinds[at])
-            for at in range(cells.shape[1])
-        ]
+
+        def column(at: int) -> Column:
+            return texts[at].values(shown) if at in texts else self.finished(cells[at], kinds[at])
+
+        return by_column(column, cells)
 
     def finished(self, column: Column, kind: str) -> Column:
         """Return a column in the plainest type that holds its holes. -9 marks -9.0 as well."""
@@ -142,7 +153,7 @@ class Words:
             return by_r
         # R quotes every label, so a few are enough to search for.
         quoted = ['"' + label.replace('"', '""') + '"' for label in labels[:20]]
-        return all(label.encode() in layout.content for label in quoted)
+        return all(layout.text.holds(label.encode()) for label in quoted)
 
     def _check_labels(self, words: list[str]) -> None:
         """Refuse measurements with a few other cells, which would turn them all into labels."""
