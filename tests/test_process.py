@@ -113,7 +113,8 @@ def test_work_goes_on_after_the_main_thread_has_ended(run):
     assert run(script, PGM_THREADS="2") == ["12.0", "12.0"]
 
 
-def test_a_kernel_is_compiled_or_loaded_only_when_that_pays(run):
+@pytest.mark.parametrize("variables", [{}, {"NUMBA_CACHE_DIR": ""}])
+def test_a_kernel_is_compiled_or_loaded_only_when_that_pays(run, tmp_path, variables):
     script = """
         import sys
         from pgm.kernels.jit import Accelerator
@@ -121,10 +122,13 @@ def test_a_kernel_is_compiled_or_loaded_only_when_that_pays(run):
 
         total.compile_seconds = 5
         job = Accelerator("totals", total)
-        print(job.pays(0.1), "numba" in sys.modules, job.pays(2), job.pays(6), answer(1))
+        print(job.pays(0.1), job.pays(2), "numba" in sys.modules, job.pays(6), answer(1))
     """
-    assert run(script) == ["False", "False", "False", "True", "12.0"]
-    assert run(script) == ["False", "False", "True", "True", "12.0"]
+    uncached = ["False", "False", "False", "True", "12.0"]
+    assert run(script, **variables) == uncached
+    assert run(script, **variables) == ["False", "True", "True", "True", "12.0"]
+    os.utime(tmp_path / "total.py", (1e9, 1e9))
+    assert run(script, **variables) == uncached
 
 
 def test_time_spent_without_a_kernel_adds_up(monkeypatch):

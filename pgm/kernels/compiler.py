@@ -1,5 +1,6 @@
 """The one place that speaks to numba: compiling a function, and keeping it in numba's cache."""
 
+import os
 import re
 import signal
 import sys
@@ -8,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from pickle import UnpicklingError
 from types import FunctionType, ModuleType
@@ -100,10 +102,21 @@ class Compiled(Generic[P, R]):
 
     @cached_property
     def _receipt(self) -> Path | None:
-        """A file that says that the cache holds this code, which numba cannot be asked."""
-        folder = self._dispatcher.stats.cache_path
-        versions = f"{sys.implementation.cache_tag}-{_numba().__version__}"
-        return Path(folder, f"{self._source.__qualname__}.{versions}.done") if folder else None
+        """A file that says that the cache holds this code, which numba cannot be asked.
+
+        Importing numba takes longer than many jobs, so that is left for a read-only install.
+        """
+        file = Path(self._source.__code__.co_filename)
+        if not file.is_file():
+            return None
+        if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+            folder = Path(chosen, "pgm")
+        elif os.access(file.parent, os.W_OK):
+            folder = file.parent / "__pycache__"
+        elif is_disabled() or not (folder := self._dispatcher.stats.cache_path):
+            return None
+        key = (_fingerprint(self._source), file, int(file.stat().st_mtime), _toolchain())
+        return Path(folder, f"{self._source.__name__}_{_checksum(key):08x}.done")
 
     @cached_property
     def is_cached(self) -> bool:
@@ -121,6 +134,7 @@ class Compiled(Generic[P, R]):
             self.is_loaded = True
             if self._receipt is not None and not self.is_cached:
                 with suppress(OSError):
+                    self._receipt.parent.mkdir(exist_ok=True)
                     self._receipt.touch()
         return result
 
@@ -146,6 +160,14 @@ def _register() -> None:
         while _unregistered:
             function, options = _unregistered.pop()
             _numba().extending.register_jitable(**_OPTIONS, **options)(function)
+
+
+@cache
+def _toolchain() -> tuple[object, ...]:
+    """Return what tells one compiler from another, without importing it."""
+    spec = find_spec("numba")
+    installed = spec and spec.origin and int(Path(spec.origin).stat().st_mtime)
+    return sys.implementation.cache_tag, installed, os.environ.get("NUMBA_BOUNDSCHECK")
 
 
 def _checksum(parts: object) -> int:

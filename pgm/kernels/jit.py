@@ -125,9 +125,7 @@ class Accelerator:
         loading = LOAD_SHARE * wanting
         if not _ledger.in_use and _ledger.total + seconds < START_SECONDS + loading:
             return False
-        if at_stake < loading or is_disabled():
-            return False
-        return at_stake >= self._compile_seconds()
+        return at_stake >= loading and at_stake >= self._compile_seconds()
 
     def _compile_seconds(self) -> float:
         """Return the time to compile those of the kernels that neither cache nor process has."""

@@ -10,7 +10,7 @@ from pgm.formats.xml_tree import Element
 NAMES = "pgm_names"
 """The property that holds a JSON object of the name behind each identifier that was made up."""
 _LETTER = r"A-Za-z\x80-\U0010ffff"
-_IDENTIFIER = re.compile(rf"(?!.*\s)[{_LETTER}][{_LETTER}0-9_]*")
+_IDENTIFIER = rf"(?!.*\s)[{_LETTER}][{_LETTER}0-9_]*"
 
 
 def identifiers(names: Iterable[str]) -> dict[str, str]:
@@ -23,9 +23,9 @@ def identifiers(names: Iterable[str]) -> dict[str, str]:
     taken = set(chosen)
     suffixes = count(2)
     for name in chosen:
-        if not _IDENTIFIER.fullmatch(name):
+        if not re.fullmatch(_IDENTIFIER, name):
             stem = re.sub(r"\W+", "_", name).strip("_")
-            spelt = stem = stem if _IDENTIFIER.fullmatch(stem) else f"x{stem}"
+            spelt = stem = stem if re.fullmatch(_IDENTIFIER, stem) else f"x{stem}"
             while spelt in taken:
                 spelt = f"{stem}_{next(suffixes)}"
             chosen[name] = spelt
