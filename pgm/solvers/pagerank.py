@@ -4,7 +4,7 @@ Page, Brin, Motwani and Winograd (1999). A step of the surfer shrinks any error 
 `damping`, so the total error is at most the change that one more step makes, over 1 - `damping`.
 """
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -20,49 +20,78 @@ from pgm.solvers.chains.transient import Transient
 TOLERANCE = 1e-10
 """The most that the errors of all the ranks add up to."""
 _ROUNDING = 1e-15
+_SHORT_SUM = 200
+"""Adding up to so many numbers in turn loses about `_ROUNDING`."""
 
 
 def ranks(links: Links, damping: float, jump: Floats) -> Floats:
     """Return the share of time on each page. A page with no outgoing weight always jumps."""
-    totals = links.by_origin(np.add)
+    totals = _outgoing(links)
     if not ((totals == 0) | ((totals > 1e-200) & (totals < 1e200))).all():
-        heaviest = np.repeat(links.by_origin(np.maximum), np.diff(links.starts))
-        links = replace(links, weights=links.weights / np.where(heaviest > 0, heaviest, 1))
-        totals = links.by_origin(np.add)
+        heaviest = np.full(len(jump), np.finfo(float).smallest_subnormal)
+        np.maximum.at(heaviest, links.origins, links.weights)
+        links = links._replace(weights=links.weights / heaviest[links.origins])
+        totals = _outgoing(links)
     follow = np.divide(damping, totals, out=np.zeros(len(jump)), where=totals > 0)
+    jumping = np.where(totals > 0, 1 - damping, 1)
     goal = TOLERANCE * (1 - damping) - _ROUNDING
     if goal > _ROUNDING:
         steps = min(tuning.USUAL_STEPS * 0.15 / (1 - damping), tuning.MOST_SWEEPS)
         seconds = steps * (len(links.ends) + len(jump)) * tuning.LINK_SECONDS
         iterate = PAGERANK.choose(power_iteration, gauss_seidel, seconds)
-        if (found := iterate(links, follow, jump, goal)) is not None:
+        if (found := iterate(links, follow, jumping, jump, goal)) is not None:
             return found
-    return _as_chain(links, follow, jump, damping)
+    return _as_chain(links, follow, jumping, jump, damping)
 
 
-def power_iteration(links: Links, follow: Floats, jump: Floats, goal: float) -> Floats | None:
+@np.errstate(over="ignore", invalid="ignore")
+def _outgoing(links: Links) -> Floats:
+    """Return the total weight of the links out of each page."""
+    if not len(links.weights):
+        return links.degrees.astype(np.float64)
+    total = partial(np.bincount, links.origins, minlength=len(links.degrees))
+    rough = total(links.weights)
+    if links.degrees.max() <= _SHORT_SUM:
+        return np.asarray(rough)
+    # Cut to the last digit of twice their total, the weights add up with no rounding.
+    large = (2 * rough)[links.origins]
+    leading = links.weights + large - large
+    return np.asarray(total(leading) + total(links.weights - leading))
+
+
+def power_iteration(
+    links: Links, follow: Floats, jumping: Floats, jump: Floats, goal: float
+) -> Floats | None:
     """Return the ranks once a step changes them by at most `goal`, or None if none does.
 
-    `follow` is the chance of taking a link from each page, for each unit of the link's weight.
+    From each page, `follow` is the chance of taking a link, for each unit of the link's weight,
+    and `jumping` is the chance of taking none.
     """
-    ends = links.ends.astype(np.intp)
+    # Only `reduceat` sums in pairs, without which a popular page would gather rounding.
+    order = links.ends.argsort()
+    origins = links.origins[order].astype(np.intp)
+    weights = links.weights[order] if len(links.weights) else 1.0
+    arriving = np.bincount(links.ends)
+    reached = np.flatnonzero(arriving)
+    starts = (arriving.cumsum() - arriving)[reached]
     rank = jump
     for _ in range(tuning.MOST_SWEEPS):
-        followed = np.bincount(ends, links.flows(rank * follow), minlength=len(rank))
-        after: Floats = followed + max(1 - followed.sum(), 0) * jump
+        after: Floats = (rank * jumping).sum() * jump
+        after[reached] += np.add.reduceat((rank * follow)[origins] * weights, starts)
         if np.abs(after - rank).sum() <= goal:
-            return after
+            return np.asarray(after / after.sum())
         rank = after
     return None
 
 
-def _as_chain(links: Links, follow: Floats, jump: Floats, damping: float) -> Floats:
+def _as_chain(
+    links: Links, follow: Floats, jumping: Floats, jump: Floats, damping: float
+) -> Floats:
     """Return the ranks as visits between jumps, a jump passing through one extra state."""
     from scipy.sparse import block_array, csr_array
 
-    rows = links.flows(follow), links.ends.astype(np.int64), links.starts
-    followed = csr_array(rows, shape=(len(jump), len(jump)))
-    jumping = np.where(follow > 0, 1 - damping, 1)
+    chances = follow[links.origins] * (links.weights if len(links.weights) else 1)
+    followed = csr_array((chances, (links.origins, links.ends)), shape=(len(jump), len(jump)))
     if damping < 1:
         visits = Transient(followed, jumping).visits(jump)
         return np.asarray(visits / visits.sum())

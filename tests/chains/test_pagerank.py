@@ -187,3 +187,29 @@ def test_wikipedia_votes(corpus):
     assert abs(pgm.pagerank(links) - published).sum(skipna=False) < 2e-10
     top = pgm.pagerank(links, jump=expected["personalised_source"]).nlargest(10)
     assert top.to_dict() == pytest.approx(dict(expected["personalised_top10"]), abs=1e-10)
+
+
+@pytest.mark.parametrize("weight", [1.0, 0.1])
+@pytest.mark.parametrize("size", [150, 200_001])
+def test_a_page_with_very_many_links_gathers_no_rounding(either_way, monkeypatch, size, weight):
+    monkeypatch.delattr("pgm.solvers.pagerank._as_chain")
+    leaves = np.arange(1, size)
+    spokes = sparse.csr_array((np.full(size - 1, weight), (0 * leaves, leaves)), (size, size))
+    # Half of the time is spent on the hub, and jumps that land likewise leave that as it is.
+    shares = np.append(0.5, np.full(size - 1, 0.5 / (size - 1)))
+    assert abs(pgm.pagerank(spokes + spokes.T, 0.999, shares) - shares).sum() < 1e-13
+
+
+@pytest.mark.parametrize("step", [1, 1000, -1])
+@pytest.mark.parametrize("kind", [np.int32, np.int64])
+def test_whole_numbers_are_pages_like_any_others(either_way, step, kind):
+    ids = (step * np.random.default_rng(0).integers(900, size=(2000, 2))).astype(kind)
+    ranks = pgm.pagerank(pd.DataFrame(ids))
+    expected = pgm.pagerank(nx.MultiDiGraph(list(map(tuple, ids.tolist()))))
+    assert ranks.index.dtype == kind
+    assert ranks.index.tolist() == expected.index.tolist()
+    assert abs(ranks - expected).sum() < 2e-10
+
+
+def test_a_link_may_name_its_page_by_an_equal_number():
+    assert_allclose(pgm.pagerank({0: [1.0], 1: [np.int8(0)]}), [0.5, 0.5])

@@ -1,55 +1,61 @@
 """PageRank by Gauss-Seidel sweeps, with extrapolation.
 
-The ranks are kept with their residual, the change that one step of the surfer would make. A sweep
-moves each page's residual into its rank and on along its links, so the links need no transposing.
+A sweep gathers each page's rank from the links into it. One more step of the surfer would then
+change the ranks by no more in total than the sweep did.
 """
-
-from functools import partial
 
 import numpy as np
 
-from pgm.arrays import Array, Floats, Ints
-from pgm.kernels.chains.links import Links
+from pgm.arrays import Array, Floats
+from pgm.kernels.chains.links import Links, renumber
 from pgm.kernels.chains.tuning import MOST_SWEEPS, REMEMBERED_SWEEPS, SLOW_SWEEP
 from pgm.kernels.jit import Accelerator, kernel, unsigned
 
+_GROUP = 4
+"""Links are taken in groups, since the end of a short loop costs more than several links."""
+_RUN = 256
+"""The groups in one partial sum. A single sum would gather rounding on a popular page."""
 
-def gauss_seidel(links: Links, follow: Floats, jump: Floats, goal: float) -> Floats | None:
-    """Return the ranks once their total residual is at most `goal`, or None if it never is."""
-    push = partial(_push.compiled, links.starts, links.ends, links.weights, follow, jump)
-    # Row 0 holds the ranks and row 1 the residual, so that mixing two of these keeps them a pair.
-    state = np.stack([np.zeros(len(jump)), jump])
-    history = np.empty((REMEMBERED_SWEEPS, *state.shape))
+
+def gauss_seidel(
+    links: Links, follow: Floats, jumping: Floats, jump: Floats, goal: float
+) -> Floats | None:
+    """Return the ranks once a sweep changes them by at most `goal`, or None if none does."""
+    size = len(jump)
+    # Groups are filled up with links from an added page, which has no rank.
+    groups = (len(links.ends) + (_GROUP - 1) * size) // _GROUP
+    starts = np.zeros(size + 1, np.uint64)
+    origins = np.full(groups * _GROUP, size, np.uint32)
+    weights = np.zeros(len(origins) if len(links.weights) else 0)
+    _sort_by_end.compiled(links, starts, origins, weights)
+
+    rank = jump.copy()
+    shares = np.append(rank * follow, 0)
+    changes = np.empty((REMEMBERED_SWEEPS, size))
     held = 0
     previous = np.inf
     for _ in range(MOST_SWEEPS):
-        residual = push(state[1], state[0], state[1])
-        if residual <= goal:
-            # The running residual has gathered rounding, so the bound rests on a fresh one.
-            found: Floats = np.maximum(state[0], 0)
-            found /= found.sum()
-            state[0] = 0
-            state[1] = -found
-            held = 0
-            if push(found.copy(), state[0], state[1]) <= goal:
-                return found
-        if held or residual > SLOW_SWEEP * previous:
-            history[held] = state
+        surfer = follow, jump, (rank * jumping).sum()
+        change = _sweep.compiled(starts, origins, weights, surfer, rank, shares, changes[held])
+        if change <= goal:
+            return np.asarray(rank / rank.sum())
+        if held or change > SLOW_SWEEP * previous:
             held += 1
         if held == REMEMBERED_SWEEPS:
             # Reduced rank extrapolation: closed groups of pages leave a few slow modes to cancel.
-            np.einsum("i,ijk->jk", _best_mix(history[:, 1]), history, out=state)
-            history[0] = state
-            held = 1
-        previous = residual
+            rank -= np.einsum("i,ij", _best_mix(changes).cumsum()[:-1], changes[1:])
+            np.maximum(rank, 0, out=rank)
+            np.multiply(rank, follow, out=shares[:-1])
+            held = 0
+        previous = change
     return None
 
 
-def _best_mix(residuals: Floats) -> Floats:
-    """Return the weights, summing to 1, that leave the least residual."""
-    gram = np.empty((len(residuals), len(residuals)))
-    for i, residual in enumerate(residuals):
-        gram[i, i:] = gram[i:, i] = np.einsum("jk,k", residuals[i:], residual)
+def _best_mix(changes: Floats) -> Floats:
+    """Return the weights, summing to 1, that leave the least change."""
+    gram = np.empty((len(changes), len(changes)))
+    for i, change in enumerate(changes):
+        gram[i, i:] = gram[i:, i] = np.einsum("jk,k", changes[i:], change)
     lengths = np.sqrt(gram.diagonal())
     angles = gram / np.outer(lengths, lengths) + 1e-10 * np.eye(len(gram))
     weights = np.linalg.solve(angles, 1 / lengths) / lengths
@@ -57,41 +63,56 @@ def _best_mix(residuals: Floats) -> Floats:
 
 
 @kernel
-def _push(
-    starts: Ints,
-    ends: Array,
-    weights: Floats,
-    follow: Floats,
-    jump: Floats,
-    source: Floats,
-    rank: Floats,
-    residual: Floats,
-) -> float:
-    """Empty `source` into `rank`, and add what the surfer carries on from there to `residual`.
-
-    Return the total residual for a total rank of 1. In a sweep, `source` is `residual` itself.
-    """
-    for page in range(len(rank)):
-        share = source[page] * follow[page]
-        rank[page] += source[page]
-        source[page] = 0.0
-        first = unsigned(starts[page])
-        last = unsigned(starts[page + 1])
+def _sort_by_end(links: Links, starts: Array, origins: Array, weights: Floats) -> None:
+    """List the links into each page from `starts[page]` on, in whole groups, by counting."""
+    ends = links.ends
+    places = np.zeros(len(starts), np.uint32)
+    for end in ends:
+        places[end] += 1
+    for page in range(len(starts) - 1):
+        starts[page + 1] = starts[page] + unsigned((places[page] + _GROUP - 1) // _GROUP * _GROUP)
+        places[page] = starts[page]
+    for link in range(len(ends)):
+        place = places[ends[link]]
+        places[ends[link]] = place + 1
+        origins[place] = links.origins[link]
         if len(weights):
-            for link in range(first, last):
-                residual[ends[link]] += share * weights[link]
-        else:
-            for link in range(first, last):
-                residual[ends[link]] += share
-    # Whatever was not passed along a link jumps, so a residual sums to 0.
-    surplus = total = left = 0.0
-    for page in range(len(rank)):
-        surplus += residual[page]
-        total += rank[page]
-    for page in range(len(rank)):
-        residual[page] -= surplus * jump[page]
-        left += abs(residual[page])
-    return left / abs(total)
+            weights[place] = links.weights[link]
 
 
-PAGERANK = Accelerator("PageRank", _push)
+@kernel
+def _sweep(
+    starts: Array,
+    origins: Array,
+    weights: Floats,
+    surfer: tuple[Floats, Floats, float],
+    rank: Floats,
+    shares: Floats,
+    changes: Floats,
+) -> float:
+    """Update `rank`, and `shares` = `rank` × `follow`. Return the change, for a total rank of 1."""
+    follow, jump, jumped = surfer
+    for page in range(len(rank)):
+        total = jumped * jump[page]
+        link = starts[page]
+        last = starts[page + 1]
+        while link < last:
+            stop = min(last, link + unsigned(_RUN * _GROUP))
+            part = 0.0
+            while link < stop:
+                for member in range(_GROUP):
+                    at = link + unsigned(member)
+                    part += shares[origins[at]] * (weights[at] if len(weights) else 1.0)
+                link += unsigned(_GROUP)
+            total += part
+        changes[page] = total - rank[page]
+        rank[page] = total
+        shares[page] = total * follow[page]
+    change = whole = 0.0
+    for page in range(len(rank)):
+        change += abs(changes[page])
+        whole += rank[page]
+    return change / whole
+
+
+PAGERANK = Accelerator("PageRank", renumber, _sort_by_end, _sweep)

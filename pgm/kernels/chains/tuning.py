@@ -29,9 +29,11 @@ USUAL_STEPS = 60
 """The steps that power iteration takes on a well-linked graph."""
 MOST_SWEEPS = 3000
 """Past this many steps or sweeps, solving the surfer's chain is quicker."""
-REMEMBERED_SWEEPS = 6
+REMEMBERED_SWEEPS = 5
 """The sweeps that one extrapolation combines."""
 SLOW_SWEEP = 0.3
 """Extrapolation starts once a sweep leaves over this share of the residual."""
-SORT_SECONDS = 1.5e-7
-"""Numbering and sorting one link, on NumPy."""
+NUMBERING_SECONDS = 5e-8
+"""Numbering the two pages of a link, by pandas."""
+PAGES_AT_ONCE = 256
+"""The pages whose links are read from Python's dicts together, and so stay in the cache."""

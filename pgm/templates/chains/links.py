@@ -1,9 +1,11 @@
 """The ways to give `pagerank` its links, each read into pages and numbered links."""
 
 import re
-from collections.abc import Iterable, Mapping
-from itertools import chain
-from operator import methodcaller
+from array import array
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from itertools import chain, islice
+from operator import iadd, methodcaller
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,9 @@ from pgm.arrays import Array, Floats, is_sparse
 from pgm.data.foreign import in_pandas
 from pgm.data.states import States, label_index, plain
 from pgm.errors import ModelError, listing, nearest, repair
-from pgm.kernels.chains.links import Links
+from pgm.kernels.chains.links import Links, as_first_met
+from pgm.kernels.chains.pagerank import PAGERANK
+from pgm.kernels.chains.tuning import NUMBERING_SECONDS, PAGES_AT_ONCE
 from pgm.solvers.chains.classes import as_sparse
 
 _FROM = {"from", "source", "src", "origin", "previous", "prev"}
@@ -21,6 +25,7 @@ _TO = {"to", "target", "dst", "dest", "destination", "next"}
 _WEIGHTS = {"weight", "weights", "w", "count", "counts", "n", "freq", "frequency", "clicks"}
 """The words that mark a column as a link's start, its end and its weight."""
 _VALUES = methodcaller("values")
+_ALIKE = np.empty(0)
 
 
 def read_links(given: Any, weight: Any) -> tuple[pd.Index, Links]:
@@ -45,7 +50,8 @@ def read_links(given: Any, weight: Any) -> tuple[pd.Index, Links]:
         raise ModelError("There are no pages to rank. Give at least one page or link.")
     if len(links.weights) and not (links.weights.min() >= 0 and links.weights.max() < np.inf):
         at = int(np.argmin((links.weights >= 0) & np.isfinite(links.weights)))
-        origin, end = pages[int(links.starts.searchsorted(at, "right")) - 1], pages[links.ends[at]]
+        origin = pages[links.origins[at]]
+        end = pages[links.ends[at]]
         raise ModelError(
             f"The link from {plain(origin)!r} to {plain(end)!r} has the weight "
             f"{links.weights[at]}. A weight is a finite number, 0 or more."
@@ -53,8 +59,8 @@ def read_links(given: Any, weight: Any) -> tuple[pd.Index, Links]:
     return pages, links
 
 
-def _weights(given: Any) -> Floats | None:
-    """Return the weights as numbers, or None if they are all 1."""
+def _weights(given: Any) -> Floats:
+    """Return the weights as numbers, or none if they are all 1."""
     try:
         if np.ma.is_masked(given):
             raise TypeError("some are masked")
@@ -65,7 +71,7 @@ def _weights(given: Any) -> Floats | None:
         raise ModelError(
             f"The weights of the links must be numbers: {error}. Pass weight=None to ignore them."
         ) from None
-    return None if (weights[:8] == 1).all() and (weights == 1).all() else weights
+    return _ALIKE if (weights[:8] == 1).all() and (weights == 1).all() else weights
 
 
 def _from_matrix(matrix: Any, weight: Any) -> tuple[pd.Index, Links]:
@@ -79,7 +85,7 @@ def _from_matrix(matrix: Any, weight: Any) -> tuple[pd.Index, Links]:
         _weights(matrix.ravel())
     rows = matrix.tocsr() if is_sparse(matrix) else as_sparse(matrix.astype(np.float64))
     weights = _weights(rows.data != 0 if weight is None else rows.data)
-    return pd.RangeIndex(rows.shape[0]), Links.by_page(rows.indptr, rows.indices, weights)
+    return pd.RangeIndex(rows.shape[0]), Links.by_page(np.diff(rows.indptr), rows.indices, weights)
 
 
 def _require_unnamed(weight: Any, form: str) -> None:
@@ -91,11 +97,11 @@ def _from_graph(graph: Any, weight: Any) -> tuple[pd.Index, Links]:
     # An undirected graph lists each edge from both of its ends, which is as it should be.
     pages = list(graph)
     rows = [row for _, row in graph.adjacency()]
-    if graph.is_multigraph() or any(chain.from_iterable(map(_VALUES, rows))):
+    if graph.is_multigraph() or any(map(any, _batches(map(_VALUES, rows)))):
         _check_attribute(weight, {key for *_, edge in graph.edges(data=True) for key in edge})
     else:
         _require_unnamed(weight, "graph")
-        return _linked(pages, rows, None)
+        return _linked(pages, rows, _ALIKE)
     if graph.is_multigraph():
         rows = [
             {
@@ -129,7 +135,7 @@ def _from_mapping(given: Mapping[Any, Any], weight: Any) -> tuple[pd.Index, Link
     _require_unnamed(weight, "dict")
     rows = [_targets(row) for row in given.values()]
     weighted = [row.values() if isinstance(row, Mapping) else [1] * len(row) for row in rows]
-    weights = None if weight is None else _weights(list(chain.from_iterable(weighted)))
+    weights = _ALIKE if weight is None else _weights(list(chain.from_iterable(weighted)))
     pages = list(dict.fromkeys(chain(given, *rows)))
     return _linked(pages, rows + [()] * (len(pages) - len(rows)), weights)
 
@@ -143,15 +149,29 @@ def _targets(row: Any) -> Any:
     return row if isinstance(row, Mapping) else list(row)
 
 
-def _linked(pages: list[Any], rows: list[Any], weights: Floats | None) -> tuple[pd.Index, Links]:
+def _linked(pages: list[Any], rows: list[Any], weights: Floats) -> tuple[pd.Index, Links]:
     """Return `pages` as an index, and the links from each to the pages in its row."""
-    starts = np.fromiter(chain([0], map(len, rows)), dtype=np.int64).cumsum()
-    ends: Iterable[Any] = chain.from_iterable(rows)
+    batches = _batches(rows)
     index: pd.Index = pd.RangeIndex(len(pages))
     if pages != list(range(len(pages))) or set(map(type, pages)) != {int}:
         index = label_index(pages)
-        ends = map(dict(zip(pages, range(len(pages)), strict=True)).__getitem__, ends)
-    return index, Links.by_page(starts, np.fromiter(ends, np.int32, count=starts[-1]), weights)
+        place = dict(zip(pages, range(len(pages)), strict=True))
+        batches = ([place[end] for end in batch] for batch in batches)
+    ends = array("I")
+    for batch in batches:
+        try:
+            ends.fromlist(batch)
+        except TypeError:  # A link may name the page 1 as 1.0.
+            ends.extend(map(int, batch))
+    degrees = np.fromiter(map(len, rows), np.int64, len(rows))
+    return index, Links.by_page(degrees, np.frombuffer(ends, np.int32), weights)
+
+
+def _batches(rows: Iterable[Iterable[Any]]) -> Iterator[list[Any]]:
+    """Yield the items of some rows at a time. A list reads a dict far quicker than `chain`."""
+    rows = iter(rows)
+    while some := list(islice(rows, PAGES_AT_ONCE)):
+        yield reduce(iadd, some, [])
 
 
 def _from_rows(rows: Any, weight: Any) -> tuple[pd.Index, Links]:
@@ -205,9 +225,9 @@ def _places(pages: Any, columns: pd.Index) -> list[Any]:
 
 def _from_links(frame: pd.DataFrame, weight: Any) -> tuple[pd.Index, Links]:
     first, second, third = _columns(frame.columns.tolist(), weight)
-    weights = None if third is None else _weights(frame.iloc[:, third].to_numpy())
+    weights = _ALIKE if third is None else _weights(frame.iloc[:, third].to_numpy())
     pages, origins, ends = _numbered(frame.iloc[:, first], frame.iloc[:, second])
-    return pages, Links.listed(len(pages), origins, ends, weights)
+    return pages, Links.of(origins, ends, weights, np.bincount(origins, minlength=len(pages)))
 
 
 def _marked(names: Iterable[Any], words: set[str]) -> list[int]:
@@ -276,6 +296,12 @@ def _numbered(origins: "pd.Series[Any]", ends: "pd.Series[Any]") -> tuple[pd.Ind
 
 
 def _as_first_met(origins: Array, ends: Array) -> tuple[pd.Index, Array, Array]:
+    """Return the whole numbers that occur, as first met, and both columns as places among them."""
+    if len(ends) and PAGERANK.pays(NUMBERING_SECONDS * len(ends)):
+        top = int(max(origins.max(), ends.max()))
+        if top < 8 * len(ends) and min(origins.min(), ends.min()) >= 0:
+            met, one, other = as_first_met(origins, ends, top + 1)
+            return pd.Index(met.astype(origins.dtype)), one, other
     codes, met = pd.factorize(np.column_stack([origins, ends]).ravel())
     return pd.Index(met), codes[::2], codes[1::2]
 
