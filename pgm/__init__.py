@@ -105,4 +105,4 @@ __all__ = [
 ]
 
 _pickles.register(globals()[name] for name in __all__)
-_released_pickles.provide_modules()
+_released_pickles.install()

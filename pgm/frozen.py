@@ -1,7 +1,7 @@
 """The base of the objects that never change once they are built."""
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property, wraps
 from typing import TYPE_CHECKING, Any, NoReturn
 
 
@@ -51,3 +51,14 @@ def building(build: Callable[..., None]) -> Callable[..., None]:
             del vars(self)["_is_open"]
 
     return opened
+
+
+def without_derived(kind: type, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Return an instance's `fields` less what its `cached_property`s have worked out from them."""
+    derived = _cached_properties(kind)
+    return {name: value for name, value in fields.items() if name not in derived}
+
+
+@cache
+def _cached_properties(kind: type) -> set[str]:
+    return {name for name in dir(kind) if isinstance(getattr(kind, name, None), cached_property)}

@@ -5,7 +5,6 @@ A pickle refers to nothing of pgm's but `pgm.pickles.restore`, so that name must
 
 import copyreg
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 from pgm.data.states import States
@@ -13,6 +12,7 @@ from pgm.data.table import Table
 from pgm.drawing.sketch import Sketch
 from pgm.errors import FormatError
 from pgm.factors.table import TableFactor
+from pgm.frozen import without_derived
 from pgm.networks.action_stream import ActionNumberStream, ActionStream
 from pgm.networks.actions import Acted
 from pgm.networks.number_stream import NumberStream
@@ -62,15 +62,11 @@ def _reduce(instance: Any) -> tuple[Any, ...]:
     if not any("__reduce__" in vars(base) for base in kind.__mro__[:-1]):
         fields = instance.__getstate__()
         if isinstance(fields, dict):
-            fields = {name: value for name, value in fields.items() if not _is_derived(kind, name)}
+            fields = without_derived(kind, fields)
         return restore, (VERSION, kind.__name__, "__new__", ()), fields
     build, arguments, *state = instance.__reduce__()
     method = None if build is kind else build.__name__
     return restore, (VERSION, kind.__name__, method, arguments), *state
-
-
-def _is_derived(kind: type, name: str) -> bool:
-    return isinstance(getattr(kind, name, None), cached_property)
 
 
 def restore(version: int, name: str, method: str | None, arguments: tuple[object, ...]) -> object:

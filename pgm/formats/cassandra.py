@@ -12,7 +12,7 @@ from pgm.errors import FormatError, ModelError, repair
 from pgm.formats import limits
 from pgm.formats.source import Source, at_line, check_decoded, excerpt, within
 from pgm.formats.wildcards import ANY, Entries
-from pgm.nodes.causes import ROUNDING
+from pgm.nodes.row_sums import SUM_TOLERANCE, is_one
 from pgm.solvers.chains.classes import as_sparse, sources
 from pgm.templates.mdp import MDP
 from pgm.templates.mdps.network import _rewards_by_next_state
@@ -169,14 +169,14 @@ class _Reader:
 
     def _start(self, head: str, body: list[str]) -> Floats:
         size = self._size("states")
-        is_one = len(body) == 1 and _WHOLE.fullmatch(body[0]) and int(body[0]) < size
+        is_state = len(body) == 1 and _WHOLE.fullmatch(body[0]) and int(body[0]) < size
         if head == "start" and body == ["uniform"]:
             return np.full(size, 1 / size)
-        if head == "start" and not is_one and any(map(_NUMBER.fullmatch, body)):
+        if head == "start" and not is_state and any(map(_NUMBER.fullmatch, body)):
             chances = np.array(_numbers(body, size, "start:"))
-            if not (0 <= chances.min() <= chances.max() <= 1 + ROUNDING):
+            if not (0 <= chances.min() <= chances.max() <= 1 + SUM_TOLERANCE):
                 raise FormatError("start: has a probability that is not from 0 to 1.")
-            if abs(chances.sum() - 1) > ROUNDING:
+            if not is_one(chances.sum()):
                 raise FormatError(f"start: sums to {chances.sum():.6g}, not 1.")
             return chances
         named = np.zeros(size, np.bool_)
@@ -219,7 +219,7 @@ class _Reader:
         matrix = table.matrix()
         with np.errstate(over="ignore", invalid="ignore"):
             sums = matrix.sum(axis=1)
-        wrong = ~(abs(sums - 1) <= ROUNDING)
+        wrong = ~is_one(sums)
         wrong[sources(matrix)[matrix.data < 0]] = True
         if not wrong.any():
             return matrix

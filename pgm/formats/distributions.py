@@ -9,9 +9,9 @@ from pgm.arrays import Flags, Floats
 from pgm.errors import FormatError
 from pgm.formats.tables import Family
 from pgm.networks.bayes_net import BayesNet
-from pgm.nodes.causes import EXACT, ROUNDING
 from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
+from pgm.nodes.row_sums import EXACT_SUM, SUM_TOLERANCE, divisors
 
 _BELOW_ZERO = -1e-5
 """A last entry that a program worked out as 1 less the rounded others may be this low."""
@@ -25,16 +25,15 @@ def as_distributions(tables: Sequence[Floats]) -> list[Floats] | None:
     if not tables:
         return []
     entries = np.concatenate(tables, axis=None)
-    if not _BELOW_ZERO <= entries.min() <= entries.max() <= 1 + ROUNDING:
+    if not _BELOW_ZERO <= entries.min() <= entries.max() <= 1 + SUM_TOLERANCE:
         return None
     entries[entries < 0] = 0
     widths = np.array([t.shape[1] for t in tables]).repeat([len(t) for t in tables])
     sums = np.add.reduceat(entries, widths.cumsum() - widths)
-    errors = abs(sums - 1)
-    if (worst := errors.max()) > ROUNDING:
+    if (worst := abs(sums - 1).max()) > SUM_TOLERANCE:
         return None
-    if worst > EXACT:
-        entries /= np.where(errors > EXACT, sums, 1).repeat(widths)
+    if worst > EXACT_SUM:
+        entries /= divisors(sums).repeat(widths)
     ends = accumulate([table.size for table in tables])
     return [
         entries[end - t.size : end].reshape(t.shape) for t, end in zip(tables, ends, strict=True)
@@ -45,7 +44,7 @@ def from_counts(table: Floats) -> Floats:
     """Return `table` with each row that has a positive, finite sum divided by it."""
     with np.errstate(over="ignore", invalid="ignore"):
         sums = table.sum(axis=1, keepdims=True)
-        return table / np.where((abs(sums - 1) > EXACT) & (sums > 0) & (sums < np.inf), sums, 1)
+        return table / np.where((sums > 0) & (sums < np.inf), divisors(sums), 1)
 
 
 def check_unreachable(nodes: Sequence[Node], empty: Sequence[tuple[Family, Flags]]) -> None:

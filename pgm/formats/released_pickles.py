@@ -1,7 +1,9 @@
-"""Opening the pickles of release 0.1.0, which name the modules that it had."""
+"""Opening the pickles of release 0.1.0, which name the modules, methods and fields that it had."""
 
 import sys
+from abc import ABCMeta
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -21,8 +23,12 @@ from pgm.nodes import cpt
 from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
 from pgm.nodes.decision import Decision, Utility
 from pgm.nodes.gaussian import Gaussian
+from pgm.nodes.node import Node
 from pgm.nodes.training import TableRows, Training
+from pgm.templates.hmm import HMM
+from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdps.outcomes import Dynamics, Outcomes
+from pgm.templates.naive_bayes import NaiveBayes
 
 _MODULES = """
     engine engine.bellman engine.bellman.process templates.mdps.dynamics
@@ -36,6 +42,21 @@ _UNCHANGED = (
     *(cpt.CPT, Decision, Utility, Gaussian, Poisson, Multinomial, Bernoulli),
     *(cpt._outcomes, cpt._widened),
 )
+
+
+_NODE_FIELDS = {"domain": "_domain", "labelled": "_is_labelled"}
+
+
+class _Restorable(ABCMeta):
+    """Gives a class, and not its instances, the name by which such a pickle asks for `_restore`."""
+
+    restore = property(attrgetter("_restore"))
+
+
+def _set_node_state(self: Node, fields: dict[str, Any]) -> None:
+    if "domain" in fields:
+        fields = {_NODE_FIELDS.get(name, name): value for name, value in fields.items()}
+    self._hold(fields)
 
 
 def _converting(convert: Callable[[Any], object]) -> type:
@@ -77,8 +98,11 @@ def _noisy_or(name: Any, chances: list[Any], leak: float, domains: Sequence[Stat
     return cpt.CPT.noisy_or(name, causes, leak)._bound(domains).values  # type: ignore[no-any-return]
 
 
-def provide_modules() -> None:
-    """Let pickle find, under the names of those modules, what stands for each of their classes."""
+def install() -> None:
+    """Let pickle find, under each of those names, what stands for it now."""
+    for kind in (BayesNet, DecisionNetwork, DynamicBayesNet, HMM, MarkovChain, NaiveBayes):
+        kind.__class__ = _Restorable  # type: ignore[assignment, method-assign]
+    Node.__setstate__ = _set_node_state
     module = ModuleType("pgm.network", __doc__)
     vars(module).update({each.__name__: each for each in _UNCHANGED})
     vars(module).update(

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from abc import ABCMeta
-from collections.abc import Callable, Iterable, Sequence
+from abc import ABC
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -38,14 +38,7 @@ if TYPE_CHECKING:
 _NODES_SHOWN = 20
 
 
-class _Restorable(ABCMeta):
-    @property
-    def restore(cls) -> Callable[..., Network]:
-        """The name by which the pickles of release 0.1.0 ask for `_restore`."""
-        return cls._restore  # type: ignore[attr-defined, no-any-return]
-
-
-class Network(Frozen, Explorable, metaclass=_Restorable):
+class Network(Frozen, Explorable, ABC):
     """Nodes, checked against one another when built and never changed.
 
     Subclasses refuse shapes that they cannot serve in `_check`, and list the attributes that
@@ -75,7 +68,7 @@ class Network(Frozen, Explorable, metaclass=_Restorable):
         self._dag = DAG.from_parents({node.name: node.parents for node in nodes})
         self.nodes = tuple(
             [
-                bind(node, [nodes[parent] for parent in parents])
+                node._joined_to([nodes[parent] for parent in parents])
                 for node, parents in zip(nodes, self._dag._structure.parents, strict=True)
             ]
         )
@@ -313,8 +306,3 @@ def node_list(nodes: Any) -> list[Node]:
                 "For a graph without tables, use pgm.DAG."
             )
     return listed
-
-
-def bind(node: Node, parents: Sequence[Node]) -> Node:
-    """Return `node` with its rows matched to the states of `parents`."""
-    return node._joined_to(parents)

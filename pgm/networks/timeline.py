@@ -19,7 +19,7 @@ from pgm.graph.variables import Name, Names, Variables, is_name, listed
 from pgm.graph.verdict import Verdict
 from pgm.memory import require
 from pgm.networks.assemble import network_of
-from pgm.networks.network import Network, bind, node_list
+from pgm.networks.network import Network, node_list
 from pgm.networks.roles import LAGGED, Link, Role, Roles
 from pgm.nodes.cpt import CPT
 from pgm.nodes.gaussian import Gaussian
@@ -73,7 +73,7 @@ class Timeline(Network):
         self._initial = roles.initial
         nodes = roles.with_shared_states(nodes)
         self.nodes = tuple(
-            bind(node, [nodes[link.variable] for link in role.links])
+            node._joined_to([nodes[link.variable] for link in role.links])
             for node, role in zip(nodes, self._roles, strict=True)
         )
         self._unrolled_dag(self._warmup + 1)  # Refuses a cycle within any step.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from math import prod
 from numbers import Real
 from typing import Any
@@ -18,11 +19,8 @@ from pgm.factors.noisy_max import NoisyMax
 from pgm.graph.variables import Name
 from pgm.memory import require
 from pgm.nodes.cpt_forms import columns_in, widened
-
-EXACT = 1e-12
-"""A row whose sum is this close to 1 is left untouched."""
-ROUNDING = 0.001 + EXACT
-"""A row whose sum is this close to 1 is rescaled. Any other is an error."""
+from pgm.nodes.row_sums import divisors, is_one
+from pgm.views.protocols import Listing
 
 
 class Causes(Mapping[str, Table]):
@@ -61,6 +59,14 @@ class Causes(Mapping[str, Table]):
         """Return the (cause, state) of each row of `matrix`."""
         pairs = zip(parents, self.levels, strict=True)
         return [*((parent, state) for parent, level in pairs for state in level), ("leak", "")]
+
+    def listing(self, parents: Sequence[Name], domain: States) -> Listing:
+        """Return the leak, and the row of each state of a cause that has any effect."""
+        keys = [f"{cause} = {state}" for cause, state in self.row_keys(parents)[:-1]]
+        proposals = self.matrix[:-1]
+        is_active = proposals[:, self.grades[-1]] < 1
+        rows = [self.leak, *proposals[is_active]]
+        return Listing(["cause alone"], [["leak", *compress(keys, is_active)]], domain.labels, rows)
 
     def aligned(self, domains: Sequence[States]) -> "Causes":
         """Return the parameters with each cause's rows in the order of its states."""
@@ -198,6 +204,6 @@ def _row(domain: States, cause: object, written: Any) -> tuple[float, ...]:
     row[places] = [_chance(name, cause, chance) for _, chance in written.items()]
     if 0 not in places:
         row[0] = max(1 - row.sum(), 0)
-    if abs((total := row.sum()) - 1) > ROUNDING:
+    if not is_one(total := row.sum()):
         raise ModelError(f"The chances of {name} for {cause} sum to {total:.6g}, not 1.")
-    return tuple((row / total if abs(total - 1) > EXACT else row)[::-1].tolist())
+    return tuple((row / divisors(total))[::-1].tolist())

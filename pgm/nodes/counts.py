@@ -46,11 +46,6 @@ class _Counts(NumericNode[Sums]):
         finite = np.where(impossible, 0, slopes).T.copy()
         return zeros.sum(axis=1), zeros.T, finite, 1.0 * impossible.T if impossible.any() else None
 
-    def _changed(self, **fields: Any) -> Self:
-        other = super()._changed(**fields)
-        vars(other).pop("_linear", None)
-        return other
-
     def add_scores(self, values: Matrix, cases: slice, scores: Floats) -> None:
         counts = CountRows(values, cases, self._is_binary)
         all_zeros, zeros, slopes, impossible = self._linear
@@ -278,6 +273,9 @@ class Multinomial(_Vector):
     def _settings(self) -> tuple[Any, ...]:
         return (self.components, self.trials)
 
+    def _saved(self) -> dict[str, Any]:
+        return super()._saved() | {"trials": self.trials}
+
 
 class Bernoulli(_Vector):
     """A vector of things that are each present or absent, independently, such as words in a text.
@@ -315,7 +313,7 @@ class Bernoulli(_Vector):
         absent = np.log1p(-np.where(self._chances < 1, self._chances, 0))
         return absent, np.log(self._chances) - absent
 
-    def add_scores(self, values: Any, cases: slice, scores: Floats) -> None:
+    def add_scores(self, values: Matrix, cases: slice, scores: Floats) -> None:
         super().add_scores(values, cases, scores)
         # The absence of a certain thing scores -inf, from which no sum could return.
         if (certain := self._chances == 1).any():

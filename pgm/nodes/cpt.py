@@ -18,9 +18,11 @@ from pgm.factors.noisy_max import NoisyMax
 from pgm.graph.variables import Name
 from pgm.memory import require
 from pgm.nodes.categorical import Categorical
-from pgm.nodes.causes import EXACT, ROUNDING, Causes, WrittenCauses, noisy_max, noisy_or
+from pgm.nodes.causes import Causes, WrittenCauses, noisy_max, noisy_or
 from pgm.nodes.cpt_forms import TableLike, read_form, widened
 from pgm.nodes.node import Node
+from pgm.nodes.row_sums import EXACT_SUM, SUM_TOLERANCE, divisors, is_one
+from pgm.views.protocols import Listing
 
 _WIDE_CELLS = 25_000_000
 
@@ -82,6 +84,11 @@ class CPT(Categorical):
         if checked:
             return node
         return node._changed(tables={"probability": node._distributions(tables["probability"])})
+
+    @classmethod
+    def _uniform(cls, domain: States) -> "CPT":
+        """Return the node with no parents whose states are all as likely."""
+        return cls._from_rows(domain, [], np.full((1, len(domain)), 1 / len(domain)))
 
     @classmethod
     def noisy_or(
@@ -234,14 +241,17 @@ class CPT(Categorical):
             return self if aligned is causes else self._changed(tables=aligned)
         return super()._bound(domains)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return dict(vars(self)) if self._causes else super().__getstate__()
+    def _saved(self) -> dict[str, Any]:
+        if causes := self._causes:
+            parameters = {"grades": causes.grades, "proposals": causes.matrix}
+            return {"states": self._domain, "noisy_max": parameters}
+        return {"states": self._domain, "table": self.values}
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        if type(fields["tables"]) is Causes:
-            vars(self).update(fields)
-        else:
-            super().__setstate__(fields)
+    def _listing(self, height: int | None, width: int | None) -> Listing:
+        if causes := self._causes:
+            return causes.listing(self.parents, self._domain)
+        corner = dense(self.values[:height, :width])
+        return Listing(self.parents, self._table.levels, self._domain.labels, corner)
 
     def _same_table(self, other: Self, key: str) -> bool:
         if self._causes and other._causes:
@@ -314,8 +324,8 @@ class CPT(Categorical):
             long = index.take(entries.row).to_frame(index=False)
             long[self.name] = self._domain.index.take(entries.col)
             return long.assign(probability=entries.data.copy())
-        dense = values.toarray() if is_sparse(values) else values.copy()
-        return pd.DataFrame(dense, index=index, columns=self._domain.index, copy=False)
+        cells = values.toarray() if is_sparse(values) else values.copy()
+        return pd.DataFrame(cells, index=index, columns=self._domain.index, copy=False)
 
     def _distributions(self, table: Table) -> Table:
         """Return `table` with rounding scaled away, if each of its rows is a distribution."""
@@ -324,24 +334,22 @@ class CPT(Categorical):
         # Infinities of both signs would otherwise warn before they are refused below.
         with np.errstate(invalid="ignore"):
             sums = values.sum(axis=1)
-        errors = abs(sums - 1)
-        worst = errors.max()
-        if not (worst <= ROUNDING and entries.min() >= 0):
+        worst = abs(sums - 1).max()
+        if not (worst <= SUM_TOLERANCE and entries.min() >= 0):
             raise ModelError(self._fault(table, sums))
-        if worst <= EXACT:
+        if worst <= EXACT_SUM:
             return table
-        divisors = np.where(errors > EXACT, sums, 1)
         if not is_sparse(values):
-            return replace(table, values=values / divisors[:, None])
+            return replace(table, values=values / divisors(sums)[:, None])
         scaled = values.copy()
-        scaled.data /= np.repeat(divisors, np.diff(values.indptr))
+        scaled.data /= np.repeat(divisors(sums), np.diff(values.indptr))
         return replace(table, values=scaled)
 
     def _fault(self, table: Table, sums: Floats) -> str:
         """Return what is wrong with the first row that is not a distribution."""
         values, start = table.values, f"The table of {self.name}"
         lowest = values.min(axis=1).toarray().ravel() if is_sparse(values) else values.min(axis=1)
-        row = int(np.argmin((abs(sums - 1) <= ROUNDING) & (lowest >= 0)))
+        row = int(np.argmin(is_one(sums) & (lowest >= 0)))
         where = table.where(self.parents, row)
         if np.isnan(lowest[row]):
             return f"{start} has an entry that is not a number (NaN){where}."
@@ -359,7 +367,7 @@ class CPT(Categorical):
         values = table.values
         if table.positional and len(table.levels) > 1:
             values = values.reshape(len(table.levels[0]), -1)
-        return bool((abs(values.sum(axis=0) - 1) <= ROUNDING).all())
+        return bool(is_one(values.sum(axis=0)).all())
 
     def __repr__(self) -> str:
         if self._causes and (causes := self.causes) is not None:

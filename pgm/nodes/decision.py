@@ -19,6 +19,7 @@ from pgm.graph.variables import Name, Names
 from pgm.memory import require
 from pgm.nodes.cpt_forms import widened
 from pgm.nodes.node import Node
+from pgm.views.protocols import Listing
 
 ByParents: TypeAlias = Mapping[Any, object] | pd.Series | pd.DataFrame | Callable[..., object]
 
@@ -91,6 +92,9 @@ class Decision(Node):
         if (table := self._known_tables().get("allowed")) is None:
             return None
         return pd.DataFrame(table.values > 0, table.index(self.parents), self._domain.index)
+
+    def _saved(self) -> dict[str, Any]:
+        return {"actions": self._domain} | {key: each > 0 for key, each in super()._saved().items()}
 
     def _open(self, choices: Any) -> list[float]:
         """Return 1 for each action in `choices`, which is one action or several, and else 0."""
@@ -258,6 +262,14 @@ class Utility(Node):
     @property
     def _table(self) -> Table:
         return self._known_tables()["utility"]
+
+    def _saved(self) -> dict[str, Any]:
+        return {"table": self._table.values}
+
+    def _listing(self, height: int | None, width: int | None) -> Listing:
+        count = prod(self._table.values.shape)
+        rows = self._at(np.arange(min(count, height or count)))[:, None]
+        return Listing(self.parents, self._table.levels, ["utility"], rows)
 
     def _holding(self, values: Floats | Sparse) -> Self:
         return self._changed(tables={"utility": replace(self._table, values=values)})

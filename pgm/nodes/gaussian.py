@@ -41,10 +41,9 @@ from pgm.nodes.variances import (
     shared_scatters,
     stds_of,
 )
+from pgm.views.protocols import Listing
 
 _LARGEST = 1e140
-_DERIVED = {"_linear", "_is_leaf_like"}
-"""What a node works out from its tables, and so a changed copy must not inherit."""
 
 
 class Gaussian(NumericNode[Moments]):
@@ -290,8 +289,22 @@ class Gaussian(NumericNode[Moments]):
             _inputs=(*self._inputs, noise.components),
         )
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        super().__setstate__({key: fields[key] for key in fields.keys() - _DERIVED})
+    def _saved(self) -> dict[str, Any]:
+        saved = super()._saved()
+        if self._covariance != "full":
+            saved["covariance"] = self._covariance
+        if self._inputs:
+            saved["coefficients"] = [
+                {"parent": parent, "values": saved.pop(coefficient_key(at))}
+                for at, parent in enumerate(self._numeric_parents)
+            ]
+        return saved
+
+    def _listing(self, height: int | None, width: int | None) -> Listing:
+        listing = super()._listing(height, width)
+        names = {coefficient_key(at): f"× {name}" for at, name in enumerate(self._numeric_parents)}
+        names["mean"] = "intercept" if self._inputs else "mean"
+        return listing._replace(columns=[names.get(key, key) for key in listing.columns])
 
     def _settings(self) -> tuple[Any, ...]:
         unread = [

@@ -10,11 +10,9 @@ from pgm.arrays import is_sparse
 from pgm.data.states import States
 from pgm.data.table import Table
 from pgm.errors import ModelError, listing
-from pgm.frozen import Frozen
+from pgm.frozen import Frozen, without_derived
 from pgm.graph.variables import Name, as_name
-
-_RELEASED_NAMES = {"domain": "_domain", "labelled": "_is_labelled"}
-"""The fields of a node as release 0.1.0 pickled them, and as they are now."""
+from pgm.views.protocols import Listing
 
 
 class Node(Frozen):
@@ -110,22 +108,36 @@ class Node(Frozen):
         return self._changed(name=name, parents=tuple(parents), _domain=domain)
 
     def _changed(self, **fields: Any) -> Self:
-        return self._of(**self.__dict__ | fields)
+        return self._of(**without_derived(type(self), vars(self)) | fields)
 
     @classmethod
     def _of(cls, **fields: Any) -> Self:
         """Return the node that has these `fields`, taken to be valid."""
         node = object.__new__(cls)
-        node.__setstate__(fields)
+        node._hold(fields)
         return node
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"tables": dict(self.tables)}
+    def _hold(self, fields: dict[str, Any]) -> None:
+        """Take these `fields`, with a read-only view in place of a plain dict of tables."""
+        vars(self).update(fields)
+        if type(self.tables) is dict:
+            vars(self)["tables"] = MappingProxyType(dict(self.tables))
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        if "domain" in fields:
-            fields = {_RELEASED_NAMES.get(name, name): value for name, value in fields.items()}
-        self.__dict__.update(fields, tables=MappingProxyType(dict(fields["tables"])))
+    __setstate__ = _hold
+
+    def __getstate__(self) -> dict[str, Any]:
+        is_view = isinstance(self.tables, MappingProxyType)
+        return vars(self) | {"tables": dict(self.tables) if is_view else self.tables}
+
+    def _saved(self) -> dict[str, Any]:
+        """Return what a file holds of a bound node, beside its name and its discrete parents."""
+        return {key: table.values for key, table in self.tables.items()}
+
+    def _listing(self, height: int | None, width: int | None) -> Listing:
+        """Return the parameters of a bound node, with at least so many rows and columns of them."""
+        levels = next(iter(self.tables.values())).levels
+        rows = zip(*[table.values for table in self.tables.values()], strict=True)
+        return Listing(self._discrete_parents, levels, list(self.tables), rows)
 
     def _settings(self) -> tuple[Any, ...]:
         """Return whatever else makes two nodes of this kind differ."""

@@ -19,6 +19,7 @@ from pgm.graph.variables import Name
 from pgm.memory import require
 from pgm.nodes.chance import ChanceNode, S
 from pgm.nodes.node import Node
+from pgm.views.protocols import Listing
 
 Parameter: TypeAlias = float | Mapping[Any, Any] | Sequence[Any] | Array | pd.Series | pd.DataFrame
 """A value by parent state, or one value for all."""
@@ -232,6 +233,15 @@ class NumericNode(ChanceNode[S]):
 
     def _settings(self) -> tuple[Any, ...]:
         return (self.components,)
+
+    def _saved(self) -> dict[str, Any]:
+        return ({"components": self.components} if self.components else {}) | super()._saved()
+
+    def _listing(self, height: int | None, width: int | None) -> Listing:
+        first, *others = self.tables.values()
+        if others or self.components is None:
+            return super()._listing(height, width)
+        return Listing(self.parents, first.levels, self.components.labels, first.values)
 
     def _shown(self) -> dict[str, Any]:
         """Return the parameters that the node prints, by name."""

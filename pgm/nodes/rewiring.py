@@ -10,6 +10,7 @@ from pgm.arrays import Floats, Ints, dense, is_sparse
 from pgm.data.states import States
 from pgm.data.table import Table
 from pgm.errors import ModelError
+from pgm.factors.gaussian import times
 from pgm.graph.variables import Name
 from pgm.memory import require
 from pgm.nodes.causes import Causes
@@ -75,9 +76,7 @@ def at_random(node: Node) -> Node:
     if not isinstance(node, Decision):
         return node
     if (allowed := node.tables.get("allowed")) is None:
-        return CPT._from_rows(
-            node._domain, [], np.full((1, len(node._domain)), 1 / len(node._domain))
-        )
+        return CPT._uniform(node._domain)
     parents = list(map(States, node.parents, allowed.levels))
     return CPT._from_rows(node._domain, parents, allowed.values / allowed.values.sum(1)[:, None])
 
@@ -161,7 +160,7 @@ def regressed(node: Gaussian, means: Floats, covs: Floats) -> Gaussian:
     size = means.shape[1] - node._linear.intercepts.shape[1]
     cross = covs[:, size:, :size]
     weights = cross @ _inverse(covs[:, :size, :size])
-    intercepts = means[:, size:] - _times(weights, means[:, :size])
+    intercepts = means[:, size:] - times(weights, means[:, :size])
     return node._with_linear(intercepts, weights, _valid(covs[:, size:, size:], weights @ cross.mT))
 
 
@@ -214,7 +213,7 @@ def _reversed_lines(parent: Gaussian, child: Gaussian, lookup: Lookup) -> tuple[
     first, second = parent._linear, child._linear
     size = first.weights.shape[2]
     slope = second.weights[:, :, size:]
-    intercepts = second.intercepts + _times(slope, first.intercepts)
+    intercepts = second.intercepts + times(slope, first.intercepts)
     weights = second.weights[:, :, :size] + slope @ first.weights
     covs = child._covs + slope @ parent._covs @ slope.mT
     gain = parent._covs @ slope.mT @ _inverse(covs)
@@ -222,16 +221,12 @@ def _reversed_lines(parent: Gaussian, child: Gaussian, lookup: Lookup) -> tuple[
     left = np.eye(gain.shape[1]) - gain @ slope
     rest = left @ parent._covs @ left.mT + gain @ child._covs @ gain.mT
     cause = with_parents(parent, [*parent.parents, child.name], lookup)._with_linear(
-        first.intercepts - _times(gain, intercepts),
+        first.intercepts - times(gain, intercepts),
         np.concatenate([first.weights - gain @ weights, gain], axis=2),
         _valid(rest),
     )
     effect = with_parents(child, parent.parents, lookup)
     return cause, effect._with_linear(intercepts, weights, _valid(covs))
-
-
-def _times(matrices: Floats, vectors: Floats) -> Floats:
-    return (matrices @ vectors[:, :, None])[:, :, 0]
 
 
 def _scales(covs: Floats) -> Floats:

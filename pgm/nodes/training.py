@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pgm.arrays import Ints
 from pgm.errors import listing
+from pgm.frozen import without_derived
 from pgm.graph.variables import Name
 from pgm.nodes.node import Node
 
@@ -18,15 +18,11 @@ M = TypeVar("M")
 def with_nodes(model: M, nodes: Sequence[Node]) -> M:
     """Return `model` with `nodes` that differ from its own only in their numbers.
 
-    This is `restore` for each update of EM, without a second check of the structure. It relies on
+    This is `_restore` for each update of EM, without a second check of the structure. It relies on
     a rule for every model: whatever is worked out from the numbers is a `cached_property`.
     """
-    kind = type(model)
-    other = object.__new__(kind)
-    for key, value in vars(model).items():
-        if not isinstance(getattr(kind, key, None), cached_property):
-            vars(other)[key] = value
-    vars(other).update(nodes=tuple(nodes), training=None)
+    other = object.__new__(type(model))
+    vars(other).update(without_derived(type(model), vars(model)), nodes=tuple(nodes), training=None)
     return other
 
 

@@ -2,13 +2,13 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
-from itertools import compress, islice, product
+from itertools import islice, product
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from pgm.arrays import Floats, dense, is_sparse
+from pgm.arrays import Floats
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Bar, Bars, Table
 from pgm.drawing.text import count, joined, number, percent
@@ -53,31 +53,6 @@ def table(
     left_out = {"more row": height - len(rows), "more column": len(columns) - len(shown)}
     omitted = ", ".join(count(many, noun) for noun, many in left_out.items() if many)
     return Table(list(map(str, [*keys, *shown])), rows, len(keys), omitted and f"… {omitted}")
-
-
-def node_table(node: Any, options: Options) -> Table:
-    """Return the probabilities, or other parameters, of a node, by its parents' states."""
-    if (causes := getattr(node, "_causes", None)) is not None:
-        keys = [f"{cause} = {state}" for cause, state in causes.row_keys(node.parents)[:-1]]
-        is_active = causes.matrix[:-1, causes.grades[-1]] < 1
-        shown = [["leak", *compress(keys, is_active)]]
-        rows = [causes.leak, *causes.matrix[:-1][is_active]]
-        return table(["cause alone"], shown, node._domain.labels, rows, options)
-    first, *others = tables = node.tables.values()
-    keys = node._discrete_parents
-    states = node._domain or getattr(node, "components", None)
-    if others or states is None:
-        columns = [each.values for each in tables]
-        if is_sparse(first.values):
-            columns = [(entry for row in first.values for entry in row.toarray().ravel())]
-        entries = zip(*columns, strict=True)
-        names = list(node.tables)
-        if node._numeric_parents:
-            names[0] = "intercept"
-            names[2:] = [f"× {node._numeric_parents[int(key.split()[1])]}" for key in names[2:]]
-        return table(keys, first.levels, names, entries, options)
-    corner: Any = dense(first.values[: options.max_rows, : options.max_states])
-    return table(keys, first.levels, states.labels, corner, options)
 
 
 def cell(entry: Any, digits: int | None = None) -> str:

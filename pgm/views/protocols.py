@@ -1,6 +1,6 @@
 """What the views ask of the models above them. A view's own file has what only it asks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 Name: TypeAlias = str | int
@@ -11,6 +11,15 @@ class Finding(NamedTuple):
 
     value: Any
     phrase: str
+
+
+class Listing(NamedTuple):
+    """A table with a row for each combination of the `levels`, which are the states of `keys`."""
+
+    keys: Sequence[Any]
+    levels: Sequence[Sequence[Any]]
+    columns: Sequence[Any]
+    rows: Iterable[Any]
 
 
 class States(Protocol):

@@ -9,9 +9,9 @@ from pgm.drawing.options import Options, View
 from pgm.drawing.rows import arrange_steps
 from pgm.drawing.scene import Arc, Node, Role, Scene
 from pgm.views.beliefs import add_beliefs, mark_evidence, mark_interventions
-from pgm.views.bodies import node_table, table
+from pgm.views.bodies import table
 from pgm.views.graph import graph_scene, parents_of
-from pgm.views.protocols import Name, Network, Queried
+from pgm.views.protocols import Listing, Name, Network, Queried
 
 VIEWS: tuple[View, ...] = ("structure", "tables", "beliefs")
 
@@ -57,7 +57,8 @@ def describe_nodes(scene: Scene, nodes: Mapping[Name, Any], options: Options) ->
     for key, node in nodes.items():
         scene.change(key, role=node._role)
         if options.show == "tables" and node._role != "decision":
-            scene.change(key, body=node_table(node, options))
+            listing: Listing = node._listing(options.max_rows, options.max_states)
+            scene.change(key, body=table(*listing, options))
     for at, arc in enumerate(scene.arcs):
         if scene.nodes[arc.head].role == "decision":
             scene.arcs[at] = replace(arc, stroke="information")

@@ -1,4 +1,4 @@
-"""What `released.pickle.gz` holds. Release 0.1.0 wrote it, and it is never regenerated."""
+"""What the saved pickles hold. Release 0.1.0 wrote `released.pickle.gz`. None is regenerated."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ from scipy import sparse
 
 import pgm
 from pgm import CPT, gallery
+from tests.formats import test_version_2
 from tests.formats.samples import every_kind
 
 
@@ -72,3 +73,25 @@ def streams():
             for count in range(len(observations) - 1):
                 stream = model.stream(lag=lag)
                 yield (name, lag, count), stream, observations[:count], observations[count:]
+
+
+def later_models():
+    """Return what `version_2.pickle.gz` holds beside `later_streams`. Release 0.2.0 wrote it."""
+    rows = pd.DataFrame({"A": list("xxyyxy"), "U": [0.5, 1, 2, 4, 3, 2], "V": [1.5, 1, 5, 7, 6, 2]})
+    regression = pgm.fit(pgm.DAG("A -> U -> V"), rows)
+    return models() | parts() | test_version_2.models() | {"regression": regression}
+
+
+def later_streams():
+    """Yield streams as `streams` does, of the kinds that release 0.1.0 did not have."""
+    tracker = pgm.StateSpace([[1, 1], [0, 1]], [1, 0], 0.25 * np.eye(2), 4)
+    heard = gallery.tiger().observations[0]
+    listening = [{"Action": "listen"}, *[{"Observation": heard, "Action": "listen"}] * 4]
+    cases = {
+        "tracker": (tracker, [1.0, 2.5, None, 4.0, 5.5, 6.0]),
+        "tiger": (gallery.tiger().network, listening),
+    }
+    for name, (model, observations) in cases.items():
+        for lag, count in [(0, 1), (0, 3), (1, 3)]:
+            stream = model.stream(model.variables[0], lag)
+            yield (name, lag, count), stream, observations[:count], observations[count:]

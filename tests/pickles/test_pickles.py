@@ -1,4 +1,4 @@
-"""Pickles of this release name none of its modules, and those of 0.1.0 still open."""
+"""Pickles of this release name none of its modules, and those of earlier ones still open."""
 
 import copy
 import gzip
@@ -17,11 +17,13 @@ import pgm
 from pgm import pickles
 from tests.pickles import samples
 
-RELEASED = pickle.loads(
-    gzip.decompress(Path(__file__).with_name("released.pickle.gz").read_bytes())
+RELEASED, VERSION_2 = (
+    pickle.loads(gzip.decompress(Path(__file__).with_name(f"{name}.pickle.gz").read_bytes()))
+    for name in ("released", "version_2")
 )
+LATER_SAMPLES = samples.later_models()
 SAMPLES = samples.models() | samples.parts()
-STREAMS = {key: rest for key, *rest in samples.streams()}
+STREAMS = {key: rest for key, *rest in [*samples.streams(), *samples.later_streams()]}
 
 
 class Wide(pgm.Gaussian):
@@ -64,6 +66,11 @@ def test_a_released_pickle_opens(name):
     assert_same(pickle.loads(RELEASED[name]), SAMPLES[name])
 
 
+@pytest.mark.parametrize("name", LATER_SAMPLES)
+def test_a_pickle_of_version_2_opens(name):
+    assert_same(pickle.loads(VERSION_2[name]), LATER_SAMPLES[name])
+
+
 @pytest.mark.parametrize("key", STREAMS, ids=str)
 def test_a_released_stream_goes_on(key):
     stream, before, after = STREAMS[key]
@@ -72,7 +79,7 @@ def test_a_released_stream_goes_on(key):
     saved = pickle.dumps(stream)
     assert modules_named(saved) == {"pgm.pickles"}
     expected = beliefs(stream, after)
-    for data in (RELEASED[key], saved):
+    for data in filter(None, (RELEASED.get(key), VERSION_2[key], saved)):
         assert_allclose(beliefs(pickle.loads(data), after), expected, rtol=1e-10, atol=1e-300)
 
 

@@ -17,49 +17,33 @@ from pgm.formats.native.labels import read_states, write_states
 from pgm.formats.native.syntax import Fields, Record, shown
 from pgm.graph.variables import Name, Variables, as_name
 from pgm.memory import require
-from pgm.nodes.coefficients import coefficient_key
 from pgm.nodes.counts import Bernoulli, Multinomial, Poisson
 from pgm.nodes.cpt import CPT
 from pgm.nodes.decision import Decision, Utility
 from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.node import Node
-from pgm.nodes.numeric import NumericNode
 from pgm.nodes.variances import Covariance
 
 _STEP = re.compile(r"\[[^\[\]]*\]\Z")
-_TABLE_NAMES = {"probability": "table", "utility": "table"}
 
 
 def write_node(node: Node) -> Record:
     """Return the record of a node that is part of a network."""
     if type(node) not in (CPT, Decision, Utility, Gaussian, Poisson, Multinomial, Bernoulli):
         raise FormatError(f"It cannot hold {node.name}, a {type(node).__name__} node.")
-    record = Record(name=node.name, type=type(node).__name__, parents=list(node._discrete_parents))
-    if node._domain is not None:
-        record["actions" if isinstance(node, Decision) else "states"] = write_states(node._domain)
-    if isinstance(node, NumericNode) and node.components is not None:
-        record["components"] = write_states(node.components)
-    if isinstance(node, Multinomial):
-        record["trials"] = node.trials
-    if isinstance(node, CPT) and (causes := node._causes):
-        record["noisy_max"] = Record(grades=causes.grades, proposals=causes.matrix)
-        return record
-    if isinstance(node, Gaussian) and node._covariance != "full":
-        record["covariance"] = node._covariance
-    weights = [node.tables[coefficient_key(at)].values for at in range(len(node._inputs))]
-    for key, table in node.tables.items():
-        values = table.values
-        if key.startswith("coefficient"):
-            continue
-        if key in ("std", "cov") and np.isinf(values).any():
-            values = np.where(np.isinf(values), "Infinity", values.astype(object))
-        record[_TABLE_NAMES.get(key, key)] = (
-            values > 0 if key == "allowed" else write_values(values)
-        )
-    if weights:
-        pairs = zip(node._numeric_parents, weights, strict=True)
-        record["coefficients"] = [Record(parent=name, values=values) for name, values in pairs]
-    return record
+    head = {"name": node.name, "type": type(node).__name__, "parents": node._discrete_parents}
+    return Record(head | _written(node._saved()))
+
+
+def _written(value: Any) -> Any:
+    """Return a part of a node as JSON can hold it."""
+    if isinstance(value, dict):
+        return Record({key: _written(each) for key, each in value.items()})
+    if isinstance(value, list):
+        return list(map(_written, value))
+    if isinstance(value, np.ndarray) and np.isinf(value).any():
+        return np.where(np.isinf(value), "Infinity", value.astype(object))
+    return write_states(value) if isinstance(value, States) else write_values(value)
 
 
 def write_values(values: Any) -> Any:
@@ -161,11 +145,11 @@ def _cpt(entry: _Entry) -> Node:
     if "noisy_max" in entry.fields:
         return _noisy(entry)
     shape = prod(map(len, entry.parents)), len(entry.domain)
-    if not entry.fields.holds_object("table"):
-        return CPT._from_rows(entry.domain, entry.parents, entry.fields.numbers("table", *shape))
-    return CPT._from_rows(
-        entry.domain, entry.parents, read_sparse(entry.fields, "table", shape, has_every_row=True)
-    )
+    if entry.fields.holds_object("table"):
+        values = read_sparse(entry.fields, "table", shape, has_every_row=True)
+    else:
+        values = entry.fields.numbers("table", *shape)
+    return CPT._from_rows(entry.domain, entry.parents, values)
 
 
 def _utility(entry: _Entry) -> Node:

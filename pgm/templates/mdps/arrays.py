@@ -12,8 +12,8 @@ from pgm.data.states import States
 from pgm.data.table import numbers
 from pgm.errors import ModelError, TooLargeError
 from pgm.memory import require
-from pgm.nodes.causes import ROUNDING
 from pgm.nodes.cpt_forms import columns_in
+from pgm.nodes.row_sums import is_one
 from pgm.solvers.bellman.process import Process, offsets
 from pgm.solvers.chains.classes import as_sparse
 from pgm.templates.mdps.outcomes import Dynamics, pair_name, rescale
@@ -195,8 +195,8 @@ def _rows(matrices: list[Any], owners: Ints, pair_actions: Ints) -> Sparse:
 
 def _hint(matrices: list[Any], sums: Floats) -> str:
     """Return the likely repair for rows that do not sum to 1."""
-    if np.abs(sums - 1).max() <= ROUNDING:
+    if is_one(sums).all():
         return ""
-    if all(np.abs(matrix.sum(axis=0) - 1).max() <= ROUNDING for matrix in matrices):
+    if all(is_one(matrix.sum(axis=0)).all() for matrix in matrices):
         return " The columns sum to 1, so the matrices look transposed: rows are 'from'."
     return " An action that is not available takes the reward -inf." if not sums.all() else ""

@@ -12,7 +12,7 @@ from pgm.arrays import MISSING, Array, Flags, Floats, Ints
 from pgm.data.states import States
 from pgm.errors import ModelError
 from pgm.memory import require
-from pgm.nodes.causes import EXACT, ROUNDING
+from pgm.nodes.row_sums import EXACT_SUM, SUM_TOLERANCE, divisors
 from pgm.solvers.bellman.process import EPSILON, Process, compressed, offsets
 from pgm.solvers.chains.classes import as_sparse, sources
 from pgm.templates.end import END
@@ -198,9 +198,9 @@ def rescale(
         row = int(np.searchsorted(starts, entry, side="right")) - 1
         raise ModelError(f"The {where(row)} has the probability {weights[entry]:g}. Use 0 to 1.")
     errors = np.abs(sums - 1)
-    if not errors.max() <= ROUNDING:
-        row = int(np.argmin(errors <= ROUNDING))
+    if not errors.max() <= SUM_TOLERANCE:
+        row = int(np.argmin(errors <= SUM_TOLERANCE))
         raise ModelError(f"The probabilities of {where(row)} sum to {sums[row]:.6g}, not 1.{hint}")
-    if errors.max() > EXACT:
-        weights /= np.repeat(np.where(errors > EXACT, sums, 1), np.diff(starts))
-    return float(errors.max(where=errors <= EXACT, initial=0))
+    if errors.max() > EXACT_SUM:
+        weights /= np.repeat(divisors(sums), np.diff(starts))
+    return float(errors.max(where=errors <= EXACT_SUM, initial=0))
