@@ -5,6 +5,7 @@ import multiprocessing
 import resource
 import statistics
 import time
+import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -62,6 +63,16 @@ def clock(call, budget=0.3):
         call()
         times.append(time.perf_counter() - start)
     return answer, statistics.median(times)
+
+
+def peak_memory(call):
+    """Return the most bytes that `call()` holds at once, in Python, NumPy and kernels."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def apart(job, seconds, memory=16e9):

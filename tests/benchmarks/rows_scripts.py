@@ -20,6 +20,9 @@ from tests.benchmarks.networks import generated, networks
 from tests.benchmarks.rows_chains import web
 
 UNIT = "import pandas, networkx"
+PEAK = """
+print(*[line for line in open("/proc/self/status") if line.startswith("VmHWM")])
+"""
 README = Path(__file__).parents[2] / "README.md"
 TOO_WIDE = {"link", "munin1"}
 
@@ -116,22 +119,23 @@ def write_inputs(folder, options):
     pd.DataFrame({"from": origins, "to": ends}).to_csv(folder / "links.csv", index=False)
 
 
-def seconds(code, folder, cache):
+def run(code, folder, cache):
+    """Return the seconds that a new process takes, and its peak megabytes."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("NUMBA", "PGM"))}
     environment |= {"NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": str(Path(pgm.__file__).parents[1])}
     start = time.perf_counter()
-    command = [sys.executable, "-c", code]
-    subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    command = [sys.executable, "-c", code + PEAK]
+    done = subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+    return time.perf_counter() - start, int(done.stdout.split()[-2]) / 1e3
 
 
 def runs(case, code, folder, first, again=AGAIN):
     """Yield the run with an empty cache and the next, each against the time that it is allowed."""
     with tempfile.TemporaryDirectory() as cache:
-        unit = statistics.median(seconds(UNIT, folder, cache) for _ in range(3))
+        unit = statistics.median(run(UNIT, folder, cache)[0] for _ in range(3))
         for name, allowed in (("first", first), ("again", again)):
-            taken = seconds(code, folder, cache)
-            peer = f"{taken / unit:.1f} units of {allowed}"
+            taken, megabytes = run(code, folder, cache)
+            peer = f"{taken / unit:.1f} units of {allowed}, {megabytes:.0f} MB"
             yield Result(f"{case}, {name}", taken, peer, allowed * unit)
 
 
