@@ -57,8 +57,9 @@ class _Program:
             tops[at[logs == -np.inf]] = 0
         is_whole = np.isin(np.arange(self.width), np.concatenate(self.whole))
         columns, weights, lows, highs = zip(*self.rows, strict=True)
-        starts = np.cumsum([0, *map(len, columns)])
-        entries = np.concatenate(weights), np.concatenate(columns), starts
+        # The HiGHS of SciPy 1.14 takes only 32-bit indices.
+        starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
+        entries = np.concatenate(weights), np.concatenate(columns).astype(np.int32), starts
         rows = LinearConstraint(csr_array(entries, shape=(len(lows), self.width)), lows, highs)
         # HiGHS's presolve calls some of these programs infeasible that are not.
         options = {"presolve": False, "mip_rel_gap": 0, "node_limit": _MOST_NODES}
