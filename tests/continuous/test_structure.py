@@ -129,6 +129,38 @@ def test_true_independences_are_rejected_no_more_than_the_level():
     assert (found < 0.05).sum().max() <= stats.binom.isf(0.001, len(found), 0.05)
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda a, b: np.exp(a / 2) + b > 1,
+        lambda a, b: abs(a + 0.7 * b) > 0.8,
+        lambda a, b: a * a + b * b > 2,
+        lambda a, b: (a > -0.3) & (b > -0.3),
+    ],
+    ids=["blend", "band", "ring", "corner"],
+)
+def test_two_states_that_jump_at_one_boundary_are_still_independent(rule):
+    rng = np.random.default_rng(0)
+    found = []
+    for a, b in rng.normal(size=(10, 2, 1500)):
+        first, second = rng.random((2, 1500)) < 0.02
+        found.append(p_value(rule(a, b) ^ first, rule(a, b) ^ second, a, b))
+    assert sum(p < 0.05 for p in found) <= 2
+    assert min(found) > 1e-3
+    shared = rng.random(1500) < 0.05
+    assert p_value(rule(a, b) ^ first ^ shared, rule(a, b) ^ second ^ shared, a, b) < 1e-6
+
+
+def test_a_few_claims_among_many_columns_take_only_their_own_covariances():
+    data = linear_data(40, 2, 100, 0)[1]
+    rows = sample.read_sample(data)
+    found = [rows.covariances((), [[7, 3]])[1][:, :, 0, 0]]
+    assert not rows._kept
+    found += [rows.covariances((), [[7, 3]])[1][:, :, 0, 0] for _ in range(10)]
+    assert rows._kept
+    assert_allclose(found, [data.iloc[:, [7, 3]].corr()] * 11, rtol=1e-12)
+
+
 def test_a_state_that_changes_a_mean_a_spread_or_a_slope_is_caught():
     rng = np.random.default_rng(0)
     x, noise = rng.normal(size=(2, 1000))

@@ -34,5 +34,7 @@ MOVE_STEPS = 100
 """The loop steps of one move in such a search, for each variable (`gaussian-search`)."""
 KEPT_COVARIANCES = 1_000_000
 """The most entries, for all the columns in all the strata, that are kept (`gaussian-search`)."""
+PRODUCTS_PER_READ = 100
+"""Reading a column takes as long as so many of its products with others (`growth-check`)."""
 TESTED_CELLS = 200_000
 """The covariances that one batch of PC's tests holds (`gaussian-pc`)."""

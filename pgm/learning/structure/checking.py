@@ -1,7 +1,6 @@
 """Testing the independences that a graph implies against a table of data."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, fields
 
 import numpy as np
 import pandas as pd
@@ -83,8 +82,7 @@ def check_data(
         dependence(sample, *([at[name] for name in names] for names in (c.x, c.y, c.given)))
         for c in with_progress(asked, "Tests")
     ]
-    types = {field.name: field.type for field in fields(Dependence)}
-    table = pd.DataFrame(map(astuple, tests), columns=list(types)).astype(types)
+    table = pd.DataFrame(tests, columns=Dependence._fields).astype(Dependence.__annotations__)
     adjusted = _holm(table["p_value"].to_numpy())
     table.insert(0, "claim", [str(claim) for claim in asked])
     table.insert(1, "rejected", adjusted < alpha)

@@ -1,9 +1,9 @@
 """The test of whether two sets of columns are independent given a third."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import sqrt
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ _AMPLE = 25
 """Where every cell expects this many rows, G is chi-squared far into its tail."""
 
 
-@dataclass(frozen=True)
-class Dependence:
+class Dependence(NamedTuple):
     """What the data says against an independence.
 
     Attributes

@@ -11,13 +11,13 @@ import numpy as np
 
 from pgm.arrays import Floats, Ints
 from pgm.learning.structure.covariances import partial_correlations, standardised, strata_rows
+from pgm.learning.structure.jumps import with_jumps
 from pgm.learning.structure.residuals import (
     indicators,
     linear_residuals,
     logistic_residuals,
     orthonormal,
     smooth_basis,
-    with_jumps,
 )
 from pgm.learning.structure.sample import Sample
 from pgm.memory import require
@@ -108,8 +108,14 @@ def _covarying(xs: Side, ys: Side, columns: Floats, weights: Floats) -> Stratum:
     which fails if their spreads move together, or from their products, which fails for skewed
     values in a rare state. So the smaller statistic counts.
     """
+    targets = np.vstack([*xs, *ys])
+    basis, is_clear = with_jumps(smooth_basis(columns, weights), columns, targets, weights)
+    if not is_clear.all():
+        xs, ys = (Side(*(rows[:, is_clear] for rows in side)) for side in (xs, ys))
+        columns = columns[:, is_clear]
+        weights = weights[is_clear]
+        basis = orthonormal(basis[:, is_clear], weights)
     cases = float(weights.sum())
-    basis = with_jumps(smooth_basis(columns, weights), columns, np.vstack([*xs, *ys]), weights)
     spare = cases - len(basis)
 
     def residuals(values: Floats, flags: Floats) -> Floats:

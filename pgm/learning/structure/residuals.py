@@ -5,15 +5,12 @@ from math import comb
 
 import numpy as np
 
-from pgm.arrays import Codes, Floats, Ints
+from pgm.arrays import Codes, Floats
 
-_CASES_PER_TERM = 10
+CASES_PER_TERM = 10
 _MOST_TERMS = 60
 _MOST_KNOTS = 8
-_MOST_JUMPS = 6
-_CLEAR_JUMP = 7
-"""The chi-squared that a jump must have. One too many costs little."""
-_LOST = 1e-6
+LOST = 1e-6
 """A direction this short, beside the longest, is a repeat of the others."""
 _RIDGE = 1e-3
 """Keeps the log odds finite where a line parts the states exactly."""
@@ -26,7 +23,7 @@ def smooth_basis(columns: Floats, weights: Floats) -> Floats:
 
     They span the constant and the columns; then their products; then cubic splines of each.
     """
-    room = min(weights.sum() / _CASES_PER_TERM, _MOST_TERMS) - 1 - len(columns)
+    room = min(weights.sum() / CASES_PER_TERM, _MOST_TERMS) - 1 - len(columns)
     terms = [np.ones(len(weights)), *columns]
     if (products := comb(len(columns) + 1, 2)) <= room:
         terms += [first * second for first, second in combinations_with_replacement(columns, 2)]
@@ -34,48 +31,20 @@ def smooth_basis(columns: Floats, weights: Floats) -> Floats:
     knots = int(min(room // max(len(columns), 1), _MOST_KNOTS, weights.sum() ** 0.25))
     for column in columns if knots > 0 else ():
         levels = (np.arange(knots) + 0.5) / knots
-        places = np.quantile(column, levels, weights=weights, method="inverted_cdf")
-        terms += [abs(column - place) ** 3 for place in places]
+        gaps = abs(column - quantiles(column, levels, weights)[:, None])
+        terms += list(gaps * gaps * gaps)
     return orthonormal(np.array(terms), weights)
 
 
-def with_jumps(basis: Floats, columns: Floats, targets: Floats, weights: Floats) -> Floats:
-    """Return `basis` with a step wherever one of `targets` jumps, as it does at a threshold.
-
-    Steps are sought along each of `columns`, and along a target's best line through them.
-    """
-    lines = np.linalg.lstsq((columns * weights) @ columns.T, columns * weights @ targets.T)[0].T
-    keys = np.vstack([columns, lines @ columns]) if len(columns) > 1 else columns
-    orders = np.argsort(keys, axis=1)
-    for _ in range(min(_MOST_JUMPS, int(weights.sum()) // _CASES_PER_TERM)):
-        left = linear_residuals(targets, basis, weights)
-        if not left.size or not len(keys):
-            break
-        jumps = [_best_jump(basis, *each, left, weights) for each in zip(keys, orders, strict=True)]
-        clarity, step = max(jumps, key=lambda jump: jump[0])
-        if clarity < _CLEAR_JUMP:
-            break
-        basis = np.vstack(
-            [basis, orthonormal(linear_residuals(step[None], basis, weights), weights)]
-        )
-    return basis
+def quantiles(values: Floats, levels: Floats | float, weights: Floats) -> Floats:
+    """Return the `values` that have these shares of the cases at or below them."""
+    return np.asarray(np.quantile(values, levels, weights=weights, method="inverted_cdf"))
 
 
-def _best_jump(
-    basis: Floats, key: Floats, order: Ints, left: Floats, weights: Floats
-) -> tuple[float, Floats]:
-    """Return the chi-squared of the step in `key` that best explains a row of `left`, and it."""
-    cases = weights.sum()
-    key, shares = key[order], weights[order]
-    below = shares.cumsum()[:-1]
-    covered = (basis[:, order] * shares).cumsum(axis=1)[:, :-1]
-    novelty = below - np.einsum("bn,bn->n", covered, covered) / cases
-    novelty[(key[1:] == key[:-1]) | (novelty < _LOST * below)] = np.inf
-    sums = (left[:, order] * shares).cumsum(axis=1)[:, :-1]
-    clarities = (sums**2 / (left**2 @ weights / cases)[:, None]).max(axis=0) / novelty
-    step = np.zeros(len(order))
-    step[order[: clarities.argmax() + 1]] = 1
-    return float(clarities.max()), step
+def least_squares(targets: Floats, terms: Floats, weights: Floats) -> Floats:
+    """Return the coefficients of the rows of `terms` in each row of `targets`."""
+    weighed = terms * weights
+    return np.asarray(np.linalg.lstsq(weighed @ terms.T, weighed @ targets.T)[0].T)
 
 
 def orthonormal(rows: Floats, weights: Floats) -> Floats:
@@ -83,7 +52,7 @@ def orthonormal(rows: Floats, weights: Floats) -> Floats:
     products = (rows * weights) @ rows.T / weights.sum()
     scales = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), np.inf))
     spreads, axes = np.linalg.eigh(products / scales / scales[:, None])
-    kept = spreads > _LOST**2
+    kept = spreads > LOST**2
     return np.asarray((axes[:, kept] / np.sqrt(spreads[kept])).T / scales @ rows)
 
 
@@ -92,7 +61,7 @@ def linear_residuals(rows: Floats, basis: Floats, weights: Floats) -> Floats:
     left = rows
     for _ in range(2):  # The second pass removes what rounding left.
         left = left - (left * weights) @ basis.T / weights.sum() @ basis
-    return left[left**2 @ weights > _LOST**2 * (rows**2 @ weights)]
+    return left[left**2 @ weights > LOST**2 * (rows**2 @ weights)]
 
 
 def indicators(states: Codes, weights: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """A table of data as codes and numbers, and the counts and covariances that it gives."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,7 +18,7 @@ from pgm.data.survey import Survey
 from pgm.errors import EvidenceError, listing
 from pgm.graph.variables import Name, Variables
 from pgm.kernels.counting import count
-from pgm.kernels.learning.tuning import KEPT_BYTES, KEPT_COVARIANCES
+from pgm.kernels.learning.tuning import KEPT_BYTES, KEPT_COVARIANCES, PRODUCTS_PER_READ
 from pgm.learning.blank_nodes import blank_numeric
 from pgm.learning.structure.covariances import covariances, standardised, strata_rows
 from pgm.learning.weights import Weights, refuse_frequencies, split_weights, weighed_rows
@@ -98,8 +99,12 @@ class Sample:
         key = tuple(sorted(switches))
         if (found := self._kept.get(key)) is None:
             strata: Any = strata_rows(self.joint_states(key)) if key else [slice(None)]
-            if key and len(strata) * len(self.numbers) ** 2 > KEPT_COVARIANCES:
-                needed, places = np.unique(places, return_inverse=True)
+            needed, among = np.unique(places, return_inverse=True)
+            cells = len(self.numbers) ** 2
+            # All the products are worth having once a few at a time have cost as much.
+            self._spent[key] += len(needed) * (len(needed) + PRODUCTS_PER_READ)
+            if self._spent[key] < cells or (key and len(strata) * cells > KEPT_COVARIANCES):
+                places = among
                 found = covariances(self._standard[needed], strata, self.weights)
             else:
                 if sum(covs.nbytes for _, covs in self._kept.values()) > KEPT_BYTES:
@@ -113,6 +118,10 @@ class Sample:
     @cached_property
     def _kept(self) -> dict[tuple[int, ...], tuple[Floats, Floats]]:
         return {}
+
+    @cached_property
+    def _spent(self) -> Counter[tuple[int, ...]]:
+        return Counter()
 
     @cached_property
     def _standard(self) -> Floats:
