@@ -2,7 +2,7 @@
 
 import re
 from argparse import Namespace
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -114,9 +114,10 @@ def run_query(options: Namespace) -> Report:
     if options.joint:
         joint = model.query(variables or list(model.variables), **known)
         if isinstance(joint, NormalMixture):
-            numeric = pd.concat([joint.mean, joint.std], axis=1)
-            text = f"{_numeric_text(numeric)}\n\n{_numeric_text(joint.cov, 'covariance')}"
-            facts = {"numeric": numeric.to_dict("index"), "cov": joint.cov.to_dict()}
+            numeric = joint._moments
+            cov = cast(pd.DataFrame, joint.cov)
+            text = f"{_numeric_text(numeric)}\n\n{_numeric_text(cov, 'covariance')}"
+            facts = {"numeric": numeric.to_dict("index"), "cov": cov.to_dict()}
             return Report(text, known | facts)
         return Report(table(joint, "probability"), known | {"joint": rows_of(joint, "probability")})
     return _query_each(model, variables, known)
@@ -125,8 +126,7 @@ def run_query(options: Namespace) -> Report:
 def _query_each(model: Any, variables: list[str], known: dict[str, Any]) -> Report:
     if variables:
         found = {v: model.query(v, **known) for v in variables if not _is_gaussian(model, v)}
-        numbers = [model.query([v], **known) for v in variables if v not in found]
-        frames = [pd.concat([each.mean, each.std], axis=1) for each in numbers]
+        frames = [model.query([v], **known)._moments for v in variables if v not in found]
         numeric = pd.concat(frames or [pd.DataFrame()])
     else:
         marginals = model.marginals(**known)

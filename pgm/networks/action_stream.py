@@ -13,7 +13,7 @@ from pgm.networks.roles import LAGGED
 from pgm.networks.stream import Stream
 
 
-class ActionStream(Stream):
+class ActionStream(Stream[Any]):
     """A stream whose observations may also give the action of the step before, as "Move[t-1]"."""
 
     _model: Acted

@@ -132,7 +132,7 @@ def _by_chance(node: Node) -> Node:
         return node
     if (domain := node._domain) is None:
         return Gaussian(node.name, 0.0, 1.0)
-    return CPT._from_rows(domain, [], np.full((1, len(domain)), 1 / len(domain)))
+    return CPT._uniform(domain)
 
 
 def _limit(model: Timeline, place: int) -> Node:

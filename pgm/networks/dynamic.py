@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Protocol, TypeAlias, TypedDict, Unpack, cast, overload
+from typing import Any, TypedDict, Unpack, cast, overload
 
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Floats
+from pgm.arrays import Array, Floats
 from pgm.data.evidence import ignores_unknown
 from pgm.data.forms import By, Partitioned, Sequences, Unknown
 from pgm.data.frames import is_partitioned
@@ -37,6 +37,7 @@ from pgm.memory import require
 from pgm.networks.action_stream import ActionNumberStream, ActionStream
 from pgm.networks.actions import Acted
 from pgm.networks.ahead import ahead
+from pgm.networks.best_path import require_traceable, sensors
 from pgm.networks.editing_in_time import EditingInTime
 from pgm.networks.findings import by_step
 from pgm.networks.forecasts import (
@@ -47,32 +48,21 @@ from pgm.networks.forecasts import (
     summary_labels,
 )
 from pgm.networks.number_stream import NumberStream
+from pgm.networks.overloads import Frames, Template, by_variable
 from pgm.networks.results import Explanation
 from pgm.networks.series_samples import as_column, sample_columns
 from pgm.networks.stream import Stream
 from pgm.networks.temporal import Temporal
 from pgm.views.dynamic import dynamic_scene
 
-_Several: TypeAlias = Iterable[Name] | None
-_Frames: TypeAlias = dict[Name, pd.DataFrame]
-_Scorable: TypeAlias = Sequences | Partitioned
-
 
 class _Reading(TypedDict, total=False):
-    by: By | None
     clamp: bool | None
     unknown: Unknown
 
 
 class _Asking(_Reading, total=False):
     quantiles: Quantiles
-
-
-class _Chain(Protocol):
-    """A template, whose calls are about its state unless they name a variable."""
-
-    @property
-    def transition(self) -> pd.DataFrame: ...
 
 
 class DynamicBayesNet(EditingInTime, Temporal):
@@ -150,9 +140,16 @@ class DynamicBayesNet(EditingInTime, Temporal):
         chances = [v for v in range(len(self._names)) if self.nodes[v]._is_chance]
         return [v for v in chances if self._domains[v] or v in parents], True
 
+    def _question(
+        self, variables: Names | None, quantiles: Quantiles
+    ) -> tuple[list[int], bool, list[float]]:
+        """Return what `_asked` does, and the quantiles."""
+        asked, several = self._asked(variables)
+        return asked, several, read_quantiles(quantiles, [self.nodes[v] for v in asked])
+
     def _beliefs(
         self, found: Mapping[int, Floats], index: pd.Index, several: bool, quantiles: list[float]
-    ) -> pd.DataFrame | _Frames:
+    ) -> pd.DataFrame | Frames:
         frames = {}
         for variable, beliefs in found.items():
             domain = self._domains[variable]
@@ -167,9 +164,8 @@ class DynamicBayesNet(EditingInTime, Temporal):
         variables: Names | None,
         quantiles: Quantiles,
         find: Callable[[SequenceArrays, list[int], list[float]], Mapping[int, Floats]],
-    ) -> pd.DataFrame | _Frames:
-        asked, several = self._asked(variables)
-        shares = read_quantiles(quantiles, [self.nodes[variable] for variable in asked])
+    ) -> pd.DataFrame | Frames:
+        asked, several, shares = self._question(variables, quantiles)
         with self._inferring(data) as sequences:
             found = find(sequences, asked, shares)
         restored = {variable: data.grouping.restore(found[variable]) for variable in asked}
@@ -181,18 +177,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         found = self._answering(asked).posteriors(sequences, asked, smooth)
         return self._summaries(found, sequences, slice(None), smooth, quantiles)
 
-    @overload
-    def filter(
-        self: _Chain, evidence: Sequences, variables: None = None, **options: Unpack[_Asking]
-    ) -> pd.DataFrame: ...
-    @overload
-    def filter(  # type: ignore[overload-overlap]
-        self, evidence: Sequences, variables: Name, **options: Unpack[_Asking]
-    ) -> pd.DataFrame: ...
-    @overload
-    def filter(
-        self, evidence: Sequences, variables: _Several = None, **options: Unpack[_Asking]
-    ) -> _Frames: ...
+    @by_variable
     def filter(
         self,
         evidence: Sequences,
@@ -202,7 +187,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         clamp: bool | None = None,
         unknown: Unknown = "raise",
         quantiles: Quantiles = None,
-    ) -> pd.DataFrame | _Frames:
+    ) -> pd.DataFrame | Frames:
         """Return P(variable at t | evidence through t), by the forward algorithm.
 
         Parameters
@@ -238,18 +223,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         data = self._read(evidence, by, clamp, unknown)
         return self._posteriors(data, variables, quantiles, partial(self._exactly, smooth=False))
 
-    @overload
-    def smooth(
-        self: _Chain, evidence: Sequences, variables: None = None, **options: Unpack[_Asking]
-    ) -> pd.DataFrame: ...
-    @overload
-    def smooth(  # type: ignore[overload-overlap]
-        self, evidence: Sequences, variables: Name, **options: Unpack[_Asking]
-    ) -> pd.DataFrame: ...
-    @overload
-    def smooth(
-        self, evidence: Sequences, variables: _Several = None, **options: Unpack[_Asking]
-    ) -> _Frames: ...
+    @by_variable
     def smooth(
         self,
         evidence: Sequences,
@@ -259,7 +233,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         clamp: bool | None = None,
         unknown: Unknown = "raise",
         quantiles: Quantiles = None,
-    ) -> pd.DataFrame | _Frames:
+    ) -> pd.DataFrame | Frames:
         """Return P(variable at t | all the evidence), by the forward-backward algorithm.
 
         Parameters
@@ -295,33 +269,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         data = self._read(evidence, by, clamp, unknown)
         return self._posteriors(data, variables, quantiles, partial(self._exactly, smooth=True))
 
-    @overload
-    def particle_filter(
-        self: _Chain,
-        evidence: Sequences,
-        variables: None = None,
-        particles: int = ...,
-        seed: Seed = ...,
-        **options: Unpack[_Asking],
-    ) -> pd.DataFrame: ...
-    @overload
-    def particle_filter(  # type: ignore[overload-overlap]
-        self,
-        evidence: Sequences,
-        variables: Name,
-        particles: int = ...,
-        seed: Seed = ...,
-        **options: Unpack[_Asking],
-    ) -> pd.DataFrame: ...
-    @overload
-    def particle_filter(
-        self,
-        evidence: Sequences,
-        variables: _Several = None,
-        particles: int = ...,
-        seed: Seed = ...,
-        **options: Unpack[_Asking],
-    ) -> _Frames: ...
+    @by_variable
     def particle_filter(
         self,
         evidence: Sequences,
@@ -333,7 +281,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         clamp: bool | None = None,
         unknown: Unknown = "raise",
         quantiles: Quantiles = None,
-    ) -> pd.DataFrame | _Frames:
+    ) -> pd.DataFrame | Frames:
         """Return an estimate of `filter` by sampling, for a model beyond exact work.
 
         That is one whose steps are too wide, or that hides both a regime and a number.
@@ -387,26 +335,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
 
         return self._posteriors(data, variables, quantiles, find)
 
-    @overload
-    def predict(
-        self: _Chain,
-        evidence: Sequences,
-        variables: None = None,
-        steps: int = 1,
-        **options: Unpack[_Asking],
-    ) -> pd.DataFrame: ...
-    @overload
-    def predict(  # type: ignore[overload-overlap]
-        self, evidence: Sequences, variables: Name, steps: int = 1, **options: Unpack[_Asking]
-    ) -> pd.DataFrame: ...
-    @overload
-    def predict(
-        self,
-        evidence: Sequences,
-        variables: _Several = None,
-        steps: int = 1,
-        **options: Unpack[_Asking],
-    ) -> _Frames: ...
+    @by_variable
     def predict(
         self,
         evidence: Sequences,
@@ -417,7 +346,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         clamp: bool | None = None,
         unknown: Unknown = "raise",
         quantiles: Quantiles = None,
-    ) -> pd.DataFrame | _Frames:
+    ) -> pd.DataFrame | Frames:
         """Return P(variable at t | evidence) for the `steps` that follow the evidence.
 
         Parameters
@@ -441,32 +370,40 @@ class DynamicBayesNet(EditingInTime, Temporal):
         """
         data = self._read(evidence, by, clamp, unknown)
         steps = count_of("steps", steps, least=1)
-        asked, several = self._asked(variables)
-        shares = read_quantiles(quantiles, [self.nodes[variable] for variable in asked])
+        asked, several, shares = self._question(variables, quantiles)
         if data.grouping.labels is None or data.count:
             size = 32 * steps * max(len(data.lengths), 1)
             require(size, f"Predicting {steps:,} steps", "Ask for fewer.")
             data.extend(steps)
-        with self._inferring(data) as sequences:
-            found = ahead(self, sequences, asked, steps, shares)
+        found = self._forecast(data, asked, steps, shares)
         return self._beliefs(found, data.grouping.last_steps(steps), several, shares)
 
+    def _forecast(
+        self, data: SeriesData, asked: list[int], steps: int, quantiles: list[float]
+    ) -> dict[int, Floats]:
+        """Return the posteriors in the last `steps` rows of each sequence, which are blank."""
+        with self._inferring(data) as sequences:
+            return ahead(self, sequences, asked, steps, quantiles)
+
+    @overload
+    def log_likelihood(  # type: ignore[overload-overlap]
+        self, evidence: Sequence[pd.DataFrame], **options: Unpack[_Reading]
+    ) -> pd.Series[float]: ...
+    @overload
+    def log_likelihood(  # type: ignore[overload-overlap]
+        self, evidence: Sequence[list[Any] | Array | pd.Series], **options: Unpack[_Reading]
+    ) -> float | pd.Series[float]: ...
     @overload
     def log_likelihood(
-        self,
-        evidence: _Scorable,
-        *,
-        by: None = None,
-        clamp: bool | None = None,
-        unknown: Unknown = "raise",
+        self, evidence: Sequences | Partitioned, *, by: None = None, **options: Unpack[_Reading]
     ) -> float: ...
     @overload
     def log_likelihood(
-        self, evidence: _Scorable, **options: Unpack[_Reading]
+        self, evidence: Sequences | Partitioned, *, by: By, **options: Unpack[_Reading]
     ) -> pd.Series[float]: ...
     def log_likelihood(
         self,
-        evidence: _Scorable,
+        evidence: Sequences | Partitioned,
         *,
         by: By | None = None,
         clamp: bool | None = None,
@@ -512,7 +449,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         by: By | None = None,
         clamp: bool | None = None,
         unknown: Unknown = "raise",
-    ) -> Explanation:
+    ) -> Explanation[pd.Series | pd.DataFrame, float | pd.Series[float]]:
         """Return the most likely sequence of states, by the Viterbi algorithm.
 
         Parameters
@@ -538,8 +475,8 @@ class DynamicBayesNet(EditingInTime, Temporal):
         data = self._read(evidence, by, clamp, unknown)
         asked, several = self._asked(variables)
         if variables is None and several:
-            asked = sorted(set(asked) - self._sensors(data))
-        self._require_traceable(asked, data)
+            asked = sorted(set(asked) - sensors(self._acted or self, data))
+        require_traceable(self._acted or self, asked, data)
         with self._inferring(data) as sequences:
             totals, codes = self._answering().best(sequences, asked)
         columns = {
@@ -553,35 +490,18 @@ class DynamicBayesNet(EditingInTime, Temporal):
             states = pd.Series(column, data.index, name=name, copy=False)
         return Explanation(states, data.grouping.per_sequence(totals, "log_probability"))
 
-    def _sensors(self, data: SeriesData) -> set[int]:
-        observed = {
-            v for v in (*data.codes, *data.values, *data.uncertain) if not self._is_static(v)
-        }
-        roles = (self._acted or self)._roles
-        return observed - {link.variable for role in roles for link in role.links}
-
-    def _require_traceable(self, asked: Sequence[int], data: SeriesData) -> None:
-        """Refuse to sum over a variable that ties steps together, which would join them all."""
-        if lone := [
-            self.variables[v] for v in asked if not (self._domains[v] or v in self._hybrid.linked)
-        ]:
-            raise EvidenceError(
-                f"{listing(lone)} has numbers and not states, and nothing depends on it. Ask for "
-                "its parents, or for its mean by smooth()."
-            )
-        model = self._acted or self
-        needed = model._factor_graph.ancestors({*asked, *data.codes, *data.values, *data.uncertain})
-        links = [link for role in model._roles if role.variable in needed for link in role.links]
-        tying = {link.variable for link in links if link.lag and self._domains[link.variable]}
-        tying |= {v for v in needed if self._is_static(v) and self._domains[v]}
-        known = {v for v, codes in data.codes.items() if codes.min(initial=0) >= 0}
-        known.update(self._acted._decisions if self._acted else ())
-        if left_out := [self.variables[v] for v in sorted(tying - known - set(asked))]:
-            raise EvidenceError(
-                f"Summing over {listing(left_out)} would tie all the steps together. Ask for them "
-                "too, or for a few steps use unroll(steps).most_likely(…)."
-            )
-
+    @overload
+    def stream(  # type: ignore[overload-overlap]
+        self: Template, variables: None = None, lag: int = 0, **options: Unpack[_Asking]
+    ) -> Stream[pd.Series[float]]: ...
+    @overload
+    def stream(  # type: ignore[overload-overlap]
+        self, variables: Name, lag: int = 0, **options: Unpack[_Asking]
+    ) -> Stream[pd.Series[float]]: ...
+    @overload
+    def stream(
+        self, variables: Iterable[Name] | None = None, lag: int = 0, **options: Unpack[_Asking]
+    ) -> Stream[dict[Name, pd.Series[float]]]: ...
     def stream(
         self,
         variables: Names | None = None,
@@ -590,7 +510,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         clamp: bool | None = None,
         unknown: Unknown = "raise",
         quantiles: Quantiles = None,
-    ) -> Stream:
+    ) -> Stream[Any]:
         """Return a stream whose `update(observation)` gives the belief `lag` steps back.
 
         Parameters
@@ -615,23 +535,13 @@ class DynamicBayesNet(EditingInTime, Temporal):
         >>> world.stream().update(True).round(3).to_dict()
         {True: 0.818, False: 0.182}
         """
-        ignores = ignores_unknown(unknown)
-        stream = self._stream(variables, lag, clamp, quantiles)
-        stream._ignores_unknown = ignores
-        return stream
-
-    def _stream(
-        self, variables: Names | None, lag: int, clamp: bool | None, quantiles: Quantiles
-    ) -> Stream:
-        asked, several = self._asked(variables)
-        shares = read_quantiles(quantiles, [self.nodes[variable] for variable in asked])
-        model = self._acted or self
-        lag = count_of("lag", lag)
+        asked, several, shares = self._question(variables, quantiles)
         if self._has_numbers(asked):
-            numbers = ActionNumberStream if self._acted else NumberStream
-            return numbers(model, asked, several, lag, self._ignored(clamp), shares)
-        states = ActionStream if self._acted else Stream
-        return states(model, asked, several, lag, self._bare, self._ignored(clamp))
+            kind: type[Stream[Any]] = ActionNumberStream if self._acted else NumberStream
+        else:
+            kind = ActionStream if self._acted else Stream
+        reading = self._ignored(clamp), ignores_unknown(unknown)
+        return kind(self._acted or self, asked, several, count_of("lag", lag), shares, *reading)
 
     def sample(
         self,
@@ -683,6 +593,17 @@ class DynamicBayesNet(EditingInTime, Temporal):
                 f"There are {data.count:,} steps of evidence, but {steps:,} to draw."
             )
         index = data.index if data.count == steps and count == 1 else pd.RangeIndex(steps * count)
+        columns = self._sampled(data, steps, count, rng)
+        if sequences is not None:
+            if "sequence" in columns:
+                raise EvidenceError("sequences= adds the column 'sequence', which is a variable.")
+            columns = {"sequence": np.repeat(np.arange(count), steps), **columns}
+        return pd.DataFrame(columns, index, copy=False)
+
+    def _sampled(
+        self, data: SeriesData, steps: int, count: int, rng: np.random.Generator
+    ) -> dict[Any, Any]:
+        """Return the columns of `count` sequences of `steps`, which start with `data`."""
         seen = {}
         if data.count:
             data.extend(steps - data.count, count)
@@ -692,12 +613,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         else:
             states = self._simulator.sequences(steps, count, kernel_seed(rng))
             codes = dict(enumerate(states.transpose(1, 2, 0).reshape(len(self._names), -1)))
-        columns = sample_columns(self, codes, seen, (count, steps), rng)
-        if sequences is not None:
-            if "sequence" in columns:
-                raise EvidenceError("sequences= adds the column 'sequence', which is a variable.")
-            columns = {"sequence": np.repeat(np.arange(count), steps), **columns}
-        return pd.DataFrame(columns, index, copy=False)
+        return sample_columns(self, codes, seen, (count, steps), rng)
 
     def _scene(self, options: Options) -> Scene:
         return dynamic_scene(self, options)

@@ -15,6 +15,8 @@ from pgm.factors.mixture import Mixture
 from pgm.inference.gaussian.posteriors import Normals
 
 Points: TypeAlias = Sequence[Any] | Array | Mapping[Any, float] | pd.Series | pd.DataFrame
+Entries: TypeAlias = "float | pd.Series[float]"
+"""A float for one number, and otherwise a Series by entry."""
 
 
 class NormalMixture:
@@ -43,17 +45,17 @@ class NormalMixture:
         self._entries = Mixture(parts.to_numpy(), normals.means.T, normals.stds.T)
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> Entries:
         """The mean: a float, or a Series by entry."""
         return self._by_entry(self._entries.mean(), "mean")
 
     @property
-    def std(self) -> Any:
+    def std(self) -> Entries:
         """The standard deviation: a float, or a Series by entry."""
         return self._by_entry(self._entries.std(), "std")
 
     @property
-    def cov(self) -> Any:
+    def cov(self) -> float | pd.DataFrame:
         """The covariance matrix as a DataFrame, or for one number its variance."""
         gaps = self._normals.means - self._entries.mean()
         roots = np.concatenate([self._normals.roots, gaps[..., None]], axis=-1)
@@ -74,8 +76,8 @@ class NormalMixture:
     @overload
     def pdf(self, x: float | Mapping[Any, float]) -> float: ...
     @overload
-    def pdf(self, x: Points) -> Any: ...
-    def pdf(self, x: float | Points) -> Any:
+    def pdf(self, x: Points) -> float | Floats: ...
+    def pdf(self, x: float | Points) -> float | Floats:
         """Return the density at `x`. It is infinite where an exact value has positive probability.
 
         Parameters
@@ -115,7 +117,7 @@ class NormalMixture:
     def cdf(self, x: float) -> float: ...
     @overload
     def cdf(self, x: Points) -> Floats: ...
-    def cdf(self, x: float | Points) -> Any:
+    def cdf(self, x: float | Points) -> float | Floats:
         """Return the probability that one number is at most `x`.
 
         Parameters
@@ -141,7 +143,7 @@ class NormalMixture:
             )
         return _plain(self._one.cdf(_numbers(x, "x")))
 
-    def quantile(self, q: float | Sequence[float] | Array) -> Any:
+    def quantile(self, q: float | Sequence[float] | Array) -> Entries | Floats | pd.DataFrame:
         """Return the least value that the number is at or below with probability `q`.
 
         Parameters
@@ -185,7 +187,11 @@ class NormalMixture:
         kind = "Normal" if count == 1 else f"Mixture of {count:,} normals"
         if self._is_scalar:
             return f"{self._labels[0]}: {kind} with mean {self.mean:.6g} and std {self.std:.6g}"
-        return f"{kind}\n{pd.concat([self.mean, self.std], axis=1).to_string(max_rows=40)}"
+        return f"{kind}\n{self._moments.to_string(max_rows=40)}"
+
+    @property
+    def _moments(self) -> pd.DataFrame:
+        return pd.DataFrame({"mean": self._entries.mean(), "std": self._entries.std()}, self._index)
 
     def _relabelled(self, labels: Sequence[Hashable], is_scalar: bool) -> "NormalMixture":
         return NormalMixture(self._parts, self._normals, labels, is_scalar)
@@ -199,7 +205,7 @@ class NormalMixture:
         weights, means, stds = self._entries
         return Mixture(weights, means[0], stds[0])
 
-    def _by_entry(self, values: Floats, name: Hashable) -> Any:
+    def _by_entry(self, values: Floats, name: Hashable) -> Entries:
         return values.item() if self._is_scalar else pd.Series(values, self._index, name=name)
 
     def _points(self, x: Any) -> Floats:
@@ -236,5 +242,5 @@ def _numbers(given: Any, name: str) -> Floats:
     return values
 
 
-def _plain(values: Floats) -> Any:
+def _plain(values: Floats) -> float | Floats:
     return values if values.ndim else float(values)

@@ -1,6 +1,6 @@
 """Streams that follow numbers."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,23 +16,14 @@ from pgm.networks.stream import Stream
 from pgm.networks.temporal import Temporal
 
 
-class NumberStream(Stream):
+class NumberStream(Stream[Any]):
     """A stream of a model with linked numbers, or that is asked about a number.
 
     The rows of its window hold each numeric variable's value, and not its likelihood.
     """
 
-    def __init__(
-        self,
-        model: Temporal,
-        asked: list[int],
-        several: bool,
-        lag: int,
-        ignored: Collection[int],
-        quantiles: Sequence[float],
-    ) -> None:
-        super().__init__(model, asked, several, lag, model._bare, ignored)
-        self._quantiles = quantiles
+    def __init__(self, model: Temporal, *settings: Any) -> None:
+        super().__init__(model, *settings)
         self._past: list[dict[int, Any]] = [{}] * max(model.order, 1)
         """The rows before the window, as far as any node looks back."""
         self._linear: list[int] | None = None

@@ -372,7 +372,7 @@ class Queries(ABC):
         variables: Names | None = None,
         given: Evidence | None = None,
         do: Evidence | None = None,
-    ) -> Explanation:
+    ) -> Explanation[pd.Series, float]:
         """Return the jointly most likely states of `variables`, with the others summed out.
 
         By default `variables` are all that are not observed. The probability is joint with the

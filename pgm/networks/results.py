@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ from pgm.data.table import joint_index
 from pgm.errors import PGMError, listing
 from pgm.graph.variables import Name, Variables
 from pgm.memory import in_bytes
+
+Assignment = TypeVar("Assignment", bound=pd.Series | pd.DataFrame)
+LogProbability = TypeVar("LogProbability")
 
 
 def distribution(domains: Sequence[States], probabilities: Floats) -> pd.Series:
@@ -143,12 +146,12 @@ class Marginals(Mapping[Name, pd.Series]):
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class Explanation(Generic[Assignment, LogProbability]):
     """The most likely states of some variables, taken together."""
 
-    states: Any
+    states: Assignment
     """A Series by variable; over time, a DataFrame by step, or a Series for one variable."""
-    log_probability: Any
+    log_probability: LogProbability
     """ln P(these states, evidence). A Series where there are several sequences."""
 
     def __repr__(self) -> str:

@@ -1,8 +1,8 @@
 """Beliefs kept up to date as observations arrive."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,10 @@ from pgm.factors.sequences import Sequences
 from pgm.networks.results import distribution
 from pgm.networks.temporal import Temporal
 
+Belief = TypeVar("Belief")
 
-class Stream:
+
+class Stream(Generic[Belief]):
     """Filtering, or with a `lag` fixed-lag smoothing, in constant memory.
 
     An observation that raises an error changes nothing, and the stream can go on.
@@ -31,14 +33,16 @@ class Stream:
         asked: list[int],
         several: bool,
         lag: int,
-        bare: int | None,
+        quantiles: Sequence[float],
         ignored: Collection[int],
+        ignores_unknown: bool,
     ) -> None:
         self._model = model
         self._asked = asked
         self._several = several
-        self._bare = bare
+        self._quantiles = quantiles
         self._ignored = ignored
+        self._ignores_unknown = ignores_unknown
         self.lag = lag
         """How many steps each answer trails the latest observation."""
         self._window: deque[dict[int, Any]] = deque()
@@ -49,7 +53,7 @@ class Stream:
         self.steps = 0
         """The number of observations so far."""
 
-    def update(self, observation: object = None) -> Any:
+    def update(self, observation: object = None) -> Belief | None:
         """Take the next step's observation, and return the belief `lag` steps back, or None.
 
         Parameters
@@ -75,8 +79,8 @@ class Stream:
         """
         model = self._model
         given: Any = observation
-        if self._bare is not None and not self._names_variables(observation):
-            given = {model.variables[self._bare]: observation}
+        if model._bare is not None and not self._names_variables(observation):
+            given = {model.variables[model._bare]: observation}
         row, numbers = self._read(given)
         window = [*self._window, row]
         beliefs = self._advance(window, lambda _: f"step {self.steps} ({describe(given)})")
@@ -86,7 +90,7 @@ class Stream:
         if len(window) <= self.lag:
             return None
         self._window.popleft()
-        return beliefs if self._several else next(iter(beliefs.values()))
+        return cast(Belief, beliefs if self._several else next(iter(beliefs.values())))
 
     def _advance(self, window: list[dict[int, Any]], where: Callable[[int], str]) -> dict[Any, Any]:
         """Return the beliefs in the first row of `window`, and move past it if that is full."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, overload
 
 import pandas as pd
 
@@ -18,8 +18,10 @@ from pgm.graph.steps import at_step, split_step
 from pgm.graph.variables import Name, Names, Variables, is_name, listed
 from pgm.graph.verdict import Verdict
 from pgm.memory import require
-from pgm.networks.assemble import network_of
+from pgm.networks.bayes_net import BayesNet
+from pgm.networks.decision_network import DecisionNetwork
 from pgm.networks.network import Network, node_list
+from pgm.networks.overloads import Template
 from pgm.networks.roles import LAGGED, Link, Role, Roles
 from pgm.nodes.cpt import CPT
 from pgm.nodes.gaussian import Gaussian
@@ -183,7 +185,11 @@ class Timeline(Network):
         families = self._families(steps)
         return [self.nodes[place]._renamed(name, parents) for _, place, name, parents in families]
 
-    def unroll(self, steps: int, memory: bool = True) -> Any:
+    @overload
+    def unroll(self: Template, steps: int, memory: bool = True) -> BayesNet: ...
+    @overload
+    def unroll(self, steps: int, memory: bool = True) -> BayesNet | DecisionNetwork: ...
+    def unroll(self, steps: int, memory: bool = True) -> BayesNet | DecisionNetwork:
         """Return the ordinary network of the first steps, with names like `Rain[0]`.
 
         Parameters
@@ -205,7 +211,10 @@ class Timeline(Network):
         >>> world.unroll(2).variables
         ('Rain[0]', 'Umbrella[0]', 'Rain[1]', 'Umbrella[1]')
         """
-        return network_of(self._unrolled_nodes(steps), memory)
+        nodes = self._unrolled_nodes(steps)
+        if all(node._is_chance for node in nodes):
+            return BayesNet(nodes)
+        return DecisionNetwork(nodes, memory)
 
     def _unrolled_dag(self, steps: int) -> DAG:
         """Return the graph of `unroll(steps)`."""

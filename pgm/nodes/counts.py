@@ -19,7 +19,7 @@ from pgm.kernels.learning.count_rows import CountRows, Matrix, canonical, log_fa
 from pgm.nodes.chance import Prior
 from pgm.nodes.cpt import CPT
 from pgm.nodes.experience import Experience
-from pgm.nodes.numeric import NumericNode, Parameter, in_row
+from pgm.nodes.numeric import Labelled, NumericNode, Parameter, in_row
 from pgm.nodes.posteriors import concentrations, dirichlet
 from pgm.nodes.statistics import Sums, log_dirichlet, log_product, proportions, ratio
 
@@ -108,7 +108,7 @@ class Poisson(_Counts):
         self._require("rate", self._parameter("rate", rate).values >= 0, "zero or more")
 
     @property
-    def rate(self) -> Any:
+    def rate(self) -> Labelled:
         """The mean count for each combination of parents."""
         return self._labelled("rate")
 
@@ -151,7 +151,7 @@ class _Vector(_Counts):
     _forms_clusters = False
 
     @property
-    def probabilities(self) -> Any:
+    def probabilities(self) -> Labelled:
         """The probability of each thing counted, for each combination of parents."""
         return self._labelled("probabilities")
 

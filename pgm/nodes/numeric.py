@@ -23,6 +23,8 @@ from pgm.views.protocols import Listing
 
 Parameter: TypeAlias = float | Mapping[Any, Any] | Sequence[Any] | Array | pd.Series | pd.DataFrame
 """A value by parent state, or one value for all."""
+Labelled: TypeAlias = float | pd.Series | pd.DataFrame
+"""A parameter as a node gives it back: by parent state if it has parents, and by entry."""
 
 
 class NumericNode(ChanceNode[S]):
@@ -219,7 +221,7 @@ class NumericNode(ChanceNode[S]):
             shown = self.tables[key].values[row].tolist()
             raise ModelError(f"The {key} of {self.name}{where} must be {phrase}, not {shown}.")
 
-    def _labelled(self, key: str, values: Floats | None = None) -> Any:
+    def _labelled(self, key: str, values: Floats | None = None) -> Labelled:
         """Return a parameter by parent state: a Series, or a DataFrame for vectors."""
         table = self.tables[key] if values is None else replace(self.tables[key], values=values)
         axes = [self.components] * (table.values.ndim - 1) if self.components else []
@@ -252,7 +254,9 @@ class NumericNode(ChanceNode[S]):
         return "\n".join([super().__repr__(), *shown])
 
 
-def labelled(table: Table, switches: Sequence[Name], axes: Sequence[States], name: Name) -> Any:
+def labelled(
+    table: Table, switches: Sequence[Name], axes: Sequence[States], name: Name
+) -> Labelled:
     """Return a table by the states of `switches`, whose entries have `axes`, as pandas."""
     index = table.index(switches)
     labels = [label_index(axis.labels) for axis in axes]
@@ -263,9 +267,9 @@ def labelled(table: Table, switches: Sequence[Name], axes: Sequence[States], nam
         frame = pd.DataFrame(values, index, labels[0])
         return frame if table.levels else frame.iloc[0].rename(name)
     matrices = [pd.DataFrame(matrix, labels[0], labels[1]) for matrix in values]
-    return (
-        pd.Series(np.fromiter(matrices, object), index, name=name) if table.levels else matrices[0]
-    )
+    if not table.levels:
+        return matrices[0]
+    return pd.Series(np.fromiter(matrices, object), index, name=name)
 
 
 def in_row(column: Any, row: int) -> str:

@@ -211,7 +211,7 @@ class HMM(ChainModel):
         return distribution([self._domain], first.values[0].copy())
 
     @property
-    def sensor(self) -> Any:
+    def sensor(self) -> pd.DataFrame | Node | list[Node]:
         """The table of a categorical sensor, the node of a numeric one, or a list of the nodes."""
         first, *others = [self.nodes[variable] for variable in self._readings]
         return [first, *others] if others else first.table if isinstance(first, CPT) else first

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,10 @@ from pgm.arrays import Array, Floats
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError, listing, repair
-from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.nodes.gaussian import Gaussian
+from pgm.nodes.numeric import Labelled
 from pgm.views.dynamic import dynamic_scene
 
 Matrix: TypeAlias = float | Sequence[Any] | Array | pd.Series | pd.DataFrame
@@ -121,6 +121,10 @@ class StateSpace(DynamicBayesNet):
         return _READING
 
     @property
+    def _gaussians(self) -> Sequence[Gaussian]:
+        return cast("Sequence[Gaussian]", self.nodes)
+
+    @property
     def name(self) -> Name:
         """The name of the state."""
         return self.variables[_STATE]
@@ -131,34 +135,34 @@ class StateSpace(DynamicBayesNet):
         return self.variables[_READING]
 
     @property
-    def transition(self) -> Any:
+    def transition(self) -> Labelled:
         """A: a number, or a DataFrame with a row for each entry of the next state."""
-        return next(iter(self.node(self.name).coefficients.values()))
+        return next(iter(self._gaussians[_STATE].coefficients.values()))
 
     @property
-    def sensor(self) -> Any:
+    def sensor(self) -> Labelled:
         """C: a number, a Series, or a DataFrame with a row for each entry of the reading."""
-        return next(iter(self.node(self.sensor_name).coefficients.values()))
+        return next(iter(self._gaussians[_READING].coefficients.values()))
 
     @property
-    def transition_cov(self) -> Any:
+    def transition_cov(self) -> Labelled:
         """The covariance of the noise in the state: a number or a DataFrame."""
-        return self.node(self.name).cov
+        return self._gaussians[_STATE].cov
 
     @property
-    def sensor_cov(self) -> Any:
+    def sensor_cov(self) -> Labelled:
         """The covariance of the noise in a reading: a number or a DataFrame."""
-        return self.node(self.sensor_name).cov
+        return self._gaussians[_READING].cov
 
     @property
-    def initial_mean(self) -> Any:
+    def initial_mean(self) -> Labelled | None:
         """The prior mean of the first state, or None if the prior is flat."""
-        return None if self._is_flat else self.node(at_step(self.name, 0)).mean
+        return None if self._is_flat else self._gaussians[_FIRST].mean
 
     @property
-    def initial_cov(self) -> Any:
+    def initial_cov(self) -> Labelled | None:
         """The prior covariance of the first state, or None if the prior is flat."""
-        return None if self._is_flat else self.node(at_step(self.name, 0)).cov
+        return None if self._is_flat else self._gaussians[_FIRST].cov
 
     @property
     def n_parameters(self) -> int:
@@ -168,7 +172,7 @@ class StateSpace(DynamicBayesNet):
 
     @property
     def _is_flat(self) -> bool:
-        return bool(self.node(at_step(self.name, 0))._linear.is_flat.all())
+        return bool(self._gaussians[_FIRST]._linear.is_flat.all())
 
     def _scene(self, options: Options) -> Scene:
         return dynamic_scene(self, options, shaded=[self.sensor_name])

@@ -10,12 +10,10 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Flags, Floats, Ints
-from pgm.data.forms import By, Sequences, Unknown
 from pgm.data.series import SeriesData
 from pgm.data.states import States
-from pgm.errors import EvidenceError, ImpossibleEvidenceError, TooLargeError, count_of
+from pgm.errors import EvidenceError, ImpossibleEvidenceError, TooLargeError
 from pgm.graph.variables import Name, Names, Variables, as_name, is_name
-from pgm.kernels.randomness import Seed, generator
 from pgm.memory import require
 from pgm.networks.forecasts import Quantiles
 from pgm.nodes.training import Training
@@ -77,9 +75,8 @@ class SparseHistories(ChainModel):
 
     def states(self, variable: Name | None = None) -> tuple[Any, ...]:
         """Return the states, in declared order."""
-        return tuple(
-            self._observables[0 if variable is None else self._names.position(variable)] or ()
-        )
+        self._names.position(self.name if variable is None else variable)
+        return tuple(self._domain)
 
     @property
     def transition(self) -> pd.DataFrame:
@@ -111,28 +108,19 @@ class SparseHistories(ChainModel):
                 "given that before it. To allow moves that the data lacked, use a pseudocount."
             )
 
-    def predict(  # type: ignore[override]
-        self,
-        evidence: Sequences,
-        variables: Names | None = None,
-        steps: int = 1,
-        *,
-        by: By | None = None,
-        clamp: bool | None = None,
-        unknown: Unknown = "raise",
-        quantiles: Quantiles = None,
-    ) -> pd.DataFrame | dict[Name, pd.DataFrame]:
-        """Return P(state | evidence) for the `steps` that follow, as for any chain."""
-        data = self._read(evidence, by, clamp, unknown)
-        steps = count_of("steps", steps, least=1)
+    def _question(
+        self, variables: Names | None, quantiles: Quantiles
+    ) -> tuple[list[int], bool, list[float]]:
         if quantiles is not None or isinstance(variables, int | Mapping):
             raise EvidenceError("Give the evidence, and then steps=. A chain has no quantiles.")
-        several = variables is not None and not is_name(variables)
         self._names.select(self.name if variables is None else variables)
+        return [0], variables is not None and not is_name(variables), []
+
+    def _forecast(
+        self, data: SeriesData, asked: list[int], steps: int, quantiles: list[float]
+    ) -> dict[int, Floats]:
         size = 16 * steps * max(len(data.lengths), 1) * len(self._domain)
         require(size, f"Predicting {steps:,} steps", "Ask for fewer.")
-        if data.grouping.labels is None or data.count:
-            data.extend(steps)
         self._require_possible(data)
         known, logs = self._windows(data)
         starts = np.array([run.start for run in open_runs(known)])
@@ -144,29 +132,12 @@ class SparseHistories(ChainModel):
             for _ in range(steps):
                 belief = self._chain.advance(belief)
                 found.append(self._chain.marginal(belief))
-        return self._beliefs({0: np.array(found)}, data.grouping.last_steps(steps), several, [])
+        return {0: np.array(found)}
 
-    def sample(
-        self,
-        steps: int,
-        given: Sequences | None = None,
-        seed: Seed = None,
-        *,
-        sequences: int | None = None,
-        clamp: bool | None = None,
-        unknown: Unknown = "raise",
-    ) -> pd.DataFrame:
-        """Return a row for each of `steps`, as for any chain. `given` can be the first states."""
-        steps = count_of("steps", steps, least=1)
-        count = 1 if sequences is None else count_of("sequences", sequences, least=1)
+    def _sampled(
+        self, data: SeriesData, steps: int, count: int, rng: np.random.Generator
+    ) -> dict[Any, Any]:
         require(64 * steps * count, "The sample", "Draw fewer steps at a time.")
-        data = self._read(given, None, clamp, unknown)
-        data.require_single()
-        if data.count > steps:
-            raise EvidenceError(
-                f"There are {data.count:,} steps of evidence, but {steps:,} to draw."
-            )
-        index = data.index if data.count == steps and count == 1 else pd.RangeIndex(steps * count)
         data.extend(1)
         known, logs = self._windows(data)
         start = open_runs(known)[0].start
@@ -176,14 +147,9 @@ class SparseHistories(ChainModel):
                 "states, but cannot fill a hole. Give one state for each step up to some point."
             )
         self._require_possible(data)
-        draws = generator(seed).random((count, steps - start))
+        draws = rng.random((count, steps - start))
         paths = [[*known[:start, -1], *self._chain.draw(known[start, :-1], row)] for row in draws]
-        columns = {self.name: self._domain.decode(np.ravel(paths))}
-        if sequences is not None:
-            if "sequence" in columns:
-                raise EvidenceError("sequences= adds the column 'sequence', which is a variable.")
-            columns = {"sequence": np.repeat(np.arange(count), steps), **columns}
-        return pd.DataFrame(columns, index)
+        return {self.name: self._domain.decode(np.ravel(paths))}
 
     @property
     def _arrays(self) -> tuple[Ints, Floats, Floats, Flags]:
