@@ -102,6 +102,7 @@ def install() -> None:
     """Let pickle find, under each of those names, what stands for it now."""
     for kind in (BayesNet, DecisionNetwork, DynamicBayesNet, HMM, MarkovChain, NaiveBayes):
         kind.__class__ = _Restorable  # type: ignore[assignment, method-assign]
+    Stream._ignores_unknown = False
     Node.__setstate__ = _set_node_state
     module = ModuleType("pgm.network", __doc__)
     vars(module).update({each.__name__: each for each in _UNCHANGED})

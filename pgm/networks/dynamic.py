@@ -394,7 +394,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         self, evidence: Sequence[list[Any] | Array | pd.Series], **options: Unpack[_Reading]
     ) -> float | pd.Series[float]: ...
     @overload
-    def log_likelihood(
+    def log_likelihood(  # type: ignore[overload-overlap]
         self, evidence: Sequences | Partitioned, *, by: None = None, **options: Unpack[_Reading]
     ) -> float: ...
     @overload
@@ -491,7 +491,7 @@ class DynamicBayesNet(EditingInTime, Temporal):
         return Explanation(states, data.grouping.per_sequence(totals, "log_probability"))
 
     @overload
-    def stream(  # type: ignore[overload-overlap]
+    def stream(
         self: Template, variables: None = None, lag: int = 0, **options: Unpack[_Asking]
     ) -> Stream[pd.Series[float]]: ...
     @overload

@@ -15,7 +15,7 @@ from pgm.factors.mixture import Mixture
 from pgm.inference.gaussian.posteriors import Normals
 
 Points: TypeAlias = Sequence[Any] | Array | Mapping[Any, float] | pd.Series | pd.DataFrame
-Entries: TypeAlias = "float | pd.Series[float]"
+Entries: TypeAlias = float | pd.Series
 """A float for one number, and otherwise a Series by entry."""
 
 

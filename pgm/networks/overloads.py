@@ -43,7 +43,7 @@ class _Bound(Protocol[P, Default]):
 
 class _Question(Protocol[P]):
     @overload
-    def __get__(self, model: Template, kind: type, /) -> _Bound[P, pd.DataFrame]: ...  # type: ignore[overload-overlap]
+    def __get__(self, model: Template, kind: type, /) -> _Bound[P, pd.DataFrame]: ...
     @overload
     def __get__(self, model: object, kind: type, /) -> _Bound[P, Frames]: ...
 

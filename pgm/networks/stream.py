@@ -24,9 +24,6 @@ class Stream(Generic[Belief]):
     An observation that raises an error changes nothing, and the stream can go on.
     """
 
-    _ignores_unknown = False
-    """Whether a label that is not a state is a hole."""
-
     def __init__(
         self,
         model: Temporal,

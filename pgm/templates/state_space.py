@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from pgm.arrays import Array, Floats
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import ModelError, listing, repair
+from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.nodes.gaussian import Gaussian
@@ -121,10 +122,6 @@ class StateSpace(DynamicBayesNet):
         return _READING
 
     @property
-    def _gaussians(self) -> Sequence[Gaussian]:
-        return cast("Sequence[Gaussian]", self.nodes)
-
-    @property
     def name(self) -> Name:
         """The name of the state."""
         return self.variables[_STATE]
@@ -137,32 +134,32 @@ class StateSpace(DynamicBayesNet):
     @property
     def transition(self) -> Labelled:
         """A: a number, or a DataFrame with a row for each entry of the next state."""
-        return next(iter(self._gaussians[_STATE].coefficients.values()))
+        return self._argument("transition")
 
     @property
     def sensor(self) -> Labelled:
         """C: a number, a Series, or a DataFrame with a row for each entry of the reading."""
-        return next(iter(self._gaussians[_READING].coefficients.values()))
+        return self._argument("sensor")
 
     @property
     def transition_cov(self) -> Labelled:
         """The covariance of the noise in the state: a number or a DataFrame."""
-        return self._gaussians[_STATE].cov
+        return self._argument("transition_cov")
 
     @property
     def sensor_cov(self) -> Labelled:
         """The covariance of the noise in a reading: a number or a DataFrame."""
-        return self._gaussians[_READING].cov
+        return self._argument("sensor_cov")
 
     @property
     def initial_mean(self) -> Labelled | None:
         """The prior mean of the first state, or None if the prior is flat."""
-        return None if self._is_flat else self._gaussians[_FIRST].mean
+        return None if self._is_flat else self._argument("initial_mean")
 
     @property
     def initial_cov(self) -> Labelled | None:
         """The prior covariance of the first state, or None if the prior is flat."""
-        return None if self._is_flat else self._gaussians[_FIRST].cov
+        return None if self._is_flat else self._argument("initial_cov")
 
     @property
     def n_parameters(self) -> int:
@@ -172,7 +169,12 @@ class StateSpace(DynamicBayesNet):
 
     @property
     def _is_flat(self) -> bool:
-        return bool(self._gaussians[_FIRST]._linear.is_flat.all())
+        return bool(self.node(at_step(self.name, 0))._linear.is_flat.all())
+
+    def _argument(self, name: str) -> Labelled:
+        place, parameter = _ARGUMENTS[name]
+        value: Labelled | dict[Name, Labelled] = getattr(self.nodes[place], parameter)
+        return next(iter(value.values())) if isinstance(value, dict) else value
 
     def _scene(self, options: Options) -> Scene:
         return dynamic_scene(self, options, shaded=[self.sensor_name])
