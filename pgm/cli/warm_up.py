@@ -12,7 +12,9 @@ from pgm.cli.report import Report
 from pgm.data.evidence import Likelihood
 from pgm.errors import PGMError, repair
 from pgm.graph.dag import DAG
-from pgm.inference.pruning import possible_states, promising_states
+from pgm.inference.branch_and_bound import Search
+from pgm.inference.plan import plan
+from pgm.inference.pruning import possible_states
 from pgm.kernels.elimination.flat_graph import whole
 from pgm.kernels.jit import compilation
 from pgm.learning.structure.checking import check_data
@@ -36,7 +38,8 @@ def _elimination() -> None:
     net.impute(net.sample(4, given, seed=0).assign(Alarm=None))
     # No small model repays pruning its states, so no public call would do it.
     graph = net._engine.graph
-    list(promising_states(graph, possible_states(graph, whole(graph)), 2))
+    narrowed = plan(graph, scopes=possible_states(graph, whole(graph)))
+    Search(narrowed, lambda _: (0.0, np.zeros(0, np.int32))).settles(sweeps=2, affordable=0)
 
 
 def _hidden_markov_models() -> None:

@@ -1,28 +1,22 @@
 """States for one case: the most likely ones, or exact draws."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from pgm.arrays import Codes, Flags, Ints
+from pgm.inference.branch_and_bound import Solution, branch_and_bound
 from pgm.inference.case import Case, Engine
 from pgm.inference.integer_program import best_states
-from pgm.inference.plan import Plan, plan
-from pgm.inference.pruning import promising_states
+from pgm.inference.plan import Plan
 from pgm.inference.task import Task
-from pgm.kernels.elimination.tuning import (
-    MPLP_CELLS_PER_ENTRY,
-    MPLP_LEAST_CELLS,
-    MPLP_MOST_CELLS,
-    MPLP_SAVING,
-    MPLP_SWEEPS,
-)
+from pgm.kernels.elimination.tuning import MPLP_LEAST_CELLS, MPLP_MOST_CELLS
 from pgm.kernels.semiring import MAX, SUM
 
 
 def most_likely(
     engine: Engine, case: Case, targets: Sequence[int], everything: bool = False
-) -> tuple[float, Codes]:
+) -> Solution:
     """Return ln of the greatest total over `targets`, the rest summed, and the states there.
 
     `everything` promises that every other variable is continuous, or has one possible state.
@@ -30,23 +24,25 @@ def most_likely(
     asked = np.array(targets, np.int64)
     everything = everything and not engine.model.chains
 
-    def solve(task: Task) -> tuple[float, Codes]:
+    def run(task: Task) -> Solution:
         log_total, states = engine.states(task, case, MAX)
         return log_total, states[asked, 0]
 
+    def solve(plan: Plan) -> Solution:
+        return run(Task(plan.improved(), traced=True))
+
     if everything and not case.cut.size and engine.standing_maxima:
-        return solve(engine.standing_maxima)
+        return run(engine.standing_maxima)
     whole = engine.plan(engine.needed(case, asked), maximised=asked, narrow=True, runs=0)
-    if everything and whole.cost > MPLP_LEAST_CELLS and _only_rules_out(engine, case):
-        for part, bar in _pruned(whole, asked):
-            if (found := solve(Task(part.improved(), traced=True)))[0] >= bar:
-                return found
+    can_prune = everything and whole.cost > MPLP_LEAST_CELLS and _only_rules_out(engine, case)
+    if can_prune and (found := branch_and_bound(whole, solve)):
+        return found
     is_wide = whole.cost > MPLP_MOST_CELLS or not whole.roomy_rows
     if engine.model.chains and is_wide and (states := best_states(engine, case, asked)) is not None:
         log_total = _log_total_at(engine, case, asked, states)
         if log_total > -np.inf or engine.rules_out(case):
             return log_total, states
-    return solve(Task(whole.improved(), traced=True))
+    return solve(whole)
 
 
 def _log_total_at(engine: Engine, case: Case, asked: Ints, states: Codes) -> float:
@@ -66,20 +62,6 @@ def draws(engine: Engine, case: Case, count: int, seed: int) -> tuple[float, Cod
     drawn = found.scopes.sizes == 1
     drawn[found.scopes.members] = True
     return *engine.states(Task(found, traced=True), case, SUM, count, seed), drawn
-
-
-def _pruned(whole: Plan, asked: Ints) -> Iterator[tuple[Plan, float]]:
-    """Yield plans far cheaper than `whole`, each with the bar that its best product must reach."""
-    affordable = min(whole.cost, MPLP_MOST_CELLS)
-    for sweeps in MPLP_SWEEPS:
-        work = MPLP_CELLS_PER_ENTRY * (sweeps + 30) * whole.scopes.cells
-        if work > affordable:
-            return
-        for scopes, bar in promising_states(whole.graph, whole.scopes, sweeps):
-            part = plan(whole.graph, maximised=asked, scopes=scopes, narrow=True, runs=0)
-            if part.cost > affordable / MPLP_SAVING:
-                break
-            yield part, bar
 
 
 def _only_rules_out(engine: Engine, case: Case) -> bool:

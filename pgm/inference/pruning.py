@@ -1,26 +1,16 @@
-"""States that need no place in a plan: the impossible, and those of no best assignment."""
+"""States that need no place in a plan, because the zeros in the tables rule them out."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from pgm.arrays import Flags, Ints
 from pgm.kernels.elimination.arc_consistency import compiled_arc_consistency
 from pgm.kernels.elimination.flat_graph import FlatGraph, Scopes, restrict
-from pgm.kernels.elimination.mplp import positive_entries, tighten
-from pgm.kernels.elimination.tuning import (
-    MPLP_CELLS_PER_ENTRY,
-    MPLP_SLACKS,
-    NARROWING_PASSES,
-    NUMPY_FACTOR_SECONDS,
-)
+from pgm.kernels.elimination.tuning import NARROWING_PASSES, NUMPY_FACTOR_SECONDS
 from pgm.kernels.jit import Accelerator
 
 ARC_CONSISTENCY = Accelerator("arc consistency", compiled_arc_consistency)
-
-_ROUNDING = 1e-7
-"""More than rounding can add to a bound. It keeps states in, and never puts one out."""
 
 
 def possible_states(graph: FlatGraph, scopes: Scopes) -> Scopes:
@@ -63,23 +53,3 @@ def arc_consistency(graph: FlatGraph, factors: Ints, live: Flags) -> None:
                 if np.count_nonzero(supported) < np.count_nonzero(domain):
                     domain[:] = supported
                     changed[variable] = clock
-
-
-def promising_states(
-    graph: FlatGraph, scopes: Scopes, sweeps: int
-) -> Iterator[tuple[Scopes, float]]:
-    """Yield ever larger parts of `scopes`, each with a bar, from so many `sweeps` of MPLP.
-
-    If the best log product within a part reaches its bar, no assignment outside it does as well.
-    The fed factors must be 1 for every live state.
-    """
-    factors = scopes.factors[scopes.factors >= graph.fed]
-    entries = positive_entries(4 * scopes.cells)(graph, factors, scopes.live)
-    bounds = np.where(scopes.live, math.inf, -math.inf)
-    work = MPLP_CELLS_PER_ENTRY * sweeps * len(entries[2])
-    bounds = np.minimum(bounds, tighten(work)(graph, factors, entries, sweeps, bounds))
-    top = np.maximum.reduceat(bounds, graph.first[:-1]).min()
-    if top > -math.inf:
-        for slack in MPLP_SLACKS:
-            live = bounds >= top - slack - 2 * _ROUNDING
-            yield restrict(graph, scopes.factors, live), top - slack - _ROUNDING

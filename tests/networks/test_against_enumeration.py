@@ -1,10 +1,13 @@
+import itertools
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import pgm
-from pgm.inference import assignments, case, plan, task
+from pgm.inference import assignments, branch_and_bound, case, plan, task
 from pgm.inference.batch import Batch
 from pgm.inference.holes import Holes
 from pgm.kernels.underflow import UnderflowError
@@ -161,20 +164,53 @@ def test_expected_counts(route, seed):
             assert node.name not in rows or rows[node.name].isna().all()
 
 
-@given(seeds)
-def test_mplp_bounds_keep_the_best_assignment(monkeypatch, seed):
+def searching(patch, effort, branches=100):
+    """Send every model to branch and bound, which solves parts of up to `effort` cells."""
+    patch.setattr(case.Engine, "_standing", lambda *_, **__: None)
+    patch.setattr(plan.Plan, "planning_cost", effort)
+    patch.setattr(assignments, "MPLP_LEAST_CELLS", -1)
+    patch.setattr(branch_and_bound, "MPLP_CELLS_PER_ENTRY", 0)
+    patch.setattr(branch_and_bound, "MPLP_SWEEPS", (2, 5))
+    patch.setattr(branch_and_bound, "MOST_BRANCHES", branches)
+
+
+@given(seeds, st.sampled_from([1e-3, 8, 1e6]), st.sampled_from([2, 100]))
+def test_branch_and_bound_keeps_the_best_assignment(monkeypatch, seed, effort, branches):
     _, net, _, evidence = problem(seed, soft=False)
-    if (joint := witness.enumerate_joint(net, evidence)).any():
-        with monkeypatch.context() as patch:
-            patch.setattr(case.Engine, "_standing", lambda *_, **__: None)
-            patch.setattr(assignments, "MPLP_CELLS_PER_ENTRY", 0)
-            patch.setattr(assignments, "MPLP_LEAST_CELLS", -1)
-            patch.setattr(assignments, "MPLP_SAVING", 1e-9)
-            calls = spy(patch, assignments, "promising_states")
-            best = net.most_likely(given=evidence)
-        assert calls or len(witness.discrete_variables(net)) < len(net.variables)
-        close(np.exp(best.log_probability), joint.max() / witness.enumerate_joint(net).sum())
-        close(best.log_probability, net.log_probability({**evidence, **best.states}))
+    joint = witness.enumerate_joint(net, evidence)
+    with monkeypatch.context() as patch:
+        searching(patch, effort, branches)
+        if not joint.any():
+            with pytest.raises(pgm.ImpossibleEvidenceError):
+                net.most_likely(given=evidence)
+            return
+        calls = spy(patch, branch_and_bound.Search, "settles")
+        best = net.most_likely(given=evidence)
+    assert calls or len(witness.discrete_variables(net)) < len(net.variables)
+    close(np.exp(best.log_probability), joint.max() / witness.enumerate_joint(net).sum())
+    close(best.log_probability, net.log_probability({**evidence, **best.states}))
+
+
+@pytest.mark.parametrize("strength", [1e-9, 1, 100])
+def test_branching_settles_what_bounds_cannot(monkeypatch, strength):
+    """Random pulls between all pairs leave the bounds far above the best assignment."""
+    rng = np.random.default_rng(0)
+    states = [0, 1, 2]
+    net = pgm.MarkovNetwork(
+        pd.Series(
+            np.exp(strength * rng.normal(size=9)),
+            pd.MultiIndex.from_product([states, states], names=pair),
+        )
+        for pair in itertools.combinations("ABCDEFGH", 2)
+    )
+    expected = net.most_likely()
+    searching(monkeypatch, 4, 10_000)
+    monkeypatch.setattr(branch_and_bound, "MPLP_MOST_CELLS", 1e9)
+    splits = spy(monkeypatch, branch_and_bound, "_split")
+    found = net.replace().most_likely()
+    assert splits
+    assert found.states.equals(expected.states)
+    assert found.log_probability == pytest.approx(expected.log_probability, rel=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -10,17 +10,7 @@ import numpy as np
 
 from pgm.arrays import Flags, Floats, Ints
 from pgm.kernels.elimination.contraction import RESCALED, Workspace, execute, rescale, set_bounds
-from pgm.kernels.elimination.program import (
-    CELLS,
-    PICKS,
-    RESULT,
-    START,
-    UNWANTED,
-    Code,
-    lay_out,
-    pick_cells,
-)
-from pgm.kernels.elimination.tree import contraction_tree
+from pgm.kernels.elimination.program import CELLS, PICKS, RESULT, START, UNWANTED, Code
 from pgm.kernels.jit import Accelerator, inline, kernel, unsigned
 from pgm.kernels.semiring import from_probability, times, to_log
 
@@ -104,4 +94,4 @@ def _unscale(
     return logs != 0 or strays == 0
 
 
-GRADIENTS = Accelerator("derivatives", contraction_tree, lay_out, pick_cells, differentiate)
+GRADIENTS = Accelerator("derivatives", differentiate)

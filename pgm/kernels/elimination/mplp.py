@@ -5,13 +5,25 @@ sum of their separate maxima is nearly the true maximum (MPLP; Globerson and Jaa
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pgm.arrays import Codes, Flags, Floats, Ints
 from pgm.kernels.elimination.flat_graph import FlatGraph
 from pgm.kernels.elimination.tuning import MPLP_BEHIND
-from pgm.kernels.jit import kernel, unsigned
+from pgm.kernels.jit import inline, kernel, unsigned
+
+
+class Dual(NamedTuple):
+    """How far the weight has been shifted, in logarithms. Further sweeps go on from here."""
+
+    bounds: Floats
+    """For each state, a bound on the best product that has it."""
+    beliefs: Floats
+    """The weight that each state holds, or -inf if it is ruled out."""
+    sent: Floats
+    """What each factor has given to each state of each of its variables."""
 
 
 @kernel(compile_seconds=0.8)
@@ -45,33 +57,27 @@ def positive_entries(graph: FlatGraph, factors: Ints, live: Flags) -> tuple[Ints
                 logs[end] = math.log(entry)
                 end += 1
         starts[at + 1] = end
-    return starts, states, logs
+    return starts, states[:end], logs[:end]
 
 
 @kernel(compile_seconds=1.5)
 def tighten(
-    graph: FlatGraph,
-    factors: Ints,
-    entries: tuple[Ints, Codes, Floats],
-    sweeps: int,
-    bounds: Floats,
+    graph: FlatGraph, factors: Ints, entries: tuple[Ints, Codes, Floats], sweeps: int, dual: Dual
 ) -> float:
-    """Lower each state's bound on the log product of `factors`, and return a bound for them all.
-
-    `bounds` starts at infinity for the live states, and -inf for the rest.
-    """
+    """Lower each state's bound on the log product of `factors`, and return a bound for them all."""
     first, members = graph.first, graph.members
     starts, states, logs = entries
-    beliefs = np.zeros(len(bounds))
+    bounds, beliefs, sent = dual
     best = np.zeros(len(bounds))
     ahead = np.zeros(len(graph.sizes), np.int64)
     sent_starts = np.zeros(len(members) + 1, np.int64)
     for member, variable in enumerate(members):
         sent_starts[member + 1] = sent_starts[member] + graph.sizes[variable]
-    sent = np.zeros(sent_starts[-1])
-    for state in range(len(bounds)):
-        beliefs[state] = min(bounds[state], 0.0)
     total = 0.0
+    for variable in range(len(ahead)):
+        total += _greatest(beliefs, first[variable], first[variable + 1])
+    if total == -math.inf:
+        return total
     for sweep in range(sweeps):
         for factor in factors:
             for member in range(graph.starts[factor], graph.starts[factor + 1]):
@@ -85,12 +91,10 @@ def tighten(
             parts = 0.0
             for member in scope:
                 variable = members[member]
-                top = -math.inf
+                total -= _greatest(beliefs, first[variable], first[variable + 1])
                 for state in range(first[variable], first[variable + 1]):
-                    top = max(top, beliefs[state])
                     beliefs[state] -= sent[sent_starts[member] + state - first[variable]]
                     best[state] = -math.inf
-                total -= top
                 ahead[variable] -= 1
                 parts += 1.0 if ahead[variable] else MPLP_BEHIND
 
@@ -120,3 +124,11 @@ def tighten(
             if width or sweep == 0:
                 total += top
     return total
+
+
+@inline
+def _greatest(values: Floats, start: int, end: int) -> float:
+    top = -math.inf
+    for at in range(start, end):
+        top = max(top, values[unsigned(at)])
+    return top

@@ -6,25 +6,18 @@ from functools import partial
 import numpy as np
 
 from pgm.arrays import Floats, Ints
-from pgm.kernels.elimination.arc_consistency import compiled_arc_consistency
 from pgm.kernels.elimination.contraction import LOST
-from pgm.kernels.elimination.flat_graph import FlatGraph, restricted
-from pgm.kernels.elimination.min_fill import min_fill_in
-from pgm.kernels.elimination.program import START, Program, lay_out, pick_cells
-from pgm.kernels.elimination.relevance import drop_detached, relevant
+from pgm.kernels.elimination.flat_graph import FlatGraph
+from pgm.kernels.elimination.program import START, Program
 from pgm.kernels.elimination.sweep import FORWARD, Feeds, load_tables, sweep_rows
 from pgm.kernels.elimination.trace import Path, trace_rows
-from pgm.kernels.elimination.tree import contraction_tree
 from pgm.kernels.elimination.tuning import CACHE_CELLS, SMALL_ARENA
 from pgm.kernels.jit import Accelerator
 from pgm.kernels.threads import interruptibly, spans
-from pgm.kernels.underflow import UnderflowError, exponentiate
+from pgm.kernels.underflow import UnderflowError
 
-ELIMINATION = Accelerator(
-    "variable elimination",
-    *(relevant, drop_detached, restricted, compiled_arc_consistency, min_fill_in),
-    *(contraction_tree, lay_out, pick_cells, exponentiate, load_tables, sweep_rows, trace_rows),
-)
+ELIMINATION = Accelerator("variable elimination", sweep_rows)
+"""The kernels that plan, load and trace are their own first tiers, and each pays for itself."""
 
 NOTHING: Floats = np.zeros(0)
 

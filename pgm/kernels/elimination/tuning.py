@@ -28,13 +28,13 @@ TINY_VARIABLES = 120
 TINY_CELLS = 40_000
 """Below these, a standing plan finds every marginal sooner than a new one finds one (`query`)."""
 
-MPLP_SWEEPS = (6, 60, 500)
+MPLP_SWEEPS = (5, 60, 500)
 MPLP_SLACKS = (0, 0.25, 0.5, 1, 2, 4, 8, 16)
 MPLP_CELLS_PER_ENTRY = 12
 MPLP_LEAST_CELLS = 1e7
 MPLP_MOST_CELLS = 2e9
-MPLP_SAVING = 20
-"""The rounds of bounding, their cost, and what a pruned plan must save (`explanation`)."""
+MOST_BRANCHES = 100
+"""The rounds of bounding, their cost, and the parts that one round may search (`explanation`)."""
 MPLP_BEHIND = 0.001
 """The share of weight for a variable that a sweep has finished with (`explanation`)."""
 
