@@ -2,7 +2,7 @@
 
 MPLP bounds the best assignment that has each state, and a state whose bound is below a known
 assignment is dropped. If what is left is narrow, elimination solves it. If not, a variable of its
-largest table is split into its most promising state and the rest, and each part is searched in turn.
+largest table is split into its most promising state and the rest, and each part is searched.
 """
 
 import math
@@ -119,7 +119,7 @@ class Search:
 
 
 def _split(dual: Dual, wide: Plan) -> list[Dual]:
-    """Return the parts without and with the best state of a well linked variable in a wide table."""
+    """Return two parts: without a much linked variable's most promising state, and with it."""
     scopes, first = wide.scopes, wide.graph.first
     widths = np.diff(scopes.starts)
     links = np.bincount(scopes.members, (widths - 1).repeat(widths))

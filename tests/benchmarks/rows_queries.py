@@ -3,23 +3,58 @@
 import itertools
 import logging
 import os
+import statistics
 import time
+from collections import ChainMap
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-import pgm
 from tests.benchmarks.harness import Result, apart, clock, close, race_apart, row
 from tests.benchmarks.networks import cases_of, full_table, networks, to_agrum, to_pgmpy
+
+PATIENCE = 10
+"""The seconds after which a peer is stopped. Its ratio is then a lower bound."""
+MOST_CIRCUIT_CELLS = 3e6
+"""A circuit has a node for each cell, and the peer compiles under 100,000 of them a second."""
 
 
 def all_close(ours, theirs):
     return all(close(a, b, 1e-9) for a, b in zip(ours, theirs, strict=True))
 
 
+def once_if_slow(call):
+    """Like `clock`, but a first call that takes over half a second is the only one."""
+    start = time.perf_counter()
+    answer = call()
+    seconds = time.perf_counter() - start
+    return (answer, seconds) if seconds > 0.5 else clock(call, 0.15)
+
+
+def race_cases(name, ours, peers, count):
+    """Race over `count` cases, and return the times for one.
+
+    `peers` holds a list of variants for each engine, with the best for large jobs first. The rest
+    run only if that one takes under a second.
+    """
+    answer, seconds = clock(ours, 0.15)
+    times = {f"every peer stopped at {PATIENCE} s": PATIENCE}
+    for variants in peers:
+        for peer, prepare in variants.items():
+            allowed = min(2 + min(times.values()), PATIENCE + 1)
+            if not (found := apart(lambda prepare=prepare: once_if_slow(prepare()), allowed)):
+                break
+            assert all_close(answer, found[0]), f"{name}: {peer} gives another answer"
+            times[peer] = found[1]
+            if found[1] > 1:
+                break
+    fastest = min(times, key=times.get)
+    return Result(name, seconds / count, fastest, times[fastest] / count)
+
+
 def agrum_engines(net, names, prepare):
-    """Each pyAgrum engine, on one thread and on all."""
+    """For each pyAgrum engine, its variants on all threads and on one."""
     import pyagrum
 
     peer = to_agrum(net)
@@ -29,12 +64,15 @@ def agrum_engines(net, names, prepare):
         engine.setNumberOfThreads(threads)
         return engine
 
-    return {
-        f"{name}, {threads} thread{'s' * (threads > 1)}": partial(
-            prepare, partial(make, name, threads)
-        )
-        for name, threads in itertools.product(names, (1, os.cpu_count()))
-    }
+    return [
+        {
+            f"{name}, {threads} thread{'s' * (threads > 1)}": partial(
+                prepare, partial(make, name, threads)
+            )
+            for threads in (os.cpu_count(), 1)
+        }
+        for name in names
+    ]
 
 
 def agrum_marginals(engine, net, given):
@@ -66,9 +104,8 @@ def one_query(options):
 
         model = to_pgmpy(net)
         peers = agrum_engines(net, ["VariableElimination", "LazyPropagation"], agrum)
-        return race_apart(
-            name, lambda: [net.query(*each) for each in cases], peers | {"pgmpy": pgmpy}, all_close
-        )
+        peers.append({"pgmpy": pgmpy})
+        return race_cases(name, lambda: [net.query(*each) for each in cases], peers, len(cases))
 
     return itertools.starmap(case, networks(options))
 
@@ -87,7 +124,7 @@ def marginals(options):
             return lambda: [agrum_marginals(engine, net, given) for _, given in cases]
 
         peers = agrum_engines(net, ["LazyPropagation", "ShaferShenoyInference"], agrum)
-        return race_apart(name, partial(our_marginals, net, cases), peers, all_close)
+        return race_cases(name, partial(our_marginals, net, cases), peers, len(cases))
 
     return itertools.starmap(case, networks(options))
 
@@ -133,21 +170,6 @@ def circuits(options):
     return itertools.starmap(case, networks(options))
 
 
-@row("first", "First all-marginals answer", mean=2, worst=1)
-def first_answer(options):
-    def case(name, net):
-        [(_, given)] = cases_of(net, 1)
-
-        def agrum(make):
-            return lambda: agrum_marginals(make(), net, given)
-
-        unused = [pgm.BayesNet(net.nodes) for _ in range(202)]
-        peers = agrum_engines(net, ["LazyPropagation", "ShaferShenoyInference"], agrum)
-        return race_apart(name, lambda: unused.pop().marginals(given).to_series(), peers)
-
-    return itertools.starmap(case, networks(options))
-
-
 @row("rows", "Posterior for 10,000 rows with holes", mean=100, worst=20)
 def many_rows(options):
     """The peer's loop is timed on the first 100 rows, and its time multiplied by 100."""
@@ -171,7 +193,8 @@ def many_rows(options):
             answer, seconds = clock(call)
             return answer, seconds * len(rows) / len(records)
 
-        peers = agrum_engines(net, ["VariableElimination", "LazyPropagation"], agrum)
+        engines = agrum_engines(net, ["VariableElimination", "LazyPropagation"], agrum)
+        peers = dict(ChainMap(*reversed(engines)))
         ours = partial(net.predict_proba, rows, target)
         return race_apart(name, ours, peers, lambda a, b: close(a.head(100), b), measure=scaled)
 
@@ -199,13 +222,21 @@ def explanation(options):
             cost = problem.Solve()[1]
             return -cost, time.perf_counter() - start
 
+        def warm(given):
+            """The first solution in a process takes 0.3 ms longer, so quick ones are repeated."""
+            answer, seconds = solve(given)
+            if seconds < 0.01:
+                seconds = statistics.median(solve(given)[1] for _ in range(5))
+            return answer, seconds
+
         answers, seconds = clock(
-            lambda: [net.most_likely(given=e).log_probability for _, e in cases]
+            lambda: [net.most_likely(given=e).log_probability for _, e in cases], 0.15
         )
-        found = [apart(partial(solve, given), 30) for _, given in cases]
+        found = [apart(partial(warm, given), PATIENCE + 1) for _, given in cases]
         assert all(f is None or close(a, f[0], 1e-3) for a, f in zip(answers, found, strict=True))
-        peer = "toulbar2, stopped at 30 s" if None in found else "toulbar2"
-        return Result(name, seconds, peer, sum(30 if f is None else f[1] for f in found))
+        peer = f"toulbar2, stopped at {PATIENCE} s" if None in found else "toulbar2"
+        theirs = statistics.mean(PATIENCE if f is None else f[1] for f in found)
+        return Result(name, seconds / len(cases), peer, theirs)
 
     return itertools.starmap(case, networks(options))
 
@@ -231,7 +262,7 @@ def samples(options):
             return BayesianModelSampling(pgmpy_net).forward_sample(count, show_progress=False)
 
         def scaled(call):
-            answer, seconds = clock(call)
+            answer, seconds = once_if_slow(call)
             return answer[last], seconds * 100_000 / count
 
         def agree(ours, theirs):

@@ -1,7 +1,6 @@
 import itertools
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -191,24 +190,21 @@ def test_branch_and_bound_keeps_the_best_assignment(monkeypatch, seed, effort, b
     close(best.log_probability, net.log_probability({**evidence, **best.states}))
 
 
-@pytest.mark.parametrize("strength", [1e-9, 1, 100])
+@pytest.mark.parametrize("strength", [1e-3, 1, 100])
 def test_branching_settles_what_bounds_cannot(monkeypatch, strength):
     """Random pulls between all pairs leave the bounds far above the best assignment."""
     rng = np.random.default_rng(0)
-    states = [0, 1, 2]
-    net = pgm.MarkovNetwork(
-        pd.Series(
-            np.exp(strength * rng.normal(size=9)),
-            pd.MultiIndex.from_product([states, states], names=pair),
-        )
+    factors = [
+        pgm.Factor(np.exp(strength * rng.normal(size=(3, 3))), dict.fromkeys(pair, (0, 1, 2)))
         for pair in itertools.combinations("ABCDEFGH", 2)
-    )
-    expected = net.most_likely()
+    ]
+    expected = pgm.MarkovNetwork(factors).most_likely()
     searching(monkeypatch, 4, 10_000)
-    monkeypatch.setattr(branch_and_bound, "MPLP_MOST_CELLS", 1e9)
+    settled = spy(monkeypatch, branch_and_bound.Search, "settles")
     splits = spy(monkeypatch, branch_and_bound, "_split")
-    found = net.replace().most_likely()
+    found = pgm.MarkovNetwork(factors).most_likely()
     assert splits
+    assert settled[-1] == (True,)
     assert found.states.equals(expected.states)
     assert found.log_probability == pytest.approx(expected.log_probability, rel=1e-12)
 
