@@ -19,7 +19,8 @@ TIE = 1e-14
 
 _NEGLIGIBLE = -40.0
 _LN_2, _LOG2_E = math.log(2), 1 / math.log(2)
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13))
+_EXPONENT_BITS = 1.5 * 2**52 + 1023
+"""Add a whole number n to this, and its last bits are the exponent of the float 2ⁿ."""
 
 
 @inline
@@ -56,18 +57,16 @@ def plus(ring: int, a: float, b: float) -> float:
 
 @inline
 def fast_exp(x: float) -> float:
-    """Return exp(x) for x below 700, or 0 below 1e-307, in a form that vectorises."""
-    halvings = np.floor(max(x, -708.0) * _LOG2_E + 0.5)
-    rest = max(x, -708.0) - halvings * _LN_2
+    """Return exp(x) for x below 700, or 0 below 1e-308, in a form that vectorises."""
+    x = x if x > -709.0 else -709.0
+    doublings = np.rint(x * _LOG2_E)
+    power_of_two = np.int64(np.float64(doublings + _EXPONENT_BITS).view(np.int64) << 52)
+    # Padé's approximant of degree 6 is exact to rounding for so small a rest.
+    rest = x - doublings * _LN_2
     square = rest * rest
-    # Estrin's scheme takes four terms at a time, which need not wait for each other.
-    series = _EXP_SERIES[12]
-    for k in range(8, -1, -4):
-        low = _EXP_SERIES[k] + _EXP_SERIES[k + 1] * rest
-        high = _EXP_SERIES[k + 2] + _EXP_SERIES[k + 3] * rest
-        series = series * (square * square) + (low + high * square)
-    power_of_two = np.int64((np.int64(np.int32(halvings)) + 1023) << 52).view(np.float64)
-    return float(series * power_of_two) if x > -707.0 else 0.0
+    even = ((square + 840) * square + 75_600) * square + 665_280
+    odd = ((42 * square + 10_080) * square + 332_640) * rest
+    return float((even + odd) / (even - odd) * power_of_two.view(np.float64))
 
 
 @inline

@@ -427,9 +427,9 @@ class Gaussian(NumericNode[Moments]):
         return self._in_range(Moments(totals, means[:, None], scatters[:, None, None]))
 
     def _check(self, values: Floats, column: Any) -> None:
-        with np.errstate(over="ignore"):
-            is_plain = np.vdot(values, values) < _LARGEST**2
-        if not is_plain:
+        # A dot product would wake BLAS's threads, which then spin on the cores that ours need.
+        flat = values.ravel("K")
+        if not np.einsum("i,i", flat, flat) < _LARGEST**2:
             super()._check(values, column)
 
     def _allows(self, values: Floats) -> tuple[Flags, str]:

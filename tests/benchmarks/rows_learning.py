@@ -1,8 +1,7 @@
 """Fitting by counting and by EM, and naive Bayes, from a table of labels to a fitted model."""
 
-import copy
 import time
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ from scipy import sparse
 import pgm
 from tests.benchmarks.harness import Result, clock, close, race, row
 from tests.benchmarks.networks import full_table, networks, to_agrum, to_pgmpy
-from tests.benchmarks.rows_time import SHORT, hmm_cases
 from tests.learning.witness import with_holes
 from tests.witness import random_rows
 
@@ -132,66 +130,6 @@ def em(options):
             ours = partial(pgm.fit, net, rows, max_iter=UPDATES, tol=0)
             peers = {"pgmpy": partial(pgmpy_latent, net, rows, "Class")}
             yield slow_race(case, lambda ours=ours: ours().node("Class").values[0], peers)
-
-
-@cache
-def dynamax_em(updates):
-    """Return dynamax's smoother with a plain M step, jitted once, which `fit_em` is not."""
-    import jax
-
-    jax.config.update("jax_enable_x64", True)
-    from dynamax.hidden_markov_model import hmm_smoother
-    from jax import numpy as jnp
-
-    def update(values, parameters, _):
-        initial, moves, sensor = parameters
-        if gaussian := values.dtype.kind == "f":
-            logs = jax.scipy.stats.norm.logpdf(values[..., None], *sensor)
-        else:
-            logs = jnp.log(sensor).T[values]
-        found = jax.vmap(hmm_smoother, (None, None, 0))(initial, moves, logs)
-        weights, flat = found.smoothed_probs.reshape(-1, len(initial)), values.ravel()
-        totals, moves = weights.sum(axis=0), found.trans_probs.sum(axis=0)
-        if gaussian:
-            means = flat @ weights / totals
-            variances = ((flat[:, None] - means) ** 2 * weights).sum(axis=0) / totals
-            sensor = jnp.stack([means, jnp.sqrt(variances)])
-        else:
-            sensor = (jnp.zeros(sensor.T.shape).at[flat].add(weights) / totals).T
-        initial = found.smoothed_probs[:, 0].mean(axis=0)
-        return (initial, moves / moves.sum(axis=1, keepdims=True), sensor), None
-
-    def run(values, *parameters):
-        return jax.lax.scan(partial(update, values), parameters, length=updates)[0][1]
-
-    return jax.jit(run)
-
-
-def hmmlearn_em(start, values, lengths, updates):
-    peer = copy.deepcopy(start)
-    peer.set_params(n_iter=updates, init_params="")
-    peer.monitor_.n_iter, peer.monitor_.tol = updates, -np.inf
-    if values.dtype.kind == "f":
-        peer.set_params(covars_prior=0, covars_weight=1)
-    return peer.fit(values[:, None], lengths).transmat_
-
-
-@row("hmm-em", f"HMM EM, {UPDATES} updates (one for 256 states)", mean=4, worst=1.5)
-def hmm_em(options):
-    for name, model, peer, values, count in hmm_cases(options):
-        evidence, by, updates = values, None, UPDATES if len(model.states()) < 100 else 1
-        if count > 1:
-            evidence, by = pd.DataFrame({"Y": values, "id": np.repeat(range(count), SHORT)}), "id"
-        gaussian = values.dtype.kind == "f"
-        sensor = np.array([model.sensor.mean, model.sensor.std]) if gaussian else peer.emissionprob_
-        arrays = values.reshape(count, -1), peer.startprob_, peer.transmat_, sensor
-        jitted = dynamax_em(updates).lower(*arrays).compile()
-        peers = {
-            "hmmlearn": partial(hmmlearn_em, peer, values, [len(values) // count] * count, updates),
-            "dynamax": lambda jitted=jitted, arrays=arrays: np.asarray(jitted(*arrays)),
-        }
-        ours = partial(pgm.fit, model, evidence, by=by, max_iter=updates, tol=0)
-        yield slow_race(name, lambda ours=ours: ours().transition, peers)
 
 
 def features(kind, classes, rng, count=500_000):

@@ -1,143 +1,16 @@
-"""Inference over time."""
+"""Dynamic networks, and how time and memory grow."""
 
-import itertools
-import logging
 import tracemalloc
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
 import pgm
-from pgm.gallery.time import maze_robot
-from tests.benchmarks.harness import Result, clock, close, race, race_apart, row
+from tests.benchmarks.harness import Result, clock, close, race_apart, row
 from tests.benchmarks.networks import generated, to_agrum
 from tests.witness import random_rows
 
-SYMBOLS, SHORT = 12, 20
-
-
-def hmm_cases(options):
-    """Yield a name, our model, hmmlearn's, the observations, and how many sequences they are."""
-    from hmmlearn import hmm
-
-    logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-    for size, kind, shape in itertools.product(
-        (2, 8, 32, 256), ("categorical", "Gaussian"), ("long", "short")
-    ):
-        name = f"{size} states, {kind}, {shape}"
-        if not options.wants(name):
-            continue
-        rng, steps = np.random.default_rng(size), {256: 5000, 32: 50_000}.get(size, 200_000)
-        count = 1 if shape == "long" else max(steps // SHORT, 1000)
-        moves, initial = (random_rows(rng, (size, size)) + np.eye(size)) / 2, random_rows(rng, size)
-        if kind == "categorical":
-            peer = hmm.CategoricalHMM(size, implementation="scaling", n_features=SYMBOLS)
-            sensor = peer.emissionprob_ = random_rows(rng, (size, SYMBOLS))
-        else:
-            peer = hmm.GaussianHMM(size, "diag", implementation="scaling")
-            peer.means_, peer.covars_ = rng.normal(0, 3, (size, 1)), np.ones((size, 1))
-            sensor = pgm.Gaussian("Y", peer.means_[:, 0], np.ones(size))
-        peer.startprob_, peer.transmat_ = initial, moves
-        model = pgm.HMM(moves, sensor, initial)
-        values = np.asarray(
-            model.sample(steps if count == 1 else SHORT, seed=0, sequences=count)["Y"]
-        )
-        yield name, model, peer, values, count
-
-
-@cache
-def dynamax_call(question):
-    import jax
-
-    jax.config.update("jax_enable_x64", True)
-    from dynamax import hidden_markov_model as dynamax
-
-    def one(initial, moves, sensor, values):
-        if values.dtype.kind == "f":
-            logs = jax.scipy.stats.norm.logpdf(values[:, None], sensor[:, 0])
-        else:
-            logs = jax.numpy.log(sensor).T[values]
-        if question == "smoothing":
-            return dynamax.hmm_smoother(initial, moves, logs).smoothed_probs
-        if question == "Viterbi":
-            return dynamax.hmm_posterior_mode(initial, moves, logs)
-        return dynamax.hmm_filter(initial, moves, logs).marginal_loglik
-
-    return jax.jit(one), jax.jit(jax.vmap(one, in_axes=(None, None, None, 0)))
-
-
-def hmm_row(question, ours, hmmlearn, agree):
-    def cases(options):
-        for name, model, peer, values, count in hmm_cases(options):
-            evidence, by, lengths = values, None, [len(values) // count] * count
-            if count > 1:
-                evidence, by = (
-                    pd.DataFrame({"Y": values, "id": np.repeat(range(count), SHORT)}),
-                    "id",
-                )
-            sensor = peer.means_ if values.dtype.kind == "f" else peer.emissionprob_
-            shaped = values if count == 1 else values.reshape(count, -1)
-            jitted = partial(
-                dynamax_call(question)[count > 1], peer.startprob_, peer.transmat_, sensor, shaped
-            )
-            peers = {
-                "hmmlearn": partial(hmmlearn, peer, values[:, None], lengths),
-                "dynamax": lambda jitted=jitted: np.asarray(jitted()),
-            }
-            yield race(name, partial(ours, model, evidence, by), peers, agree)
-
-    row(f"hmm-{question.lower()}", f"HMM {question}", mean=4, worst=1.5)(cases)
-
-
-hmm_row(
-    "smoothing",
-    lambda model, evidence, by: model.smooth(evidence, by=by),
-    lambda peer, *data: peer.predict_proba(*data),
-    lambda ours, theirs: close(ours, np.reshape(theirs, ours.shape)),
-)
-# Paths that tie, as when two steps see the same symbol, may be ordered either way.
-hmm_row(
-    "Viterbi",
-    lambda model, evidence, by: model.most_likely(evidence, by=by).states,
-    lambda peer, *data: peer.predict(*data),
-    lambda ours, theirs: np.mean(np.asarray(ours) == np.ravel(theirs)) > 0.97,
-)
-hmm_row(
-    "likelihood",
-    lambda model, evidence, by: model.log_likelihood(evidence, by=by),
-    lambda peer, *data: peer.score(*data),
-    lambda ours, theirs: close(np.sum(ours) / np.sum(theirs), 1, 1e-9),
-)
-
-
-@row("sparse-hmm", "Sparse HMM", mean=200, worst=100)
-def sparse_hmm(options):
-    from hmmlearn import hmm
-
-    walls = np.random.default_rng(0).permutation(56 * 56).reshape(56, 56) >= 2500
-    model = maze_robot(0.1, ["".join(".#"[wall] for wall in line) for line in walls.tolist()])
-    readings = model.sample(200, seed=0)["Reading"]
-    peer = hmm.CategoricalHMM(2500, implementation="scaling", n_features=16)
-    peer.startprob_, peer.transmat_, peer.emissionprob_ = (
-        t.to_numpy() for t in (model.initial, model.transition, model.sensor)
-    )
-    codes = readings.cat.codes.to_numpy(int)[:, None]
-    yield race(
-        "maze, smoothing",
-        partial(model.smooth, readings),
-        {"hmmlearn": partial(peer.predict_proba, codes)},
-    )
-    yield race(
-        "maze, likelihood",
-        partial(model.log_likelihood, readings),
-        {"hmmlearn": partial(peer.score, codes)},
-    )
-    yield race(
-        "maze, Viterbi",
-        lambda: model.most_likely(readings).log_probability,
-        {"hmmlearn": lambda: peer.decode(codes)[0]},
-    )
+SYMBOLS = 12
 
 
 def coupled(count):

@@ -13,7 +13,9 @@ from pgm.inference.hmm import groups, passes
 from pgm.inference.hmm.compiled import CompiledPasses
 from pgm.kernels import vectors
 from pgm.kernels.hmm import tuning
+from pgm.kernels.hmm.transition import Transition
 from pgm.kernels.jit import compilation
+from pgm.kernels.semiring import SUM
 from pgm.kernels.vectors import load, load_some, store, store_some
 from tests import witness
 from tests.witness import random_rows
@@ -78,6 +80,47 @@ def test_each_route_gives_the_same(size, zeros, by, calls, monkeypatch):
         for found, wanted in zip(numbers, expected[0], strict=True):
             assert_allclose(found, wanted, rtol=1e-10, atol=1e-14)
         assert all(found.equals(wanted) for found, wanted in zip(paths, expected[1], strict=True))
+
+
+@pytest.mark.parametrize("size", [3, 12])
+@pytest.mark.parametrize("forgets", [True, False])
+def test_viterbi_keeps_a_second_threads_half_only_if_paths_merge(size, forgets, calls, monkeypatch):
+    monkeypatch.setattr(tuning, "THREAD_WORK", 0)
+    rng = np.random.default_rng(size)
+    moves = random_rows(rng, (size, size)) if forgets else np.eye(size)
+    model = pgm.HMM(moves, pgm.Gaussian("Y", np.arange(size), 1))
+    # A chain that never moves is decided by the first half, which the later one contradicts.
+    values = rng.normal(np.repeat([size, 0], 300))
+    with compilation("never"):
+        expected = model.most_likely(values)
+    found = model.most_likely(values)
+    assert calls["run"] == (3 if forgets else 4)
+    assert found.states.equals(expected.states)
+    assert found.log_probability == pytest.approx(expected.log_probability, rel=1e-13)
+
+
+@pytest.mark.parametrize("size", [2, 12])
+def test_the_number_of_threads_changes_no_bit(size, monkeypatch):
+    monkeypatch.setattr(tuning, "THREAD_WORK", 0)
+    monkeypatch.setattr(tuning, "PIECE_CELLS", 100 * size)
+    rng = np.random.default_rng(size)
+    model = pgm.HMM(random_rows(rng, (size, size)), pgm.Gaussian("Y", np.arange(size), 1))
+    ids = np.repeat(range(31), [700] + [10] * 30)
+    rows = pd.DataFrame({"Y": size * rng.random(1000), "id": ids})
+    found = []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("PGM_THREADS", threads)
+        numbers, paths = answers(model, rows, "id")
+        found.append(numbers + paths)
+    assert all(one.equals(several) for one, several in zip(*found, strict=True))
+
+
+def test_the_exponential_that_vectorises_is_exact_to_rounding():
+    logs = np.append(-np.geomspace(1e-20, 690, 2000), [0, -709.5, -1e300, -np.inf])
+    passes = CompiledPasses(Transition(np.full((2, 2), 0.5)), SUM)
+    found = passes.rescale(np.column_stack([logs, np.zeros(len(logs))])).table[:, 0]
+    assert (abs(found[:-4] / np.exp(logs[:-4]) - 1) < 6e-16 * (1 - logs[:-4])).all()
+    assert found[-4:].tolist() == [1, 0, 0, 0]
 
 
 @pytest.mark.parametrize("seed", range(6))

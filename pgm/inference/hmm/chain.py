@@ -12,7 +12,15 @@ from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Expectations, Rows
 from pgm.factors.sequences import Sequences
 from pgm.inference.hmm.compiled import CompiledPasses
-from pgm.inference.hmm.groups import Group, Pass, filter_group, log_likelihoods, smooth_group
+from pgm.inference.hmm.groups import (
+    Group,
+    Pass,
+    even_share,
+    fill_trellis,
+    filter_group,
+    log_likelihoods,
+    smooth_group,
+)
 from pgm.inference.hmm.passes import NOTHING, Passes
 from pgm.inference.hmm.sensors import Sensors
 from pgm.inference.over_time import Method
@@ -59,10 +67,7 @@ class Chain(Method):
     def _each_group(self, data: Sequences, ring: int, job: Callable[[Group], T]) -> Iterator[T]:
         """Yield `job` of each group of sequences, done again in logarithms if it underflows."""
         ring |= SUM if data.belief is None else LOG
-        # An even number of equal groups leaves no thread waiting for another's last.
-        pairs = data.seen.count // (2 * self.transition.piece) + 1
-        is_short = data.seen.count <= self.transition.piece
-        groups = data.groups(data.seen.count // (1 if is_short else 2 * pairs) + 1)
+        groups = data.groups(even_share(data.seen.count, self.transition.piece))
 
         def run(sequences: slice, logs: int) -> T:
             plain, compiled = self._tiers(ring | logs)
@@ -155,8 +160,7 @@ class Chain(Method):
 
         def trace(group: Group) -> Floats:
             trellis = group.passes.trellis(group.count)
-            forward = Pass(group)
-            forward.run(0, group.count, trellis)
+            forward = fill_trellis(group, trellis)
             forward.require_possible()
             draws = NOTHING if ring & MAX else uniforms(seed, 0, group.rows.start, group.count)
             group.passes.backtrack(trellis, group.bounds, draws, path[group.rows])

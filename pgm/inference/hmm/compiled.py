@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pgm.arrays import Array, Codes, Flags, Floats, Ints
+from pgm.arrays import Array, Codes, Flags, Floats, Ints, dense
 from pgm.inference.hmm.passes import NO_SYMBOLS, NOTHING, Likelihoods, Passes
 from pgm.kernels.counting import read_only
-from pgm.kernels.hmm import few_states, many_states, rows, tuning
+from pgm.kernels.hmm import few_states, many_states, products, rows, tuning
 from pgm.kernels.hmm.transition import Arrivals, Transition
 from pgm.kernels.jit import Accelerator
 from pgm.kernels.normals import Densities
@@ -20,6 +20,7 @@ from pgm.kernels.vectors import VectorKernel
 _COMPILE_SECONDS = {
     rows.rescale: 0.7,
     rows.normalize: 0.3,
+    products.count_transitions: 1.5,
     few_states.forward_backward: 0.7,
     few_states.viterbi: 0.6,
     many_states.forward_backward: 3.5,
@@ -46,6 +47,11 @@ def _accelerator(ring: int, lanes: int, few: bool) -> Accelerator:
         backtrack = few_states.backtrack if few else many_states.backtrack
         return Accelerator("the Viterbi algorithm", recursion, rescale, backtrack)
     return Accelerator("forward-backward", recursion, rescale, _kernel(rows.normalize, lanes))
+
+
+@cache
+def _counting(lanes: int) -> Accelerator:
+    return Accelerator("the Baum-Welch algorithm", _kernel(products.count_transitions, lanes))
 
 
 class CompiledPasses(Passes):
@@ -101,6 +107,7 @@ class CompiledPasses(Passes):
         arrays = (
             table,
             read_only(likelihoods.symbols, np.int32),
+            likelihoods.shifts,
             bounds,
             message,
             kept.ravel(),
@@ -133,6 +140,21 @@ class CompiledPasses(Passes):
         others = (factors.ravel(), self.size) if len(factors) else (np.ones(self.size), 0)
         if not self._call(rows.normalize, self.size, beliefs.ravel(), *others):
             raise UnderflowError
+
+    def count_transitions(self, before: Floats, after: Floats, moved: Flags) -> Floats:
+        plain = super().count_transitions
+        if self.in_logs or self.transition.is_sparse:
+            return plain(before, after, moved)
+        lanes = max(self._lanes, tuning.ABREAST)
+
+        def compiled(before: Floats, after: Floats, moved: Flags) -> Floats:
+            kernel = _kernel(products.count_transitions, lanes).compiled
+            strips = self.transition.strips(lanes, False)
+            sums = kernel((0,) * lanes, self.size, strips, before.ravel(), after.ravel(), moved)
+            return np.asarray(dense(self.transition.matrix) * sums[: self.size, : self.size])
+
+        seconds = before.size * (tuning.CELL_SECONDS + self.size * tuning.PRODUCT_SECONDS)
+        return _counting(lanes).choose(plain, compiled, seconds)(before, after, moved)
 
     def backtrack(self, trellis: Array, bounds: Ints, uniforms: Floats, path: Codes) -> None:
         if self._few and self.ring & MAX:

@@ -10,9 +10,17 @@ from pgm.factors.sequences import ImpossibleStepError, Sequences
 from pgm.inference.hmm.passes import NOTHING, Likelihoods, Passes
 from pgm.inference.hmm.sensors import Sensors
 from pgm.kernels.hmm import tuning
-from pgm.kernels.semiring import LOG
+from pgm.kernels.semiring import LOG, MAX, TIE
 from pgm.kernels.threads import spans, spread
 from pgm.kernels.underflow import UnderflowError
+
+
+def even_share(rows: int, most: int) -> int:
+    """Return a size, up to `most`, that cuts `rows` into one part or an even number.
+
+    No thread is then left waiting for another's last part.
+    """
+    return max(rows, 1) if rows <= most else rows // (2 * (rows // (2 * most) + 1)) + 1
 
 
 class Group:
@@ -34,7 +42,9 @@ class Group:
         self.bounds: Ints = bounds - self.rows.start
         self.count = int(self.bounds[-1])
         self.is_lone = len(bounds) == 2
-        self.piece = passes.transition.piece if self.is_lone else self.count
+        self.piece = self.count
+        if self.is_lone:
+            self.piece = even_share(self.count, passes.transition.piece)
         self.work = passes.transition.work * self.count
         self.is_long = passes.is_compiled and self.work > tuning.THREAD_WORK
         """Whether a thread for each direction saves time."""
@@ -103,8 +113,6 @@ class Pass:
                 self.back, likelihoods, bounds, self.message, own
             )
             self.totals += totals
-            if len(likelihoods.shifts):
-                self.totals += np.add.reduceat(likelihoods.shifts, bounds[:-1])
 
     def meet(self, start: int, stop: int, others: Floats) -> None:
         """Go through rows for which `others` holds the other pass's messages, and smooth those."""
@@ -139,6 +147,35 @@ def log_likelihoods(group: Group) -> Floats:
         raise UnderflowError from None
     forward.run(middle, middle + 1)
     return forward.totals + backward.totals
+
+
+def fill_trellis(group: Group, trellis: Array) -> Pass:
+    """Return a forward pass that has left its messages in `trellis`.
+
+    Viterbi's best paths soon merge, and what came before then makes no difference. So a second
+    thread takes the later half of a long sequence, after a run-up from a flat start. Its work
+    stands if it reaches the middle with the same message as the first thread.
+    """
+    forward = Pass(group)
+    end = group.count
+    middle = end // 2
+    if not (group.passes.ring & MAX and group.is_lone and group.is_long and middle > tuning.RUN_UP):
+        forward.run(0, end, trellis)
+        return forward
+    later = Pass(group)
+    later.message = np.zeros(len(group.initial))
+    later.run(middle - tuning.RUN_UP, middle, trellis[: tuning.RUN_UP])
+    guess = later.message
+    later.totals = np.zeros(1)
+    group.together(
+        partial(forward.run, 0, middle, trellis[:middle]),
+        partial(later.run, middle, end, trellis[middle:]),
+    )
+    if np.allclose(forward.message, guess, rtol=TIE, atol=10 * TIE):
+        forward.totals += later.totals
+    else:
+        forward.run(middle, end, trellis[middle:])
+    return forward
 
 
 def filter_group(group: Group, beliefs: Floats) -> Floats:

@@ -81,7 +81,7 @@ class Passes:
         Set `kept`, unless empty, to each row's alpha, beta or delta, up to a factor. Return the
         log total of each sequence, and the message that follows a lone one.
         """
-        table, symbols, _ = likelihoods
+        table, symbols, shifts = likelihoods
         if len(symbols):
             table = table.take(symbols - MISSING, axis=0)
         kind = {SUM: SumProduct, LOG: LogSumProduct, LOG | MAX: MaxProduct}[self.ring]
@@ -100,6 +100,8 @@ class Passes:
                 for rows, found in zip(steps, messages, strict=True):
                     arriving[rows] = found[: len(rows)]
         beliefs, log_likelihoods = model.update(arriving, table)
+        if len(shifts):
+            log_likelihoods += shifts
         if len(kept):
             kept[:] = arriving if back else beliefs
         following = model.retrodict(beliefs[:1]) if back else model.predict(beliefs[-1:])

@@ -6,7 +6,7 @@
 import math
 
 from pgm.arrays import Array, Codes, Floats, Ints
-from pgm.kernels.hmm.rows import fades, likelihood_at
+from pgm.kernels.hmm.rows import fades, likelihood_at, sum_of
 from pgm.kernels.hmm.transition import LOW, LOW_LOG, TINY, tie_bar
 from pgm.kernels.jit import inline, kernel, unsigned
 from pgm.kernels.vectors import (
@@ -60,6 +60,7 @@ def forward_backward(
     matrix: Floats,
     likelihoods: Floats,
     symbols: Codes,
+    shifts: Floats,
     bounds: Ints,
     message: Floats,
     kept: Floats,
@@ -89,7 +90,7 @@ def forward_backward(
             if len(kept):
                 store_some(lanes, prediction if backward else belief, kept, row * size, size)
             prediction = _predict(lanes, False, belief, matrix)
-        totals[sequence] = log_scale + math.log(total(belief))
+        totals[sequence] = log_scale + math.log(total(belief)) + sum_of(shifts, first, length)
         store_some(lanes, prediction * (1 / total(belief)), message, 0, size)
     return True
 
@@ -99,6 +100,7 @@ def viterbi(
     matrix: Floats,
     likelihoods: Floats,
     symbols: Codes,
+    shifts: Floats,
     bounds: Ints,
     message: Floats,
     pointers: Array,
@@ -113,10 +115,11 @@ def viterbi(
     width = len(lanes) + 1
     prior = load_some(lanes, message, 0, size, -math.inf)
     for sequence in range(len(totals)):
+        first = bounds[sequence]
         end = bounds[sequence + 1]
         prediction = belief = prior
         log_scale = top = 0.0
-        for row in range(bounds[sequence], end):
+        for row in range(first, end):
             at = likelihood_at(symbols, row, size)
             belief = prediction + load_some(lanes, likelihoods, at, size, -math.inf)
             top = greatest(belief)
@@ -135,7 +138,7 @@ def viterbi(
         for i in range(len(lanes) - 1, -1, -1):
             best = i if lane(belief, i) >= tie_bar(top) else best
         pointers[unsigned(end * width - 1)] = best
-        totals[sequence] = log_scale + top
+        totals[sequence] = log_scale + top + sum_of(shifts, first, end - first)
         store_some(lanes, prediction - (top if top > -math.inf else 0.0), message, 0, size)
 
 

@@ -9,12 +9,13 @@ import math
 import numpy as np
 
 from pgm.arrays import Codes, Floats, Ints
-from pgm.kernels.hmm.rows import fades, likelihood_at
+from pgm.kernels.hmm.products import multiply, multiply_abreast
+from pgm.kernels.hmm.rows import fades, likelihood_at, sum_of
 from pgm.kernels.hmm.transition import LOW, LOW_LOG, TINY, Arrivals, tie_bar
 from pgm.kernels.hmm.tuning import ABREAST, FEW_STATES
 from pgm.kernels.jit import inline, kernel, unsigned
 from pgm.kernels.semiring import LOG, MAX, SUM, choose, fast_exp, plus, times, to_log, zero
-from pgm.kernels.vectors import Vector, full, greater, greatest, load, load_some, store, store_some
+from pgm.kernels.vectors import full, greater, greatest, load, load_some, store, store_some
 
 STEP = FEW_STATES
 LANES = (0,) * STEP
@@ -28,6 +29,7 @@ def forward_backward(
     arrivals: Arrivals,
     likelihoods: Floats,
     symbols: Codes,
+    shifts: Floats,
     bounds: Ints,
     message: Floats,
     kept: Floats,
@@ -54,12 +56,13 @@ def forward_backward(
         longest = 0
         for slot in range(slots):
             length = bounds[leader + slot + 1] - bounds[leader + slot]
+            totals[leader + slot] = sum_of(shifts, bounds[leader + slot], length)
             shortest = min(shortest, length)
             longest = max(longest, length)
             for j in range(size):
                 predictions[unsigned(slot * width + j)] = message[j]
         for step in range(longest):
-            together = slots == ABREAST and step < shortest
+            together = slots == ABREAST and step + 1 < shortest
             for slot in range(slots):
                 sequence = unsigned(leader + slot)
                 first = bounds[sequence]
@@ -96,7 +99,8 @@ def forward_backward(
                         store(times(ring, load(LANES, beliefs, j), inverse), beliefs, j)
 
                 # Predict. In logarithms too, the plain product is exact for all but faint states.
-                if together:
+                is_last = step + 1 == end - first
+                if together or (is_last and len(totals) > 1):
                     continue
                 if ring == LOG:
                     for j in range(size):
@@ -110,9 +114,9 @@ def forward_backward(
                             found = _gather(SUM, starts, sources, weights, beliefs, j)
                         predictions[j] = found
                 elif ring & MAX:
-                    _multiply(True, strips, width, beliefs, at, predictions)
+                    multiply(LANES, True, strips, width, beliefs, at, predictions)
                 else:
-                    _multiply(False, strips, width, beliefs, at, predictions)
+                    multiply(LANES, False, strips, width, beliefs, at, predictions)
                 if ring == LOG:
                     for j in range(size):
                         beliefs[j] = logs[j]
@@ -121,9 +125,9 @@ def forward_backward(
                         else:
                             predictions[j] = _gather(LOG, starts, sources, log_weights, logs, j)
             if together and ring == SUM:
-                _multiply_abreast(False, strips, width, beliefs, predictions)
+                multiply_abreast(LANES, False, strips, width, beliefs, 0, predictions)
             elif together:
-                _multiply_abreast(True, strips, width, beliefs, predictions)
+                multiply_abreast(LANES, True, strips, width, beliefs, 0, predictions)
         for slot in range(slots):
             whole = zero(ring)
             for j in range(size):
@@ -147,48 +151,6 @@ def _gather(
         found = plus(ring, found, times(ring, belief[source], weights[unsigned(move)]))
         move += 1
     return found
-
-
-@inline
-def _accumulate(maximise: bool, sums: Vector, number: float, vector: Vector) -> Vector:
-    return greater(number + vector, sums) if maximise else sums + number * vector
-
-
-@inline
-def _multiply(
-    maximise: bool, strips: Floats, width: int, beliefs: Floats, at: int, products: Floats
-) -> None:
-    """Multiply one row by the matrix, in four sums that need not wait for each other."""
-    for j in range(0, width, STEP):
-        a = b = c = d = full(LANES, -math.inf if maximise else 0.0)
-        for quarter in range(width // 4):
-            i = at + 4 * quarter
-            cell = j * width + 4 * quarter * STEP
-            a = _accumulate(maximise, a, beliefs[unsigned(i)], load(LANES, strips, cell))
-            b = _accumulate(maximise, b, beliefs[unsigned(i + 1)], load(LANES, strips, cell + 8))
-            c = _accumulate(maximise, c, beliefs[unsigned(i + 2)], load(LANES, strips, cell + 16))
-            d = _accumulate(maximise, d, beliefs[unsigned(i + 3)], load(LANES, strips, cell + 24))
-        found = greater(greater(a, b), greater(c, d)) if maximise else (a + b) + (c + d)
-        store(found, products, at + j)
-
-
-@inline
-def _multiply_abreast(
-    maximise: bool, strips: Floats, width: int, beliefs: Floats, products: Floats
-) -> None:
-    """Multiply four rows by the matrix, reading it once."""
-    for j in range(0, width, STEP):
-        a = b = c = d = full(LANES, -math.inf if maximise else 0.0)
-        for i in range(width):
-            vector = load(LANES, strips, j * width + i * STEP)
-            a = _accumulate(maximise, a, beliefs[unsigned(i)], vector)
-            b = _accumulate(maximise, b, beliefs[unsigned(width + i)], vector)
-            c = _accumulate(maximise, c, beliefs[unsigned(2 * width + i)], vector)
-            d = _accumulate(maximise, d, beliefs[unsigned(3 * width + i)], vector)
-        store(a, products, j)
-        store(b, products, width + j)
-        store(c, products, 2 * width + j)
-        store(d, products, 3 * width + j)
 
 
 @kernel(compile_seconds=1.0)

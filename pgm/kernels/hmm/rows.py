@@ -31,6 +31,16 @@ def likelihood_at(symbols: Codes, row: int, size: int) -> int:
 
 
 @inline
+def sum_of(shifts: Floats, first: int, count: int) -> float:
+    """Return the sum of `count` rows' shifts, if the likelihoods have any."""
+    found = 0.0
+    if len(shifts):
+        for row in range(count):
+            found += shifts[unsigned(first + row)]
+    return found
+
+
+@inline
 def before_last_vector(lanes: Lanes, size: int) -> int:
     """Return where a row's last vector starts. Only the longest vectors serve longer rows."""
     return (size - 1) // len(lanes) * len(lanes) if len(lanes) == FEW_STATES else 0
@@ -88,9 +98,12 @@ def rescale(
         for j in range(at, at + whole, len(lanes)):
             store(load(lanes, table, j) - shift, table, j)
         store_some(lanes, last - shift, table, at + whole, size - whole)
-    if not in_logs:
+    if floor and not in_logs:
         for at in range(len(table)):
             table[at] = max(fast_exp(table[at]), floor) if table[at] > -math.inf else 0.0
+    elif not in_logs:
+        for at in range(len(table)):
+            table[at] = fast_exp(table[at])
 
 
 def normalize(lanes: Lanes, size: int, rows: Floats, factors: Floats, stride: int) -> bool:

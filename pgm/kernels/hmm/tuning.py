@@ -4,6 +4,8 @@ FEW_STATES = 8
 """Up to so many states, a belief stays in registers (benchmark `hmm-smoothing`)."""
 ABREAST = 4
 """So many sequences share each reading of a large matrix (benchmark `hmm-viterbi`)."""
+COUNTED_ROWS = 60
+"""So many steps add their expected moves together, in whole `ABREAST`s (benchmark `hmm-em`)."""
 SPARSE_STATES = 16
 SPARSE_SHARE = 0.1
 """With more states, and a smaller share of moves, they are listed (benchmark `sparse-hmm`)."""
@@ -16,6 +18,8 @@ PIECE_WORK = 1 << 28
 """The most moves in such a piece, so that Ctrl-C is soon heard (benchmark `hmm-viterbi`)."""
 THREAD_WORK = 1e6
 """With more moves, a sequence is worked on from both ends at once (benchmark `hmm-smoothing`)."""
+RUN_UP = 200
+"""Viterbi's second thread starts so many steps before its half (benchmark `hmm-viterbi`)."""
 BRIEF_WORK = 1e8
 """With fewer moves, the calling thread takes its share (benchmark `hmm-likelihood`)."""
 
