@@ -82,11 +82,17 @@ class Adjustment:
     def instruments(self) -> Iterator[tuple[int, list[int]]]:
         """Yield each instrument, and ancestors that make it one (van der Zander et al., 2015).
 
-        Given those, it bears on the treatment, and on the outcome only along the causal paths.
+        Given those and the `selected`, it bears on the treatment, and on the outcome only along
+        the causal paths.
         """
+        if self.forbidden[self.selected].any():
+            return
         graph = self.back_door_graph
-        allowed = graph.observed & ~self.forbidden & ~graph.flags(self.treatments + self.outcomes)
+        taken = graph.flags(self.treatments + self.outcomes + self.selected)
+        allowed = graph.observed & ~self.forbidden & ~taken
         for node in np.flatnonzero(allowed).tolist():
-            found = Separators(graph, self.outcomes, [node], allowed).minimal()
-            if found is not None and open_path(graph, [node], self.treatments, list(found)):
+            found = Separators(graph, self.outcomes, [node], allowed, self.selected).minimal()
+            if found is not None and open_path(
+                graph, [node], self.treatments, [*found, *self.selected]
+            ):
                 yield node, sorted(found)

@@ -5,11 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.graph.adjustment import Adjustment
-from pgm.graph.base import Graph
+from pgm.graph.base import Answer, Graph
 from pgm.graph.explanation import PATHS_SHOWN, Conditions, Path, list_blocked, write_set
 from pgm.graph.separation import BayesBall, open_path
 from pgm.graph.text import spell, write_path
@@ -18,7 +17,7 @@ from pgm.traversal import backtrack, breadth_first
 from pgm.views.causal import adjustment_scene
 
 
-class AdjustmentVerdict(Drawable):
+class AdjustmentVerdict(Answer):
     """Whether adjusting for some variables gives an effect, and why. It is truthy if so.
 
     Attributes
@@ -43,8 +42,7 @@ class AdjustmentVerdict(Drawable):
 
     def __init__(self, dag: Graph, study: Adjustment, adjusted: list[int]) -> None:
         graph = study.graph
-        self._dag = dag
-        self._sketch = dag._sketch
+        super().__init__(dag)
         self._study = study
         self._barred = [node for node in adjusted if study.forbidden[node] or node in graph.hidden]
         self._given = self._conditions(adjusted)
@@ -173,6 +171,3 @@ class AdjustmentVerdict(Drawable):
         carriers = study.graph.named(np.flatnonzero(study.carriers).tolist())
         paths = [self._culprit] if self._culprit else self._blocked
         return adjustment_scene(self, self._dag, carriers, paths, options)
-
-    def _notebook_caption(self) -> str:
-        return str(self)

@@ -180,3 +180,14 @@ class Graph(Drawable):
 
     def _marked(self, role: str) -> tuple[Name, ...]:
         return self._structure.named(self._roles.get(role, ()))
+
+
+class Answer(Drawable):
+    """What a graph says to a question. It is drawn on that graph, with its reasons beneath."""
+
+    def __init__(self, dag: Graph) -> None:
+        self._dag = dag
+        self._sketch = dag._sketch
+
+    def _notebook_caption(self) -> str:
+        return str(self)

@@ -212,6 +212,11 @@ class CausalGraph(Graph):
         Estimand
             Truthy if there is a formula. It prints that, or the reason that there is none.
 
+        Raises
+        ------
+        NotIdentifiedError
+            If there is a formula, but the `selected` variables may bias it.
+
         Examples
         --------
         >>> from pgm import DAG

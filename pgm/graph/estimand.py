@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
 from pgm.errors import EvidenceError, NotIdentifiedError
-from pgm.graph.base import Graph
+from pgm.graph.base import Answer, Graph
 from pgm.graph.evaluation import Observational, distribution_of, evaluate
 from pgm.graph.explanation import write_set
 from pgm.graph.formula import free_in, mentioned
@@ -23,7 +22,7 @@ from pgm.views.causal import estimand_scene
 _MOST_ARCS = 30
 
 
-class Estimand(Drawable):
+class Estimand(Answer):
     """Whether P(outcome | do, given) follows from the observed distribution. It is truthy if so.
 
     It prints as the formula, or as the reason that there is none.
@@ -41,12 +40,17 @@ class Estimand(Drawable):
     """
 
     def __init__(self, dag: Graph, outcomes: list[int], do: list[int], given: list[int]) -> None:
-        self._dag = dag
-        self._sketch = dag._sketch
+        super().__init__(dag)
         self._graph = dag._structure
         self._sets = (outcomes, do, given)
-        self._found = Identification(self._graph, outcomes, do, given)
+        self._found = Identification(self._graph, *self._sets, dag._roles.get("selected", ()))
         self.outcome, self.do, self.given = map(self._graph.named, self._sets)
+        if self and not self._found.survives_selection():
+            raise NotIdentifiedError(
+                f"The data is selected on {write_set(dag.selected)}, which may bias the formula "
+                f"for {self._question(PLAIN)}, and no adjustment undoes that. For data on the "
+                "whole population, drop the mark: DAG(dag, selected=[])."
+            )
 
     def __bool__(self) -> bool:
         return self._found.hedge is None
@@ -165,6 +169,3 @@ class Estimand(Drawable):
         used = self._graph.named(mentioned(self._found.formula)) if self else ()
         caption = f"{self._question(PLAIN)} is {'identified' if self else 'not identified'}"
         return estimand_scene(self, self._dag, caption, used, options)
-
-    def _notebook_caption(self) -> str:
-        return str(self)

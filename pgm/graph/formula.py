@@ -5,7 +5,7 @@ same name outside.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -62,10 +62,15 @@ def free_in(formula: Iterable[Part]) -> Nodes:
     return frozenset().union(*(part.free for part in formula))
 
 
+def terms_in(formula: Formula) -> Iterator[Term]:
+    """Yield the probabilities of which `formula` is made."""
+    for part in formula:
+        yield from [part] if isinstance(part, Term) else terms_in(part.body)
+
+
 def mentioned(formula: Formula) -> Nodes:
     """Return the variables in `formula`, whether they are free or summed over."""
-    inner = (part.free if isinstance(part, Term) else mentioned(part.body) for part in formula)
-    return frozenset().union(*inner)
+    return free_in(terms_in(formula))
 
 
 def sum_out(formula: Formula, nodes: Collection[int]) -> Formula:

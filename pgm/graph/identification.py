@@ -5,7 +5,7 @@ Both are complete. A *district* is a set of nodes that hidden causes join, and Q
 distribution of the nodes S when all the others are set by intervention.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 
 from pgm.arrays import Flags
 from pgm.graph.adjustment import Adjustment
-from pgm.graph.formula import Formula, Nodes, Sum, Term, normalized, sum_out
+from pgm.graph.formula import Formula, Nodes, Sum, Term, normalized, sum_out, terms_in
 from pgm.graph.separation import open_path, reach, walls_met
 from pgm.graph.structure import Structure
 from pgm.traversal import breadth_first
@@ -128,12 +128,21 @@ def _district_factor(factor: Formula, order: list[int], district: Nodes) -> Form
 
 
 class Identification:
-    """The `hedge` that defeats P(outcomes | do, given), or else its `formula`."""
+    """The `hedge` that defeats P(outcomes | do, given), or else its `formula`.
+
+    Where the data is `selected` on some nodes, the formula serves only if it `survives_selection`.
+    """
 
     def __init__(
-        self, graph: Structure, outcomes: list[int], do: list[int], given: list[int]
+        self,
+        graph: Structure,
+        outcomes: list[int],
+        do: list[int],
+        given: list[int],
+        selected: Sequence[int] = (),
     ) -> None:
         self.graph = graph
+        self._selected = list(selected)
         self._outcomes = outcomes
         do, self._given = _exchanged(graph, outcomes, do, given)
         self._joint = frozenset(outcomes + self._given)
@@ -141,7 +150,8 @@ class Identification:
         leading = reach(graph, list(self._joint), within=~graph.flags(do))
         self._do = frozenset(node for node in do if leading[list(graph.children[node])].any())
         self._asked = self._joint | self._do
-        self.adjustment = self._adjustment_set()
+        self._selected_set = self._set_despite_selection()
+        self.adjustment = self._selected_set or self._adjustment_set()
         self.hedge: Hedge | None = None
         self._enough: list[int] = []
         if self.adjustment is None:
@@ -160,6 +170,19 @@ class Identification:
         needed = _minimal(self._asked, self._enough, lambda seen: self._hedge(seen) is None)
         joint = Projection(self.graph, self._asked.union(needed)).formula(self._joint, self._do)
         return normalized(joint, self._outcomes) if self._given else joint
+
+    def survives_selection(self) -> bool:
+        """Return whether `formula` is known to have the same value among the selected cases.
+
+        It has if it is an adjustment that allows for them, or if selection changes no term.
+        """
+        if not self._selected or self._selected_set is not None:
+            return True
+        return all(
+            term.free.isdisjoint(self._selected)
+            and not open_path(self.graph, list(term.targets), self._selected, list(term.given))
+            for term in terms_in(self.formula)
+        )
 
     @cached_property
     def culprit(self) -> Hedge | None:
@@ -194,6 +217,18 @@ class Identification:
 
     def _hedge(self, seen: Collection[int]) -> Hedge | None:
         return Projection(self.graph, seen).hedge(self._joint, self._do)
+
+    def _set_despite_selection(self) -> set[int] | None:
+        """Return a set that is valid both among the selected cases and among all."""
+        is_plain = self._do and not self._given and self._asked.isdisjoint(self._selected)
+        if not (self._selected and is_plain):
+            return None
+        study = Adjustment(self.graph, sorted(self._do), self._outcomes, selected=self._selected)
+        sets = study.separators()
+        if (found := sets.minimal() if sets else None) is None:
+            return None
+        is_biased = open_path(study.back_door_graph, study.treatments, study.outcomes, list(found))
+        return None if is_biased else found
 
     def _adjustment_set(self) -> set[int] | None:
         if not self._do:

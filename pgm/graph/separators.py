@@ -13,6 +13,14 @@ from pgm.arrays import Flags, Ints
 from pgm.graph.separation import reach, walls_met
 from pgm.graph.structure import Structure
 
+_PORTS = 3
+_IN, _OUT, _HUB = range(_PORTS)
+"""What stands for a node in the flow network: its two sides, and the hub of its family."""
+
+
+def _port(nodes: Sequence[int] | Ints, side: int) -> Ints:
+    return _PORTS * np.asarray(nodes, np.int64) + side
+
 
 class Separators:
     """The sets of `allowed` nodes that, along with the `included`, separate `near` from `far`.
@@ -32,7 +40,6 @@ class Separators:
         self._graph = graph
         self._near = near
         self._far = far
-        self._included = included
         self._cut = cut
         self._ends = {*near, *far, *included}
         self._fixed = graph.flags(self._ends)
@@ -70,34 +77,46 @@ class Separators:
 
     def smallest(self) -> set[int] | None:
         """Return the set nearest to `near` of those with fewest nodes, or None: a minimum cut."""
-        import networkx as nx
+        from scipy.sparse import csgraph, csr_array
 
         if not (minimal := self.minimal()):
             return minimal
-        network: nx.DiGraph[object] = nx.DiGraph()
-        network.add_edges_from(self._moral_links())
-        network.add_edges_from(("far", (node, "in")) for node in self._far)
-        network.add_edges_from(((node, "out"), "near") for node in self._near)
-        candidates = self.candidates()
-        network.add_edges_from((((node, "in"), (node, "out")) for node in candidates), capacity=1)
-        flow = nx.algorithms.flow.edmonds_karp
-        _, (_, near_side) = nx.minimum_cut(network, "far", "near", flow_func=flow)
-        return {v for v in candidates if (v, "out") in near_side and (v, "in") not in near_side}
+        source = _PORTS * len(self._inside)
+        sink = source + 1
+        candidates = np.array(self.candidates())
+        arcs: list[tuple[Ints | int, Ints | int]] = [
+            (_port(candidates, _IN), _port(candidates, _OUT)),
+            (source, _port(self._near, _OUT)),
+            (_port(self._far, _IN), sink),
+            *self._moral_arcs(),
+        ]
+        tails, heads = np.hstack([np.broadcast_arrays(*pair) for pair in arcs]).astype(np.int32)
+        capacities = np.full(len(tails), len(minimal) + 1, np.int32)
+        capacities[: len(candidates)] = 1
+        network = csr_array((capacities, (tails, heads)), shape=(sink + 1, sink + 1))
+        residual = network - csgraph.maximum_flow(network, source, sink).flow
+        reached = csgraph.breadth_first_order(residual > 0, source, return_predecessors=False)
+        entered, left = (np.isin(_port(candidates, side), reached) for side in (_IN, _OUT))
+        return set(candidates[entered & ~left].tolist())
 
-    def _moral_links(self) -> Iterator[tuple[object, object]]:
-        """Yield the moral graph, with a hub for each family in place of its many pairs."""
+    def _moral_arcs(self) -> Iterator[tuple[Ints, Ints]]:
+        """Yield the moral graph as tails and heads, with a hub for each family's many pairs."""
         graph = self._graph
-        far = set(self._far)
-        for node in np.flatnonzero(self._inside).tolist():
-            if node not in self._included:
-                yield (node, "in"), (node, "out")
-            parents = [up for up in graph.parents[node] if not (node in self._cut and up in far)]
-            for member in (node, *parents):
-                yield (member, "out"), (node, "hub")
-                yield (node, "hub"), (member, "in")
-            for sibling in graph.siblings[node]:
-                if self._inside[sibling]:
-                    yield (node, "hub"), (sibling, "hub")
+        starts, links = graph.table
+        nodes, is_down = np.divmod(np.arange(len(starts) - 1).repeat(np.diff(starts)), 2)
+        others, is_sibling = np.divmod(links.astype(np.int64), 2)
+        is_kept = (is_down == 0) & self._inside[nodes] & self._inside[others]
+        is_cut = graph.flags(self._cut)[nodes] & graph.flags(self._far)[others]
+        is_parent = is_kept & (is_sibling == 0) & ~is_cut
+        inside = np.flatnonzero(self._inside)
+        members = np.append(inside, others[is_parent])
+        hubs = _port(np.append(inside, nodes[is_parent]), _HUB)
+        yield _port(members, _OUT), hubs
+        yield hubs, _port(members, _IN)
+        is_joined = is_kept & (is_sibling == 1)
+        yield _port(nodes[is_joined], _HUB), _port(others[is_joined], _HUB)
+        passable = inside[~self._walls[inside]]
+        yield _port(passable, _IN), _port(passable, _OUT)
 
     def _exits(self, nodes: Iterable[int], cut: Collection[int] = ()) -> Ints:
         """Return the visits that are one step from `nodes`."""

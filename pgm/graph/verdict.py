@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from itertools import islice
 
-from pgm.drawing.drawable import Drawable
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Role, Scene
-from pgm.graph.base import Graph
+from pgm.graph.base import Answer, Graph
 from pgm.graph.claims import Claim, parse_claim
 from pgm.graph.explanation import PATHS_SHOWN, Conditions, Path, list_blocked, write_set
 from pgm.graph.separation import open_path
@@ -15,7 +14,7 @@ from pgm.graph.variables import Name
 from pgm.views.graph import verdict_scene
 
 
-class Verdict(Drawable):
+class Verdict(Answer):
     """Whether a claim holds in a graph, and why. It is truthy when the claim holds.
 
     Attributes
@@ -40,8 +39,7 @@ class Verdict(Drawable):
     def __init__(self, dag: Graph, claim: str, roles: Mapping[Name, Role] | None = None) -> None:
         graph = dag._structure
         claim = parse_claim(claim, graph.names.positions)
-        self._dag = dag
-        self._sketch = dag._sketch
+        super().__init__(dag)
         self._roles = roles or {}
         self._sets = graph.disjoint(x=claim.x, y=claim.y, given=claim.given)
         self._open = open_path(graph, *self._sets)
@@ -88,9 +86,6 @@ class Verdict(Drawable):
 
     def _scene(self, options: Options) -> Scene:
         return verdict_scene(self, self._dag, self._paths[:PATHS_SHOWN], self._roles, options)
-
-    def _notebook_caption(self) -> str:
-        return str(self)
 
     @cached_property
     def _paths(self) -> list[Path]:

@@ -3,14 +3,17 @@
 import gzip
 import json
 import os
+import time
 from itertools import islice
 from pathlib import Path
 
 import pgm
-from tests.benchmarks.harness import Result, clock, race, race_apart, row
+from tests.benchmarks.harness import Result, apart, clock, race, row
 
 DAGITTY_SECONDS = {"shallow_50": 0.101, "deep_50": 0.145, "shallow_200": 0.7, "shallow_1000": 6.2}
 """What dagitty's JavaScript took to list up to 1,000 sets: a stated baseline."""
+Y0_SECONDS = 8
+"""y0 is given up after this long, which then stands for its time and understates the ratio."""
 
 _HEAD = "EDGES --> <--\nSETS {}\nSTART {} AT S\nOUTPUT ...\n\n"
 _UNCUT = "next in A and (current not in C or next not in T)"
@@ -90,10 +93,27 @@ def y0_call(case, x, y):
     return lambda: identify_outcomes(graph, Variable(f"V{x}"), Variable(f"V{y}")) is not None
 
 
+def clock_within(call, seconds):
+    """Return what `clock` does, from one run if that is slow, or None if it passes `seconds`."""
+
+    def timed():
+        start = time.perf_counter()
+        answer = call()
+        taken = time.perf_counter() - start
+        return (answer, taken) if taken > 1 else clock(call)
+
+    return apart(timed, seconds)
+
+
 @row("identification", "Identification, with its formula", mean=50, worst=10)
 def identification(options):
     for name, case, x, y in graphs(options):
         pairs = case["bidirected_for_identification"]
         dag = pgm.DAG(case["directed"], range(case["n"]), bidirected=pairs)
-        peers = {"y0": lambda case=case, x=x, y=y: y0_call(case, x, y)}
-        yield race_apart(name, lambda dag=dag, x=x, y=y: " = " in str(dag.identify(y, x)), peers)
+        answer, seconds = clock(lambda dag=dag, x=x, y=y: " = " in str(dag.identify(y, x)))
+        found = clock_within(y0_call(case, x, y), Y0_SECONDS)
+        if found is None:
+            yield Result(name, seconds, "y0 (given up)", Y0_SECONDS)
+        else:
+            assert found[0] == answer, f"{name}: y0 gives another answer"
+            yield Result(name, seconds, "y0", found[1])

@@ -137,6 +137,22 @@ def test_instruments_give_the_effect_and_none_is_missed(either_way, seed):
         assert all(works(z, given) for z, given in found.items())
 
 
+@for_any(seeds)
+def test_instruments_give_the_effect_among_selected_cases(seed):
+    for dag, [x, *_], [y, *_], others in studies(seed, fewest=5):
+        model = Linear(dag, [x], [y])
+        for selected in others:
+            for z, given in DAG(dag, selected=selected).instruments(x, y).items():
+                on_x, on_y = model.partial([z], [x, y], [*given, selected])[0]
+                assert on_y / on_x == pytest.approx(model.total.item(), abs=1e-7)
+
+
+def test_selection_can_spoil_an_instrument():
+    dag = DAG("I -> X -> Y; X <-> Y; X -> A; Y -> B; I -> C")
+    found = {name: DAG(dag, selected=name).instruments("X", "Y") for name in "ABC"}
+    assert found == {"A": {}, "B": {}, "C": {"I": ()}}
+
+
 EXPLANATIONS = {
     ("X -> Y; X <- Z -> Y", "Z"): """
         Valid: adjusting for Z leaves no open biasing path between X and Y.

@@ -68,6 +68,40 @@ def test_formulas_with_ratios_and_spare_variables_equal_the_intervention():
         assert sum(feature in formula for formula in hard) >= 5
 
 
+def test_a_formula_for_selected_cases_gives_the_effect_in_the_population():
+    answered = refused = 0
+    for seed, (dag, xs, ys, rest) in enumerate(studies(0, count=150, fewest=4, most=6)):
+        if not rest or not dag.identify(ys, xs, given := rest[1 : 1 + seed % 2]):
+            continue
+        try:
+            found = DAG(dag, selected=rest[0]).identify(ys, xs, given)
+        except pgm.NotIdentifiedError:
+            refused += 1
+            continue
+        answered += 1
+        net = random_model(dag, seed)
+        do, seen, selection = (
+            {v: net.states(v)[0] for v in each} for each in (xs, given, rest[:1])
+        )
+        cases = net.query([*xs, *ys, *rest[1:]], selection).reset_index()
+        expected = net.query(ys, seen, do)
+        for answer in (
+            found.evaluate(cases, do, seen, weights="probability"),
+            found.evaluate(net, do, seen),
+        ):
+            np.testing.assert_allclose(answer[expected.index], expected, atol=1e-10)
+    assert min(answered, refused) >= 20
+
+
+def test_selection_is_adjusted_for_or_refused():
+    opened = DAG("X -> Y; X <- A -> S <- B -> Y; A -> T", selected="S")
+    with pytest.raises(pgm.NotIdentifiedError, match="selected on S"):
+        opened.identify("Y", "X")
+    assert str(DAG(opened, selected=[]).identify("Y", "X")) == "P(Y | do(X)) = P(Y | X)"
+    assert str(DAG(opened, selected="T").identify("Y", "X")) == "P(Y | do(X)) = P(Y | X)"
+    assert not DAG("X -> Y -> S; X <-> Y", selected="S").identify("Y", "X")
+
+
 def has_hedge(dag, xs, ys):
     """Search all pairs of sets for Shpitser and Pearl's hedge, in a graph with nothing hidden."""
 
