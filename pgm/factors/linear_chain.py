@@ -88,6 +88,11 @@ class LinearChain:
         noises = self.dynamics.noises.shape[1]
         return max(self.state.stop * (1 if self.dynamics.is_triangular else 2) + noises, 1)
 
+    @property
+    def kept(self) -> int:
+        """The rows of a table that can hold more than zeros, once it is triangular."""
+        return self.state.stop if self.dynamics.moves.shape[2] == self.state.stop > 0 else self.height
+
     def part(self, rows: slice, carried: Beliefs | None = None) -> "LinearChain":
         """Return some `rows`. If they start within a sequence, that has `carried` a belief."""
         first = int(self.bounds.searchsorted(rows.start, "right")) - 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.arrays import Flags, Floats, Ints
+from pgm.arrays import Array, Flags, Floats, Ints
 from pgm.factors.equations import ROUNDING
 from pgm.factors.linear_chain import Filtered, LinearChain
 from pgm.kernels.jit import Accelerator, inline, unsigned
@@ -45,6 +45,8 @@ class _Shape(NamedTuple):
     triangle: int
     """How many of the noises are in a triangle."""
     height: int
+    kept: int
+    """How many rows of a table are kept. The next table starts on the others, which are zeros."""
     width: int
     reach: int
     """How many of the entries the reflections must carry."""
@@ -64,26 +66,47 @@ def _clean(vector: Vector, sizes: Vector) -> Vector:
 
 
 @inline
+def _mixture(rows: Floats, at: int, width: int, weights: Floats, first: int, count: int) -> Vector:
+    """Return the sum of `count` vectors from `at` down, times the `weights` from `first` on."""
+    # With two sums, one need not wait for the other.
+    even = full(_LANES, 0.0)
+    odd = full(_LANES, 0.0)
+    if count & 1:
+        even = load(_LANES, rows, at) * weights[unsigned(first)]
+    for row in range(count & 1, count, 2):
+        odd = odd + load(_LANES, rows, at + row * width) * weights[unsigned(first + row)]
+        even = even + load(_LANES, rows, at + (row + 1) * width) * weights[unsigned(first + row + 1)]
+    return even + odd
+
+
+@inline
+def _terms(rows: Floats, at: int, width: int, weights: Floats, first: int, count: int) -> Vector:
+    """Return the sum of the magnitudes of the terms in a `_mixture`."""
+    sizes = full(_LANES, 0.0)
+    for row in range(count):
+        term = load(_LANES, rows, at + row * width) * weights[unsigned(first + row)]
+        sizes = sizes + _magnitude(term)
+    return sizes
+
+
+@inline
 def _predict(
     shape: _Shape, tables: Floats, new: int, old: int, moves: Floats, kind: int, careful: bool
 ) -> None:
     """Fill the first spare rows of the table at `new` with the root at `old` times the moves."""
-    first, size, entries, _, _, _, width, _, _, is_tracked = shape
+    width = shape.width
+    size = shape.size
     for error in range(size):
-        root = old + (first + error) * width + first
-        target = new + (first + size + error) * width
+        root = old + (shape.readings + error) * (width + 1)
+        target = new + (shape.readings + size + error) * width
+        own = (kind * size + error) * width
         for at in range(0, width, _WIDE):
-            total = full(_LANES, 0.0)
-            sizes = full(_LANES, 0.0)
-            for entry in range(error, size):
-                term = load(_LANES, moves, (kind * size + entry) * width + at)
-                term = term * tables[unsigned(root + entry)]
-                total = total + term
-                if careful:
-                    sizes = sizes + _magnitude(term)
-            store(_clean(total, sizes) if careful else total, tables, target + at)
-        if is_tracked:
-            tables[unsigned(target + entries - size + error)] = 1.0
+            total = _mixture(moves, own + at, width, tables, root, size - error)
+            if careful:
+                total = _clean(total, _terms(moves, own + at, width, tables, root, size - error))
+            store(total, tables, target + at)
+        if shape.is_tracked:
+            tables[unsigned(target + shape.entries - size + error)] = 1.0
 
 
 @inline
@@ -162,23 +185,27 @@ def _reflect(
     for at in range(entry & -_WIDE, shape.reach, _WIDE):
         first = spare.start * width + at
         own = load(_LANES, tables, slot * width + at)
-        mixed = full(_LANES, 0.0)
-        sizes = _magnitude(own)
-        for error in range(len(spare)):
-            term = load(_LANES, tables, first + error * width) * column[unsigned(error)]
-            mixed = mixed + term
-            if careful:
-                sizes = sizes + _magnitude(term)
+        mixed = _mixture(tables, first, width, column, 0, len(spare))
         shift = own * shrink + mixed * share
-        for error in range(len(spare)):
-            ratio = column[unsigned(error)]
-            old = load(_LANES, tables, first + error * width)
-            new = old - shift * ratio
-            if careful:
-                new = _clean(new, _magnitude(old) + sizes * abs(ratio * shrink))
-            store(new, tables, first + error * width)
-        own = _clean(own + mixed, sizes) if careful else own + mixed
-        store(own * math.copysign(shrink, inverse), tables, slot * width + at)
+        mixed = mixed + own
+        if careful:
+            sizes = _magnitude(own) + _terms(tables, first, width, column, 0, len(spare))
+            mixed = _clean(mixed, sizes)
+            for error in range(len(spare)):
+                ratio = column[unsigned(error)]
+                _subtract(tables, first + error * width, shift * ratio, sizes * abs(ratio * shrink))
+        else:
+            for error in range(len(spare)):
+                old = load(_LANES, tables, first + error * width)
+                store(old - shift * column[unsigned(error)], tables, first + error * width)
+        store(mixed * math.copysign(shrink, inverse), tables, slot * width + at)
+
+
+@inline
+def _subtract(tables: Floats, at: int, shift: Vector, sizes: Vector) -> None:
+    """Take a `shift`, whose terms had these `sizes`, from the vector `at`, and clean the rest."""
+    old = load(_LANES, tables, at)
+    store(_clean(old - shift, _magnitude(old) + sizes), tables, at)
 
 
 @inline
@@ -188,11 +215,8 @@ def _swamp(shape: _Shape, tables: Floats, slot: int, spare: range, entry: int) -
     for error in spare:
         ratio = tables[unsigned(error * width + entry)] / tables[unsigned(slot * width + entry)]
         for at in range(entry & -_WIDE, shape.reach, _WIDE):
-            old = load(_LANES, tables, error * width + at)
             shift = load(_LANES, tables, slot * width + at) * ratio
-            store(
-                _clean(old - shift, _magnitude(old) + _magnitude(shift)), tables, error * width + at
-            )
+            _subtract(tables, error * width + at, shift, _magnitude(shift))
 
 
 @inline
@@ -282,8 +306,8 @@ def square_root_filter(
 
     So many tables are already `made`. They hold the roots that the sequences start from.
     """
-    count, size, entries, _, _, height, width, _, is_exact, _ = shape
-    capacity = len(is_flat) // height
+    count, size, entries, _, _, height, kept, width, _, is_exact, _ = shape
+    capacity = (len(is_flat) - height) // kept
     column = np.empty(height)
     # For each table: the one before it, the first row that had it, and the one that it repeats.
     befores = np.empty(capacity, np.int64)
@@ -317,8 +341,10 @@ def square_root_filter(
             if known[key] < 0:
                 if made == capacity:
                     return row, made
-                top = made * height
-                old = last * height
+                top = made * kept
+                old = last * kept
+                for error in range(top, top + height):
+                    is_flat[unsigned(error)] = False
                 for error in range(size):
                     is_flat[top + count + size + error] = is_flat[old + count + error]
                 stop = _add_noises(shape, tables, is_flat, top, noises, flat_noises, kind)
@@ -355,7 +381,7 @@ def square_root_filter(
                         if flat >= 0:
                             _swamp(shape, tables, slot, spare, entry)
                 # Below the diagonal, the reflections have left only rounding.
-                for error in range(top + count + 1, stop):
+                for error in range(top + count + 1, min(stop, top + kept)):
                     for entry in range(count, min(error - top, count + size)):
                         tables[unsigned(error * width + entry)] = 0.0
                 befores[made] = last
@@ -366,23 +392,36 @@ def square_root_filter(
             table = table_of[unsigned(row)] = known[key]
             last = equals[unsigned(table)]
 
-            is_first = row == bounds[sequence]
+            for entry in range(size):
+                if row == bounds[sequence]:
+                    column[unsigned(entry)] = first_means[unsigned(sequence * size + entry)]
+                else:
+                    column[unsigned(entry)] = means[unsigned((row - 1) * width + count + entry)]
             for at in range(0, width, _WIDE):
                 offset = offset_of[unsigned(row)] * entries + at
-                total = load_some(_LANES, offsets, offset, entries - at, 0.0)
-                for entry in range(size):
-                    if is_first:
-                        before = first_means[unsigned(sequence * size + entry)]
-                    else:
-                        before = means[unsigned((row - 1) * width + count + entry)]
-                    total = total + load(_LANES, moves, (kind * size + entry) * width + at) * before
+                total = _mixture(moves, kind * size * width + at, width, column, 0, size)
+                total = total + load_some(_LANES, offsets, offset, entries - at, 0.0)
                 store(total, means, row * width + at)
-            distances[row] = _update(shape, tables, is_flat, table * height, readings, row, means)
+            distances[row] = _update(shape, tables, is_flat, table * kept, readings, row, means)
     return len(kinds), made
 
 
 _FILTER = VectorKernel(square_root_filter, compile_seconds=6)
 KALMAN = Accelerator("the Kalman filter", _FILTER)
+
+
+def frozen(values: Array) -> Array:
+    """Return `values` flat and read-only, as a table's are, so that one compilation serves all."""
+    flat = values.ravel()
+    flat.flags.writeable = False
+    return flat
+
+
+def aligned(rows: int, width: int) -> Floats:
+    """Return an empty array in which no vector straddles two lines of the cache."""
+    cells = np.empty(rows * width + _WIDE)
+    start = -(cells.__array_interface__["data"][0] // 8) % _WIDE
+    return cells[start : start + rows * width].reshape(rows, width)
 
 
 def _padded(loadings: Floats, width: int) -> Floats:
@@ -400,24 +439,30 @@ def compiled_filter(chain: LinearChain, capacity: int) -> Filtered:
     _, size, entries = moves.shape
     width = -(-entries // _WIDE) * _WIDE
     triangle = state.stop if is_triangular else 0
-    sizes = state.start, size, entries, noises.shape[1], triangle, chain.height, width
+    reach = entries if is_joint else state.stop
+    sizes = state.start, size, entries, noises.shape[1], triangle, chain.height, chain.kept, width
     rows = len(chain.kinds)
     given = len(chain.before.roots)
-    tables = np.empty((given + min(capacity, rows), chain.height, width))
-    is_flat = np.zeros(tables.shape[:2], np.bool_)
+    room = (given + min(capacity, rows)) * chain.kept
+    errors = aligned(room + chain.height, width)
+    flags = np.zeros(len(errors), np.bool_)
+    tables = errors[:room].reshape(room // chain.kept, chain.kept, width)
+    is_flat = flags[:room].reshape(tables.shape[:2])
     tables[:given] = 0
     tables[:given, state, state] = chain.before.roots
     is_flat[:given, state] = chain.before.is_flat
-    found = np.empty(rows, np.int64), np.empty((rows, width)), np.empty(rows)
-    moves, noises = _padded(moves, width), _padded(noises, width)
-    inputs = moves, noises, flat_noises, chain.kinds, chain.offsets, chain.offset_of, chain.readings
+    table_of = np.empty(rows, np.int64)
+    means = aligned(rows, width)
+    distances = np.empty(rows)
     rows, made = _FILTER.compiled(
-        _Shape(*sizes, entries if is_joint else state.stop, bool(is_exact), bool(is_tracked)),
-        *[np.require(each, requirements=["C", "W"]).ravel() for each in (*inputs, chain.bounds)],
-        *[np.require(each, requirements=["C", "W"]).ravel() for each in chain.before[:2]],
+        _Shape(*sizes, reach, bool(is_exact), bool(is_tracked)),
+        *map(frozen, [_padded(moves, width), _padded(noises, width), flat_noises]),
+        frozen(chain.kinds.astype(np.int64, copy=False)),
+        frozen(chain.offsets),
+        frozen(chain.offset_of.astype(np.int64, copy=False)),
+        *map(frozen, [chain.readings, chain.bounds, *chain.before[:2]]),
         given,
-        *[each.ravel() for each in (tables, is_flat, *found)],
+        *[each.ravel() for each in (errors, flags, table_of, means, distances)],
     )
-    table_of, means, distances = found
     kept = tables[:made, :, :entries], is_flat[:made]
     return Filtered(means[:, :entries], distances, table_of, *kept).first(rows)
