@@ -51,7 +51,12 @@ class Beliefs(NamedTuple):
 
     def take(self, some: slice | Ints) -> "Beliefs":
         """Return `some` of the beliefs, with only the roots that they need."""
-        used, which = np.unique(self.which[some], return_inverse=True)
+        which = self.which[some]
+        if (which == which[:1]).all():
+            used = which[:1]
+            which = np.zeros(len(which), np.int64)
+        else:
+            used, which = np.unique(which, return_inverse=True)
         return Beliefs(self.means[some], which, self.roots[used], self.is_flat[used])
 
     def followed_by(self, others: "Beliefs") -> "Beliefs":
@@ -91,7 +96,9 @@ class LinearChain:
     @property
     def kept(self) -> int:
         """The rows of a table that can hold more than zeros, once it is triangular."""
-        return self.state.stop if self.dynamics.moves.shape[2] == self.state.stop > 0 else self.height
+        return (
+            self.state.stop if self.dynamics.moves.shape[2] == self.state.stop > 0 else self.height
+        )
 
     def part(self, rows: slice, carried: Beliefs | None = None) -> "LinearChain":
         """Return some `rows`. If they start within a sequence, that has `carried` a belief."""
@@ -133,6 +140,7 @@ class Filtered(NamedTuple):
 
     def beliefs(self, rows: Ints, state: slice) -> Beliefs:
         """Return the distribution of the state after each of some `rows`."""
-        used, which = np.unique(self.table_of[rows], return_inverse=True)
-        roots = self.tables[used, state, state]
-        return Beliefs(self.means[rows, state], which, roots, self.is_flat[used, state])
+        roots = self.tables[:, state, state]
+        return Beliefs(self.means[:, state], self.table_of, roots, self.is_flat[:, state]).take(
+            rows
+        )

@@ -60,14 +60,23 @@ def normal_summary(posterior: Mixture, quantiles: Sequence[float]) -> Floats:
     Where a flat prior has not been settled, the std is infinite and the rest are NaN.
     """
     weights, means, stds = posterior
-    if means.shape[-1] == 1 and not quantiles:
-        return np.stack([means[..., 0], stds[..., 0]], axis=1)
     is_flat = np.isinf(stds)
     proper = Mixture(weights, np.where(is_flat, 0, means), np.where(is_flat, 0, stds))
     found = np.stack([proper.mean(), proper.std(), *map(proper.quantile, quantiles)], axis=1)
     blank = np.array([np.nan, np.inf, *[np.nan] * len(quantiles)])[:, None]
     is_open = np.asarray((is_flat & (weights > 0)).any(axis=-1))
     return np.where(is_open[:, None], blank, found)
+
+
+def with_quantiles(moments: Floats, quantiles: Sequence[float]) -> Floats:
+    """Like `normal_summary`, for single curves whose means and stds are these `moments`."""
+    if not quantiles:
+        return moments
+    from scipy.special import ndtri
+
+    scores = ndtri(quantiles)[:, None]
+    stds = np.nan_to_num(moments[:, 1:], posinf=0)
+    return np.concatenate([moments, moments[:, :1] + scores * stds], axis=1)
 
 
 def poisson_summary(

@@ -24,7 +24,7 @@ from pgm.inference.kalman.series import Series, numeric_links, switches_of
 from pgm.inference.kalman.smoothing import FlatError
 from pgm.inference.over_time import Method
 from pgm.inference.plan import TooWideError
-from pgm.networks.forecasts import normal_summary, poisson_summary
+from pgm.networks.forecasts import normal_summary, poisson_summary, with_quantiles
 from pgm.networks.queries import too_large
 from pgm.networks.timeline import Timeline
 
@@ -94,6 +94,8 @@ class Temporal(Timeline):
         for variable, each in found.items():
             if isinstance(each, Mixture):
                 each = normal_summary(each, quantiles)
+            elif self._factor_graph.gaussian(variable):
+                each = with_quantiles(each, quantiles)
             elif not self._domains[variable]:
                 series = Series(self._factor_graph, sequences)
                 each = poisson_summary(self.nodes, series, variable, each, rows, smooth, quantiles)

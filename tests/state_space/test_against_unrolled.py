@@ -131,10 +131,12 @@ def test_series_that_are_alike_step_together(prior, count, either_way, monkeypat
     rows = pd.DataFrame(values.reshape(-1, 2)).assign(id=np.arange(count).repeat(6))
     calls = [partial(call, rows, "Y", by="id") for call in (model.filter, model.smooth)]
     calls += [partial(call, rows, by="id") for call in (model.filter, model.log_likelihood)]
+    calls += [partial(model.smooth, list(values), quantiles=0.9)]
     used = []
-    filtered = Panel._filtered
-    monkeypatch.setattr(Panel, "_filtered", lambda panel: used.append(panel) or filtered(panel))
-    monkeypatch.setattr(tuning, "PANEL_CELLS", 1)
+    run = Panel._run
+    monkeypatch.setattr(Panel, "_run", lambda *given: used.append(given) or run(*given))
+    monkeypatch.setattr(tuning, "PANEL_WORK", 1)
+    monkeypatch.setattr(tuning, "RUN_CELLS", 2000)
     together = [call() for call in calls]
     assert len(used) == len(calls) * (count >= tuning.PANEL_SEQUENCES)
     monkeypatch.setattr(tuning, "PANEL_SEQUENCES", count + 1)

@@ -65,8 +65,8 @@ def _has_masses(graph: FactorGraph, variable: int) -> bool:
 class Hybrid(Method):
     """Answers by the Kalman filter, beside the method that `method_of` gives for the rest.
 
-    The posterior of a Gaussian variable is a `Mixture`. That of any other numeric variable is
-    over the combinations of its parents' states.
+    The posterior of a Gaussian variable is a `Mixture`, or from the Kalman filter its means and
+    stds. That of any other numeric variable is over the combinations of its parents' states.
     """
 
     def __init__(self, graph: FactorGraph, method_of: Callable[[FactorGraph], Method]) -> None:
@@ -216,7 +216,7 @@ class Hybrid(Method):
             if len(holes := np.flatnonzero(np.isnan(found[variable]).any(axis=1))):
                 raise HiddenSwitchError(int(holes[0]), variable, variable)
         for variable, posterior in split.numbers(numbers, smooth=True).items():
-            found[variable] = posterior.means[..., 0]
+            found[variable] = posterior[:, 0]
             values[variable] = found[variable].copy()
             if variable < self.graph.static:
                 values[variable][split.series.phases > 0] = np.nan

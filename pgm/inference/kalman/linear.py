@@ -7,7 +7,6 @@ import numpy as np
 
 from pgm.arrays import Floats, Ints
 from pgm.factors.linear_chain import Beliefs, LinearChain
-from pgm.factors.mixture import Mixture
 from pgm.factors.observations import FamilyMoments
 from pgm.factors.sequences import ImpossibleStepError
 from pgm.inference.kalman.panel import Panel
@@ -77,19 +76,20 @@ class Linear:
 
     def posteriors(
         self, asked: Sequence[int], smooth: bool, wanted: Ints | None = None
-    ) -> dict[int, Mixture]:
-        """Return each asked variable's posterior in the `wanted` rows: a mixture of one part."""
+    ) -> dict[int, Floats]:
+        """Return each asked variable's means and stds, shape (`wanted` rows, 2, entries)."""
         links = [(variable, 0) for variable in asked]
         form = self._form(links, tracks=smooth)
         entries = form.entries(links)
         require_cells(2 * self.series.count * len(entries), "The posteriors")
-        means, stds = np.empty((2, self.series.count, len(entries)))
+        found = np.empty((self.series.count, 2, len(entries)))
+        means, stds = found.swapaxes(0, 1)
 
         def fill(rows: slice, part: LinearChain) -> None:
             if smooth:
                 for own, run in smoothed(part, entries):
-                    found = run.moments(form.size + np.arange(len(entries)))
-                    means[rows][own], stds[rows][own] = found
+                    moments = run.moments(form.size + np.arange(len(entries)))
+                    means[rows][own], stds[rows][own] = moments
                 return
             for run in runs(part):
                 run.require_possible()
@@ -98,22 +98,16 @@ class Linear:
         if self.series.count:
             _, chain = self._chain(form)
             if panel := Panel.of(chain):
-                fill(panel.first.rows, panel.first.chain)
-                shape = -1, panel.first.rows.stop, len(entries)
-                panel.fill(means.reshape(shape), entries, smooth)
-                stds.reshape(shape)[1:] = stds[panel.first.rows]
-                means.reshape(shape)[:, np.isinf(stds[panel.first.rows])] = np.nan
+                panel.fill(found, entries)
             else:
                 self._by_group(chain, fill)
-        kept = slice(None) if wanted is None else wanted
-        found = {}
-        for variable, span in zip(asked, self._spans(asked), strict=True):
-            if variable in self.series.sequences.values:
-                values = self.series.known(variable, hindsight=smooth)
-                np.copyto(means[:, span], values, where=~np.isnan(values))
-                np.copyto(stds[:, span], 0, where=~np.isnan(values))
-            found[variable] = Mixture(np.ones(1), means[kept, span, None], stds[kept, span, None])
-        return found
+        places = dict(zip(asked, self._spans(asked), strict=True))
+        for variable in places.keys() & self._read:
+            values = self.series.known(variable, hindsight=smooth)
+            np.copyto(means[:, places[variable]], values, where=~np.isnan(values))
+            np.copyto(stds[:, places[variable]], 0, where=~np.isnan(values))
+        kept = found if wanted is None else found[wanted]
+        return {variable: kept[..., span] for variable, span in places.items()}
 
     def _spans(self, variables: Sequence[int]) -> Iterator[slice]:
         start = 0

@@ -4,7 +4,6 @@ They share every table, so only the first is filtered. The means of all then nee
 product for each step.
 """
 
-from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -13,7 +12,9 @@ from pgm.arrays import Floats, Ints
 from pgm.factors.linear_chain import LinearChain
 from pgm.inference.kalman.filtering import update
 from pgm.inference.kalman.runs import Run, as_slice, runs
+from pgm.inference.kalman.smoothing import smoothed
 from pgm.kernels.kalman import tuning
+from pgm.kernels.kalman.panel import ABREAST, PANEL, Steps, compiled_means
 from pgm.kernels.threads import spans
 
 
@@ -21,71 +22,86 @@ class Panel:
     """The sequences of `chain`, of which the `first` has been filtered."""
 
     def __init__(self, chain: LinearChain, first: Run) -> None:
-        self.first = first
-        self._state = state = chain.state
-        steps = len(first.chain.kinds)
-        self._readings = chain.readings.reshape(len(chain.kinds) // steps, steps, state.start)
-        self._tables = first.found.tables[first.found.table_of]
+        self._first = first
+        self._readings = chain.readings
+        state = chain.state
+        tables = first.found.tables[first.found.table_of, : state.stop]
         # A step is linear in its readings, the last state and 1.
-        predictions = np.zeros((steps, state.stop + 1, self._tables.shape[2]))
+        predictions = np.zeros((len(tables), state.stop + 1, tables.shape[2]))
         predictions[:, state] = chain.dynamics.moves[first.chain.kinds]
         predictions[:, -1] = chain.offsets[first.chain.offset_of]
-        readings = np.eye(state.stop + 1, state.start)[None]
-        maps, surprises = update(predictions, readings, self._tables)
+        maps, surprises = update(predictions, np.eye(state.stop + 1, state.start)[None], tables)
         is_flat = first.found.is_flat[first.found.table_of, None, : state.start]
         maps[..., : state.start] = np.where(is_flat, 0, surprises)
-        self._maps = np.ascontiguousarray(maps.mT)
+        self._forward = maps.mT
+        self._backward = tables[:, state if chain.dynamics.is_tracked else slice(0)].mT
 
     @classmethod
     def of(cls, chain: LinearChain) -> Self | None:
         """Return the panel of `chain`, if it has enough sequences and they are alike."""
         lengths = np.diff(chain.bounds)
-        if len(lengths) < tuning.PANEL_SEQUENCES or np.ptp(lengths) or chain.dynamics.is_exact:
+        steps = int(lengths[0])
+        if len(lengths) < tuning.PANEL_SEQUENCES or chain.dynamics.is_exact:
+            return None
+        if steps * max(chain.height, ABREAST) * chain.dynamics.moves.shape[2] > tuning.KEPT_CELLS:
+            return None
+        if (lengths != steps).any():
             return None
         for each in (chain.kinds, np.isnan(chain.readings)):
-            by_sequence = each.reshape(len(lengths), each.size // len(lengths))
-            if (by_sequence != by_sequence[0]).any():
+            if (each[steps:] != each[:-steps]).any():
                 return None
-        steps = int(lengths[0])
-        if steps * chain.height * chain.dynamics.moves.shape[2] > tuning.KEPT_CELLS:
-            return None
         first = next(runs(chain.part(slice(0, steps))))
         return cls(chain, first) if first.rows.stop == steps else None
 
-    def _filtered(self) -> Iterator[tuple[slice, Floats]]:
-        """Yield some sequences and their means, shape (steps, entries, sequences).
-
-        In the place of a reading is the error that it reveals.
-        """
-        count, steps, width = self._readings.shape
-        entries = self._maps.shape[1]
-        has_holes = np.isnan(self._readings[0]).any()
-        for some in spans(
-            count, max(tuning.PANEL_CELLS // (steps * entries), tuning.PANEL_SEQUENCES)
-        ):
-            readings = np.nan_to_num(self._readings[some]) if has_holes else self._readings[some]
-            means = np.empty((steps, entries, len(readings)))
-            inputs = np.zeros((self._state.stop + 1, len(readings)))
-            inputs[-1] = 1
-            for step in range(steps):
-                inputs[:width] = readings[:, step].T
-                np.matmul(self._maps[step], inputs, out=means[step])
-                inputs[self._state] = means[step, self._state]
-            yield some, means
+    def _run(self, wanted: Ints, stds: Floats, found: Floats) -> Floats:
+        steps = Steps(self._forward, self._backward, wanted, stds)
+        work = len(self._readings) * self._forward[0].size
+        tier = PANEL.choose(panel_means, compiled_means, tuning.PRODUCT_SECONDS * work)
+        return tier(steps, self._readings, found)
 
     def log_totals(self) -> Floats:
         """Return ln p(readings) of each sequence."""
-        totals = np.full(len(self._readings), self.first.log_peaks().sum())
-        for some, means in self._filtered():
-            errors = means[:, : self._state.start]
-            totals[some] -= np.einsum("tes,tes->s", errors, errors) / 2
-        return totals
+        nothing = np.zeros((len(self._readings), 2, 0))
+        distances = self._run(np.zeros(0, np.int64), nothing[: len(self._forward), 0], nothing)
+        return np.asarray(self._first.log_peaks().sum() - distances / 2)
 
-    def fill(self, found: Floats, entries: Ints, smooth: bool) -> None:
-        """Put the means of some `entries` in `found`, shape (sequences, steps, entries)."""
-        size = self._state.stop - self._state.start
-        for some, means in self._filtered():
-            tracked = slice(means.shape[1] - size, None)
-            for step in range(len(means) - 2, -1, -1) if smooth else ():
-                means[step] += self._tables[step, self._state].T @ means[step + 1, tracked]
-            found[some] = means[:, as_slice(entries)].transpose(2, 0, 1)
+    def fill(self, found: Floats, entries: Ints) -> None:
+        """Put the means and stds of some `entries` in `found`, shape (rows, 2, entries)."""
+        chain = self._first.chain
+        _, stds = self._first.moments(entries)
+        if chain.dynamics.is_tracked:
+            for rows, run in smoothed(chain, entries):
+                _, stds[rows] = run.moments(run.chain.state.stop + np.arange(len(entries)))
+        self._run(entries, stds, found)
+        if (is_flat := np.isinf(stds)).any():
+            found.reshape(-1, len(stds), 2, len(entries))[:, :, 0][:, is_flat] = np.nan
+
+
+def panel_means(steps: Steps, readings: Floats, found: Floats) -> Floats:
+    """Fill `found` with each row's means and stds, and return each sequence's squared surprises."""
+    forward, backward, wanted, stds = steps
+    length, entries, _ = forward.shape
+    count = len(readings) // length
+    width = readings.shape[1]
+    state = slice(width, forward.shape[2] - 1)
+    tracked = slice(entries - backward.shape[2], None)
+    readings = readings.reshape(count, length, width)
+    found = found.reshape(count, length, *found.shape[1:])
+    found[:, :, 1] = stds
+    distances = np.empty(count)
+    for some in spans(count, max(tuning.RUN_CELLS // (length * entries), ABREAST)):
+        own = readings[some].transpose(1, 2, 0)
+        own = np.where(np.isnan(own), 0, own)
+        means = np.empty((length, entries, own.shape[2]))
+        inputs = np.zeros((state.stop + 1, own.shape[2]))
+        inputs[-1] = 1
+        for step in range(length):
+            inputs[:width] = own[step]
+            np.matmul(forward[step], inputs, out=means[step])
+            inputs[state] = means[step, state]
+        distances[some] = np.einsum("tes,tes->s", means[:, :width], means[:, :width])
+        if backward.size:
+            for step in reversed(range(length - 1)):
+                means[step] += backward[step] @ means[step + 1, tracked]
+        found[some, :, 0] = means[:, as_slice(wanted)].transpose(2, 0, 1)
+    return distances

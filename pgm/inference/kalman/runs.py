@@ -123,11 +123,12 @@ def runs(
     """
     count = len(chain.kinds)
     entries = chain.dynamics.moves.shape[2] + 8
-    capacity = max(tuning.RUN_CELLS // (chain.height * entries + 1), tuning.LEAST_TABLES)
+    capacity = max(tuning.RUN_CELLS // (chain.kept * entries + 1), tuning.LEAST_TABLES)
+    length = most = tuning.RUN_CELLS // entries + 1
     done = 0
     carried = None
     while done < count:
-        part = chain.part(slice(done, min(done + tuning.RUN_CELLS // entries + 1, count)), carried)
+        part = chain.part(slice(done, min(done + most, done + 4 * length, count)), carried)
         tier = kalman_filter
         if not plain:
             seconds = 0 if KALMAN.pays(0) else _seconds(part) * (count - done) / len(part.kinds)

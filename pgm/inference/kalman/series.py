@@ -25,9 +25,9 @@ class Series:
 
     @cached_property
     def phases(self) -> Ints:
-        """Which of `graph.phases` each row is in."""
+        """Which of `graph.phases` each row is in, in as few bytes as will do."""
         last = len(self.graph.phases) - 1
-        phases = np.full(self.count, last)
+        phases = np.full(self.count, last, np.min_scalar_type(last))
         bounds = self.sequences.bounds
         for step in range(self.sequences.step, last):
             rows = bounds[:-1] + step - self.sequences.step

@@ -107,7 +107,7 @@ class StateSpaceForm:
         if not self.switched:
             return [(phase,) for phase in range(len(self.graph.phases))], phases
         columns = [phases, *[switches[variable].clip(0) for variable in self.switched]]
-        keys = phases
+        keys = phases.astype(np.int64)
         for column in columns[1:]:
             keys = keys * (column.max() + 1) + column
             _, firsts, keys = np.unique(keys, return_index=True, return_inverse=True)

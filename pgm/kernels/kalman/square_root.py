@@ -75,7 +75,9 @@ def _mixture(rows: Floats, at: int, width: int, weights: Floats, first: int, cou
         even = load(_LANES, rows, at) * weights[unsigned(first)]
     for row in range(count & 1, count, 2):
         odd = odd + load(_LANES, rows, at + row * width) * weights[unsigned(first + row)]
-        even = even + load(_LANES, rows, at + (row + 1) * width) * weights[unsigned(first + row + 1)]
+        even = (
+            even + load(_LANES, rows, at + (row + 1) * width) * weights[unsigned(first + row + 1)]
+        )
     return even + odd
 
 

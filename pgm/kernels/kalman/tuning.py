@@ -12,13 +12,15 @@ GROUP_ROWS = 2**15
 """The rows of short sequences that one thread takes at a time (`kalman-likelihood`)."""
 PANEL_SEQUENCES = 64
 """So many sequences that are alike take their steps together (the same)."""
-PANEL_CELLS = 2**20
-"""The most means of such sequences that are worked out at a time (the same)."""
+PANEL_WORK = 2**22
+"""About how many of their products one thread takes at a time (the same)."""
 
 ENTRY_SECONDS = 2e-5
-"""Reflecting one entry of a table on NumPy (`scripts`, as are the next three)."""
+"""Reflecting one entry of a table on NumPy (`scripts`, as are the next four)."""
 ROW_SECONDS = 1e-6
 """The rest of a row's work on NumPy."""
+PRODUCT_SECONDS = 5e-10
+"""One product in a step of sequences that are alike, on NumPy."""
 SETTLING_STEPS = 40
 """About how many new tables follow a change in the pattern of holes."""
 NUMPY_TABLES = 2000

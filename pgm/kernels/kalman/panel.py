@@ -1,0 +1,143 @@
+"""The means of `inference.kalman.panel`, compiled, with a sequence in each lane of a vector."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm.arrays import Floats, Ints
+from pgm.kernels.jit import Accelerator, inline, unsigned
+from pgm.kernels.kalman import tuning
+from pgm.kernels.kalman.square_root import aligned, frozen
+from pgm.kernels.threads import spans, spread
+from pgm.kernels.vectors import Vector, VectorKernel, full, load, store
+
+ABREAST = 32
+_LANES = (0,) * ABREAST
+
+
+class Steps(NamedTuple):
+    """What each step does to the means of any sequence."""
+
+    forward: Floats
+    """Gives its entries from its readings, the last state and 1. A reading becomes its surprise."""
+    backward: Floats
+    """Gives what to add to them from the next step's final entries. A filter has no columns."""
+    wanted: Ints
+    stds: Floats
+    """Of the `wanted` entries."""
+
+
+class _Shape(NamedTuple):
+    steps: int
+    readings: int
+    size: int
+    entries: int
+    tracked: int
+    row_stride: int
+    entry_stride: int
+
+
+@inline
+def _plus(total: Vector, weights: Floats, row: int, vectors: Floats, at: int, count: int) -> Vector:
+    """Add to `total` the `count` vectors from `at` on, times one `row` of the `weights`."""
+    for each in range(count):
+        weight = weights[unsigned(row * count + each)]
+        total = total + load(_LANES, vectors, (at + each) * ABREAST) * weight
+    return total
+
+
+@inline
+def _write(
+    shape: _Shape,
+    means: Floats,
+    at: int,
+    wanted: Ints,
+    stds: Floats,
+    sequences: range,
+    step: int,
+    found: Floats,
+) -> None:
+    """Give each of the `sequences` its `wanted` means at a `step`, and after them their stds."""
+    count = len(wanted)
+    for lane in range(len(sequences)):
+        row = 2 * count * ((sequences.start + lane) * shape.steps + step)
+        for place in range(count):
+            entry = at + wanted[unsigned(place)]
+            found[unsigned(row + place)] = means[unsigned(entry * ABREAST + lane)]
+            found[unsigned(row + count + place)] = stds[unsigned(step * count + place)]
+
+
+def panel_means(
+    shape: _Shape,
+    forward: Floats,
+    backward: Floats,
+    wanted: Ints,
+    stds: Floats,
+    readings: Floats,
+    start: int,
+    stop: int,
+    inputs: Floats,
+    means: Floats,
+    found: Floats,
+    distances: Floats,
+) -> None:
+    """Fill `found` and `distances` for the sequences from `start` to `stop`."""
+    steps, count, size, entries, tracked, row_stride, entry_stride = shape
+    zeros = full(_LANES, 0.0)
+    for first in range(start, stop, ABREAST):
+        sequences = range(first, min(first + ABREAST, stop))
+        for entry in range(count + size):
+            store(zeros, inputs, entry * ABREAST)
+        store(zeros + 1.0, inputs, (count + size) * ABREAST)
+        squares = zeros
+        for step in range(steps):
+            for entry in range(count):
+                cell = (first * steps + step) * row_stride + entry * entry_stride
+                for lane in range(len(sequences)):
+                    reading = readings[unsigned(cell + lane * steps * row_stride)]
+                    inputs[unsigned(entry * ABREAST + lane)] = 0.0 if np.isnan(reading) else reading
+            at = step * entries if tracked else 0
+            for entry in range(entries):
+                total = _plus(zeros, forward, step * entries + entry, inputs, 0, count + size + 1)
+                store(total, means, (at + entry) * ABREAST)
+            for entry in range(count):
+                surprises = load(_LANES, means, (at + entry) * ABREAST)
+                squares = squares + surprises * surprises
+            for entry in range(count, count + size):
+                store(load(_LANES, means, (at + entry) * ABREAST), inputs, entry * ABREAST)
+            if len(wanted) and (not tracked or step == steps - 1):
+                _write(shape, means, at, wanted, stds, sequences, step, found)
+        for step in range(steps - 2 if tracked else -1, -1, -1):
+            at = step * entries
+            for entry in range(at + count, at + entries):
+                total = load(_LANES, means, entry * ABREAST)
+                total = _plus(total, backward, entry, means, at + 2 * entries - tracked, tracked)
+                store(total, means, entry * ABREAST)
+            _write(shape, means, at, wanted, stds, sequences, step, found)
+        store(squares, distances, first)
+
+
+_MEANS = VectorKernel(panel_means, compile_seconds=2)
+PANEL = Accelerator("the Kalman filter of many series", _MEANS)
+
+
+def compiled_means(steps: Steps, readings: Floats, found: Floats) -> Floats:
+    """Fill `found` with each row's means and stds, and return each sequence's squared surprises."""
+    length, entries, inputs = steps.forward.shape
+    tracked = steps.backward.shape[2]
+    rows, width = readings.shape
+    strides = (1, rows) if readings.flags.f_contiguous else (width, 1)
+    shape = _Shape(length, width, inputs - 1 - width, entries, tracked, *strides)
+    given = list(map(frozen, [*steps, readings.T if readings.flags.f_contiguous else readings]))
+    distances = np.empty(rows // length + ABREAST)
+
+    def job(some: slice) -> None:
+        scratch = [
+            aligned(each, ABREAST) for each in (inputs, entries * (length if tracked else 1))
+        ]
+        written = [each.ravel() for each in (*scratch, found, distances)]
+        _MEANS.compiled(shape, *given, some.start, some.stop, *written)
+
+    work = ABREAST * length * entries * (inputs + tracked + 8)
+    spread(job, spans(rows // length, ABREAST * (tuning.PANEL_WORK // work + 1)), brief=True)
+    return distances[: rows // length]
