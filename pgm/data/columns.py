@@ -78,9 +78,19 @@ def _vectors(
                 f"rows.reindex(columns=model.node({name!r}).probabilities.columns, fill_value=0)."
             )
         if variable in whole or _are_entries(entries, absent, names):
-            found[variable] = frame.reindex(columns=list(entries))
+            found[variable] = _table_of(frame, list(entries))
             labels |= dict.fromkeys(entries)
     return found, labels
+
+
+def _table_of(frame: pd.DataFrame, labels: list[Any]) -> pd.DataFrame:
+    """Return the columns with these `labels`, and one of holes for each that is absent."""
+    own = frame.columns.tolist()
+    if labels[0] in own and frame.columns.is_unique:
+        first = own.index(labels[0])
+        if own[first : first + len(labels)] == labels:
+            return frame.iloc[:, first : first + len(labels)]
+    return frame.reindex(columns=labels)
 
 
 def _are_entries(entries: States, absent: list[Any], names: Variables) -> bool:

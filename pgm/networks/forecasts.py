@@ -1,6 +1,7 @@
 """Posteriors of numeric variables over time, as their means, spreads and quantiles."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -8,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats
-from pgm.data.states import label_index
 from pgm.errors import EvidenceError
 from pgm.factors.mixture import Mixture
 from pgm.factors.observations import Rows
@@ -118,10 +118,14 @@ def _poisson_quantile(weights: Floats, rates: Floats, share: float) -> Floats:
 
 def summary_labels(node: Any, quantiles: Sequence[float]) -> pd.Index:
     """Return the labels of one row of a summary. A vector's entries are a second level."""
-    statistics: pd.Index = pd.Index(["mean", "std", *quantiles])
+    statistics = _statistics(*quantiles).view()
     if node.components is None:
         return statistics
-    entries = label_index(node.components.labels)
-    levels: Any = [statistics, entries]
-    codes = np.indices((len(statistics), len(entries))).reshape(2, -1)
-    return pd.MultiIndex(levels, codes.tolist(), names=[None, node.name])
+    levels: Any = [statistics, node.components.index]
+    codes: Any = list(np.indices((len(statistics), len(node.components))).reshape(2, -1))
+    return pd.MultiIndex(levels, codes, names=[None, node.name], verify_integrity=False)
+
+
+@lru_cache(16)
+def _statistics(*quantiles: float) -> pd.Index:
+    return pd.Index(["mean", "std", *quantiles])

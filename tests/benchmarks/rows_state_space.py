@@ -1,7 +1,8 @@
 """The Kalman filter, its smoother and EM, against statsmodels and dynamax."""
 
 import time
-from functools import partial
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -26,35 +27,68 @@ def matrices(size, width, seed=0):
     return moves, rng.normal(size=(width, size)), *covs, np.zeros(size), np.eye(size)
 
 
-def readings(parameters, series, steps, holes):
-    drawn = pgm.StateSpace(*parameters).sample(steps, seed=0, sequences=series)
-    values = np.vstack(drawn["Y"])
-    values[np.random.default_rng(1).random(len(values)) < holes] = np.nan
-    return values.reshape(series, steps, -1)
+@cache
+def readings(size, width, series, steps):
+    """Return a draw from the model of these `matrices`, shape (series, steps, width)."""
+    moves, sensor, noise, error, *_ = matrices(size, width)
+    rng = np.random.default_rng(0)
+    states = rng.multivariate_normal(np.zeros(size), noise, (steps, series))
+    states[0] = rng.normal(size=(series, size))
+    for step in range(1, steps):
+        states[step] += states[step - 1] @ moves.T
+    values = states @ sensor.T + rng.multivariate_normal(np.zeros(width), error, (steps, series))
+    return values.swapaxes(0, 1)
 
 
-def with_statsmodels(work, parameters, values):
+def table_of(values, holes):
+    series, steps, width = values.shape
+    is_hole = np.random.default_rng(1).random((series * steps, 1)) < holes
+    table = pd.DataFrame(np.where(is_hole, np.nan, values.reshape(-1, width)))
+    return table.assign(id=np.arange(series).repeat(steps)) if series > 1 else table
+
+
+def labelled(peer, table, steps):
+    """Return what we do for `table`, by a `peer` of arrays. It is told that series have `steps`."""
+    ids = table["id"].to_numpy()[::steps] if "id" in table else [0]
+    values = table.iloc[:, : table.shape[1] - ("id" in table)].to_numpy()
+    found = peer(values.reshape(len(ids), steps, -1))
+    if found.ndim == 1:
+        return pd.Series(found, ids)
+    return pd.DataFrame(
+        found.reshape(len(table), -1), table.index, _columns(found.shape[2]), copy=False
+    )
+
+
+@cache
+def _columns(count):
+    return pd.MultiIndex.from_product([["mean", "std"], range(count // 2)])
+
+
+def with_statsmodels(work, parameters):
     from statsmodels.tsa.statespace import kalman_smoother
 
     moves, sensor, noise, error, mean, cov = parameters
     peer = kalman_smoother.KalmanSmoother(len(sensor), len(moves))
-    peer.bind(values[0].copy())
     peer["transition"], peer["design"], peer["selection"] = moves, sensor, np.eye(len(moves))
     peer["state_cov"], peer["obs_cov"] = noise, error
     peer.initialize_known(mean, cov)
     peer.smoother_output = kalman_smoother.SMOOTHER_STATE | kalman_smoother.SMOOTHER_STATE_COV
 
     def answer(series):
-        peer.bind(series)
+        peer.bind(series.copy())
         # The peer would otherwise go on with the readings that it had before.
         peer._representations, peer._statespaces = {}, {}
         if work == "likelihood":
-            return [peer.loglike()]
-        return (
-            peer.filter().filtered_state if work == "filter" else peer.smooth().smoothed_state
-        ).T
+            return peer.loglike()
+        if work == "filter":
+            found = peer.filter()
+            means, covs = found.filtered_state, found.filtered_state_cov
+        else:
+            found = peer.smooth()
+            means, covs = found.smoothed_state, found.smoothed_state_cov
+        return np.hstack([means.T, np.sqrt(covs.diagonal())])
 
-    return lambda: np.concatenate([answer(series) for series in values])
+    return lambda values: np.array([answer(series) for series in values])
 
 
 def dynamax_parameters(parameters):
@@ -67,55 +101,48 @@ def dynamax_parameters(parameters):
     return inference.make_lgssm_params(mean, cov, moves, noise, sensor, error)
 
 
-def with_dynamax(work, parameters, values):
+def with_dynamax(work, parameters):
     import jax
     from dynamax.linear_gaussian_ssm import inference
 
-    model = dynamax_parameters(parameters)
-    run = inference.lgssm_smoother if work == "smoother" else inference.lgssm_filter
-    field = {"likelihood": "marginal_loglik", "filter": "filtered_means"}.get(
-        work, "smoothed_means"
-    )
+    def answer(model, series):
+        if work == "smoother":
+            found = inference.lgssm_smoother(model, series)
+            means, covs = found.smoothed_means, found.smoothed_covariances
+        else:
+            found = inference.lgssm_filter(model, series)
+            means, covs = found.filtered_means, found.filtered_covariances
+        if work == "likelihood":
+            return found.marginal_loglik
+        return jax.numpy.hstack([means, jax.numpy.sqrt(covs.diagonal(0, 1, 2))])
 
-    def answer(series):
-        found = run(model, series)
-        covs = found.smoothed_covariances if work == "smoother" else found.filtered_covariances
-        return getattr(found, field), None if work == "likelihood" else covs.diagonal(0, 1, 2)
-
-    compiled = jax.jit(jax.vmap(answer))
-    given = jax.numpy.asarray(values)
-    return lambda: np.asarray(jax.block_until_ready(compiled(given))[0])
+    compiled = jax.jit(jax.vmap(partial(answer, dynamax_parameters(parameters))))
+    return lambda values: np.asarray(compiled(values))
 
 
 def cases(work, options):
-    for size, width in SIZES:
+    for (size, width), (series, steps), holes in product(SIZES, SHAPES, (0, 0.1)):
+        case = f"state {size}, {series:,} × {steps:,}" + ", holes" * bool(holes)
+        if not options.wants(case):
+            continue
         parameters = matrices(size, width)
         model = pgm.StateSpace(*parameters)
         call = {"likelihood": model.log_likelihood, "filter": model.filter}.get(work, model.smooth)
-        for (series, steps), holes in [(shape, share) for shape in SHAPES for share in (0, 0.1)]:
-            case = f"state {size}, {series:,} × {steps:,}" + ", holes" * bool(holes)
-            if not options.wants(case):
-                continue
-            values = readings(parameters, series, steps, holes)
-            table = pd.DataFrame(values.reshape(-1, width))
-            by = None
-            if series > 1:
-                table[by := "id"] = np.arange(series).repeat(steps)
-            _, ours = clock(partial(call, table, by=by))
-            some = values[: max(PEER_ROWS // steps, 1), :PEER_ROWS]
-            peers = {"statsmodels": (with_statsmodels, some)}
-            if not holes:
-                peers["dynamax"] = with_dynamax, values if series > 1 else some
-            times = {}
-            for name, (prepare, own) in peers.items():
-                theirs, seconds = clock(prepare(work, parameters, own))
-                times[name] = seconds * values.size / own.size
-                mine = call(table[: own.size // width], by=by)
-                mine = np.ravel(mine if work == "likelihood" else mine["mean"])
-                if not np.allclose(mine, np.ravel(theirs), rtol=1e-6, atol=1e-5):
-                    raise AssertionError(f"{case}: {name} gives another answer")
-            fastest = min(times, key=times.get)
-            yield Result(case, ours, fastest, times[fastest])
+        call = partial(call, by="id" if series > 1 else None)
+        table = table_of(readings(size, width, series, steps), holes)
+        _, ours = clock(partial(call, table))
+        peers = {"statsmodels": (with_statsmodels, table[:PEER_ROWS])}
+        if not holes:
+            peers["dynamax"] = with_dynamax, table if series > 1 else table[:PEER_ROWS]
+        times = {}
+        for name, (prepare, own) in peers.items():
+            peer = prepare(work, parameters)
+            theirs, seconds = clock(partial(labelled, peer, own, min(steps, len(own))))
+            times[name] = seconds * len(table) / len(own)
+            if not np.allclose(call(own), theirs, rtol=1e-6, atol=1e-5):
+                raise AssertionError(f"{case}: {name} gives another answer")
+        fastest = min(times, key=times.get)
+        yield Result(case, ours, fastest, times[fastest])
 
 
 for each in ("likelihood", "filter", "smoother"):
@@ -173,7 +200,7 @@ def em(options):
         )
     for size, width, steps in [(1, 1, 50_000), (4, 2, 10_000)]:
         if options.wants(case := f"state {size}, {steps:,} steps"):
-            values = readings(matrices(size, width), 1, steps, 0)
+            values = readings(size, width, 1, steps)
             start = (0.5 * np.eye(size), *matrices(size, width, seed=1)[1:])
             fitted, ours = timed(partial(pgm.fit, pgm.StateSpace(*start), values[0]))
             goal = fitted.training.log_likelihood - 1e-5 * steps

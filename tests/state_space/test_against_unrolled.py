@@ -224,3 +224,43 @@ def test_particles_where_a_regime_and_a_number_are_hidden(shape, either_way):
         assert_allclose(
             np.ravel(found[name][0.8].iloc[-1]), np.ravel(expected.quantile(0.8)), atol=slack
         )
+
+
+@pytest.mark.parametrize("unit", [1e-140, 1e-6, 1, 1e100])
+@pytest.mark.parametrize("prior", ["proper", "vague", "hidden"])
+def test_a_wide_table_is_squared_only_if_it_is_well_conditioned(prior, unit, monkeypatch):
+    rng = np.random.default_rng(0)
+    size = 14
+    # The hidden prior has large pivots, and yet a direction with almost no variance.
+    root = {
+        "proper": np.eye(size),
+        "vague": 1e7 * np.eye(size),
+        "hidden": np.eye(size) - 2 * np.eye(size, k=-1),
+    }[prior]
+    moves = 0.9 * np.linalg.qr(rng.normal(size=(size, size)))[0]
+    covs = unit**2 * np.eye(size), unit**2 * (np.eye(3) + 1)
+    sensor = rng.normal(size=(3, size))
+    model = pgm.StateSpace(moves, sensor, *covs, np.ones(size) * unit, unit**2 * root @ root.T)
+    values = unit * rng.normal(size=(40, 3))
+    values[rng.random(values.shape) < 0.3] = np.nan
+    values[0] = np.nan
+    with compilation("never"):
+        expected = model.filter(values)
+        total = model.log_likelihood(values)
+    with compilation("always"):
+        found = model.filter(values)
+        assert model.log_likelihood(values) == pytest.approx(total, rel=1e-9)
+        monkeypatch.setattr(tuning, "CHOLESKY_ENTRIES", size + 4)
+        reflected = model.filter(values)
+    assert found.equals(reflected) == (prior != "proper" or unit < 1e-125)
+    assert_allclose(found, reflected, rtol=1e-12, atol=1e-13 * unit)
+    assert_allclose(found, expected, rtol=1e-6, atol=1e-7 * unit)
+
+
+def test_a_wide_root_still_settles():
+    rng = np.random.default_rng(0)
+    moves = 0.9 * np.linalg.qr(rng.normal(size=(12, 12)))[0]
+    model = pgm.StateSpace(moves, rng.normal(size=(4, 12)), np.eye(12), np.eye(4), None, np.eye(12))
+    with compilation("always"):
+        stds = model.filter(rng.normal(size=(300, 4)))["std"]
+    assert len(stds.drop_duplicates()) < 150

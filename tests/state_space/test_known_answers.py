@@ -121,8 +121,17 @@ def test_two_readings_that_are_nearly_the_same():
     sensor = [[1, 1], [1, 1 + d]]
     model = StateSpace(np.eye(2), sensor, np.eye(2), d * d * np.eye(2), [0, 0], np.eye(2))
     found = model.filter([[2, 2 + d]]).iloc[0]
-    assert_allclose(found["mean"], [0.9999999998137, 1.000000000186], rtol=1e-6)
-    assert_allclose(found["std"] ** 2, [0.4000000002235, 0.399999999851], rtol=1e-6)
+    assert_allclose(found["mean"], [0.9999999998137, 1.000000000186], rtol=0, atol=5e-13)
+    assert_allclose(found["std"] ** 2, [0.4000000002235, 0.399999999851], rtol=0, atol=5e-14)
+    # Without the first reading there is no difference to take.
+    found = model.smooth([[2, 2 + d], [None, 3]])
+    assert_allclose(found["mean"].iloc[1] @ sensor[1], 3)
+    net = model.unroll(2)
+    given = {"Y[0]": [2, 2 + d], "Y[1]": [np.nan, 3]}
+    assert_allclose(found["mean"].iloc[0], net.query("X[0]", given).mean, rtol=1e-12)
+    assert model.log_likelihood([[2, 2 + d], [None, 3]]) == pytest.approx(
+        net.log_probability(given), rel=1e-12
+    )
 
 
 def test_the_nile(corpus):

@@ -22,7 +22,8 @@ from pgm.factors.equations import ROUNDING
 from pgm.factors.gaussian import clean_product
 from pgm.factors.linear_chain import Filtered, LinearChain
 from pgm.kernels.kalman import tuning
-from pgm.kernels.kalman.square_root import LEAST, SETTLED
+from pgm.kernels.kalman.square_root import SETTLED
+from pgm.kernels.kalman.tables import LEAST
 
 
 def kalman_filter(chain: LinearChain, capacity: int) -> Filtered:

@@ -38,7 +38,7 @@ class Linear:
     def _chain(self, form: StateSpaceForm) -> tuple[list[Kind], LinearChain]:
         series = self.series
         kinds = form.kinds_of(series.phases, {v: series.switches(v) for v in form.switched})
-        readings = series.readings(form.read)
+        readings = form.readings(series)
         return kinds[0], form.chain(
             kinds, readings, series.sequences.bounds, series.sequences.state
         )

@@ -32,7 +32,7 @@ class KalmanParticles:
         self._summary = summary
         read = [variable for variable in variables if variable in series.sequences.values]
         self._form = StateSpaceForm(series.graph, variables, read, [(v, 0) for v in asked])
-        self._readings = series.readings(self._form.read)
+        self._readings = self._form.readings(series)
         self._known = {variable: series.known(variable) for variable in asked}
         self._beliefs: Beliefs | None = None
 

@@ -11,7 +11,7 @@ from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.gaussian import LinearGaussian, clean_product
 from pgm.factors.linear_chain import Beliefs, Dynamics, LinearChain
 from pgm.inference.kalman.filtering import triangularise
-from pgm.inference.kalman.series import factors_of, numeric_links, switches_of
+from pgm.inference.kalman.series import Series, factors_of, numeric_links, switches_of
 from pgm.memory import require_cells
 from pgm.traversal import topological_sort
 
@@ -19,6 +19,9 @@ Link: TypeAlias = tuple[int, int]
 """A variable, and how many steps back."""
 Kind: TypeAlias = tuple[int, ...]
 """A phase, and then the row of its factor that each of the `switched` variables has."""
+
+_NEARLY = 1e-4
+"""Others nearly imply a reading if they leave only this share of its loadings."""
 
 
 class _Step(NamedTuple):
@@ -34,7 +37,8 @@ class StateSpaceForm:
     """Some Gaussian `variables`, which include their numeric parents, as a linear chain.
 
     The state holds each of them for as many steps as any looks back at it. The entries are the
-    variables that are `read`, the state, those `wanted` beside it, and what a smoother `tracks`.
+    variables that are `read`, the differences between any that are nearly the same, the state,
+    those `wanted` beside it, and what a smoother `tracks`.
     """
 
     def __init__(
@@ -62,13 +66,18 @@ class StateSpaceForm:
         require_cells(4 * sum(depths[v] * self._widths[v] for v in variables) ** 2, "The state")
         self._state = [(v, lag) for v in variables for lag in range(depths[v])]
         self._held = list(dict.fromkeys([*self._state, *wanted]))
-        self._count = sum(self._widths[v] for v in read)
-        self._places = self._spans(self._held, self._count)
         self.size = sum(self._widths[v] for v, _ in self._state)
         """The number of entries in the state."""
         stds = [self._linear[factor].stds for v in read for factor in factors_of(graph, v)]
         is_kept = any(depths[v] for v in read)
         self._is_exact = is_kept or not all(each.all() for each in stds)
+        self._count = sum(self._widths[v] for v in read)
+        self._differences: dict[int, Floats] = {}
+        if self._count > 1 and not self._is_exact:
+            loadings, _ = self._loadings((len(graph.phases) - 1, *[0] * len(self.switched)))
+            self._differences = _differences(loadings[1:, : self._count])
+        self._count += len(self._differences)
+        self._places = self._spans(self._held, self._count)
         self._steps: dict[Kind, _Step] = {}
 
     def _spans(self, links: Sequence[Link], start: int = 0) -> dict[Link, slice]:
@@ -79,6 +88,17 @@ class StateSpaceForm:
         """Return where some variables of the state, or that were wanted, are among the entries."""
         places = [self._places[link] for link in links]
         return np.array([at for span in places for at in range(span.start, span.stop)], np.int64)
+
+    def readings(self, series: Series) -> Floats:
+        """Return the readings of each row. A difference that can be had stands in for its own."""
+        given = series.readings(self.read)
+        if not self._differences:
+            return given
+        found = np.pad(given, [(0, 0), (0, len(self._differences))])
+        for place, (entry, shares) in enumerate(self._differences.items(), given.shape[1]):
+            found[:, place] = given[:, shares != 0] @ shares[shares != 0]
+            found[~np.isnan(found[:, place]), entry] = np.nan
+        return found
 
     def chain(
         self,
@@ -120,8 +140,8 @@ class StateSpaceForm:
         row = kind[1 + self.switched.index(variable)] if variable in self.switched else 0
         return self.graph.phases[kind[0]][variable], row
 
-    def _step(self, kind: Kind) -> _Step:
-        """Write each variable, after its parents, in terms of 1, the last state and the errors."""
+    def _loadings(self, kind: Kind) -> tuple[Floats, Flags]:
+        """Return the entries in terms of 1, the last state and the errors, and which are flat."""
         errors = self._spans([(variable, 0) for variable in self.variables], 1 + self.size)
         identity = np.eye(1 + self.size + sum(self._widths.values()))
         is_flat = np.zeros(len(identity), np.bool_)
@@ -139,12 +159,17 @@ class StateSpaceForm:
                 flat = is_flat[errors[variable, 0]] = linear.stds == np.inf
                 own[:, errors[variable, 0]] = linear.mixing * np.where(flat, 1, linear.stds)
                 terms[variable, 0] = own
-        links = [*[(variable, 0) for variable in self.read], *self._held]
+        read = np.concatenate([identity[:0], *[terms[variable, 0] for variable in self.read]])
+        differences = [shares[None] @ read for shares in self._differences.values()]
+        held = [terms[link] for link in self._held]
         tracked = np.zeros((self.size * self._tracks, len(identity)))
-        loadings = np.concatenate([*[terms[link] for link in links], tracked]).T
+        return np.concatenate([read, *differences, *held, tracked]).T, is_flat
+
+    def _step(self, kind: Kind) -> _Step:
+        loadings, is_flat = self._loadings(kind)
         state = slice(self._count, self._count + self.size)
         noises = np.zeros(
-            (len(identity) - 1 - self.size + state.stop + state.start, loadings.shape[1])
+            (len(loadings) - 1 - self.size + state.stop + state.start, loadings.shape[1])
         )
         flat_noises = np.zeros(len(noises), np.bool_)
         raw = slice(state.stop, len(noises) - state.start)
@@ -160,3 +185,23 @@ class StateSpaceForm:
             links = self.graph.numeric_parents.get(self.graph.phases[phase][variable], ())
             parents[variable] = [parent for parent, lag in links if not lag]
         return [v for v in topological_sort(parents)[0] if v in variables]
+
+
+def _differences(loadings: Floats) -> dict[int, Floats]:
+    """Return each reading that those before it nearly imply, and the sum of them that is news.
+
+    Reflections would lose its digits, since they round before they subtract. Elimination does not.
+    """
+    rest = loadings.copy()
+    shares = np.eye(rest.shape[1])
+    found = {}
+    for entry, size in enumerate(abs(loadings).max(axis=0)):
+        pivot = rest[abs(rest[:, entry]).argmax()]
+        if abs(pivot[entry]) < _NEARLY * size:
+            found[entry] = shares[:, entry]
+        elif size:
+            later = slice(entry + 1, None)
+            ratios = pivot[later] / pivot[entry]
+            shares[:, later] -= shares[:, entry, None] * ratios
+            rest[:, later] -= rest[:, entry, None] * ratios
+    return found

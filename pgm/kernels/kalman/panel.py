@@ -129,7 +129,8 @@ def compiled_means(steps: Steps, readings: Floats, found: Floats) -> Floats:
     strides = (1, rows) if readings.flags.f_contiguous else (width, 1)
     shape = _Shape(length, width, inputs - 1 - width, entries, tracked, *strides)
     given = list(map(frozen, [*steps, readings.T if readings.flags.f_contiguous else readings]))
-    distances = np.empty(rows // length + ABREAST)
+    count = rows // length
+    distances = np.empty(count + ABREAST)
 
     def job(some: slice) -> None:
         scratch = [
@@ -138,6 +139,6 @@ def compiled_means(steps: Steps, readings: Floats, found: Floats) -> Floats:
         written = [each.ravel() for each in (*scratch, found, distances)]
         _MEANS.compiled(shape, *given, some.start, some.stop, *written)
 
-    work = ABREAST * length * entries * (inputs + tracked + 8)
-    spread(job, spans(rows // length, ABREAST * (tuning.PANEL_WORK // work + 1)), brief=True)
-    return distances[: rows // length]
+    pieces = min(rows * entries * (inputs + tracked) // tuning.PANEL_WORK + 1, tuning.PANEL_PIECES)
+    spread(job, spans(count, ABREAST * -(-count // (ABREAST * pieces))), brief=True)
+    return distances[:count]

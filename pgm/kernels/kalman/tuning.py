@@ -10,10 +10,13 @@ RUNS_AT_ONCE = 4
 """Of the runs that it filters twice, threads share so many (the same)."""
 GROUP_ROWS = 2**15
 """The rows of short sequences that one thread takes at a time (`kalman-likelihood`)."""
+CHOLESKY_ENTRIES = 9
+"""A table with fewer entries is always made by reflections (the same)."""
 PANEL_SEQUENCES = 64
 """So many sequences that are alike take their steps together (the same)."""
 PANEL_WORK = 2**22
-"""About how many of their products one thread takes at a time (the same)."""
+PANEL_PIECES = 12
+"""Threads share their products in pieces of at least that size, and at most so many (the same)."""
 
 ENTRY_SECONDS = 2e-5
 """Reflecting one entry of a table on NumPy (`scripts`, as are the next four)."""
