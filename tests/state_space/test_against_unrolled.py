@@ -243,7 +243,7 @@ def test_a_wide_table_is_squared_only_if_it_is_well_conditioned(prior, unit, mon
     model = pgm.StateSpace(moves, sensor, *covs, np.ones(size) * unit, unit**2 * root @ root.T)
     values = unit * rng.normal(size=(40, 3))
     values[rng.random(values.shape) < 0.3] = np.nan
-    values[0] = np.nan
+    values[0] = unit
     with compilation("never"):
         expected = model.filter(values)
         total = model.log_likelihood(values)

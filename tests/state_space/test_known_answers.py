@@ -129,9 +129,8 @@ def test_two_readings_that_are_nearly_the_same():
     net = model.unroll(2)
     given = {"Y[0]": [2, 2 + d], "Y[1]": [np.nan, 3]}
     assert_allclose(found["mean"].iloc[0], net.query("X[0]", given).mean, rtol=1e-12)
-    assert model.log_likelihood([[2, 2 + d], [None, 3]]) == pytest.approx(
-        net.log_probability(given), rel=1e-12
-    )
+    total = model.log_likelihood([[2, 2 + d], [None, 3]])
+    assert total == pytest.approx(15.636307270733885, rel=1e-14)  # Worked in fractions.
 
 
 def test_the_nile(corpus):

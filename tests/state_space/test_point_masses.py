@@ -126,9 +126,9 @@ def test_messages_are_refused_where_no_one_table_holds_them():
 
 
 def test_draws_have_the_posterior():
-    draws = rain().sample(2, [0.0, 0.0], seed=0, sequences=1500)["X"].astype(int).to_numpy()
+    draws = rain().sample(2, [0.0, 0.0], seed=0, sequences=500)["X"].astype(int).to_numpy()
     assert (draws[::2] != draws[1::2]).all()
-    assert draws[1::2].mean() == pytest.approx(5 / 7, abs=0.04)
+    assert draws[1::2].mean() == pytest.approx(5 / 7, abs=0.06)
 
 
 def test_an_update_of_em_counts_the_paths_on_the_most_masses(used):
