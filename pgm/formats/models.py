@@ -109,7 +109,7 @@ def load(path: FilePath, encoding: str | None = None, *, memory: bool | None = N
             return model
         if not isinstance(model, DecisionNetwork):
             raise FormatError(f"memory= is for a DecisionNetwork, not a {type(model).__name__}.")
-        return DecisionNetwork(model.nodes, memory)
+        return DecisionNetwork(model.nodes, memory)._sketched(model._sketch)
 
 
 def save(model: Model, path: FilePath) -> None:

@@ -116,3 +116,10 @@ def test_a_dynamic_network_is_drawn_at_its_positions_until_it_is_unrolled(corpus
     assert_at(Picture(model.draw()), {key: model.positions[name] for key, name in shown.items()})
     nodes = Picture(model.draw(steps=2)).nodes
     assert nodes["Rain[0]"].centre.imag == nodes["Rain[1]"].centre.imag
+
+
+def test_they_survive_loading_with_another_memory(tmp_path):
+    pgm.save(gallery.umbrella_decision(), path := tmp_path / "umbrella.net")
+    path.write_text(path.read_text().replace("  position =", '  label = "First";\n  position =', 1))
+    for memory in (None, True, False):
+        assert list(pgm.load(path, memory=memory).labels.values()) == ["First"]
