@@ -24,6 +24,7 @@ _REWORDED = {
     r"Name the (exposure|outcome) in the call, or mark it with DAG\(.*?\)": r"Name it with --\1",
     r"pass data\.dropna\(\) or skip_missing=True": "pass --skip-missing",
     r"list it in hidden=": "mark it [latent], in dagitty's syntax",
+    r"drop the mark: DAG\(.*\)": "remove the mark [selected]",
     r"\bdrop it\b": "leave it out with --ignore",
     r"""(?<= )kinds=\{('[^']*'): ["'](\w+)["']\}""": r"--kinds \1=\2",
     r"(?<= )by=\[\]": "--by ''",

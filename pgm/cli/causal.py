@@ -5,15 +5,7 @@ from itertools import islice
 from textwrap import indent
 from typing import Any, NamedTuple
 
-from pgm.cli.inputs import (
-    DATA_OPTIONS,
-    chosen,
-    kind_of,
-    read_claims,
-    read_kinds,
-    read_model,
-    read_rows,
-)
+from pgm.cli.inputs import DATA_OPTIONS, chosen, kind_of, read_claims, read_model, read_rows
 from pgm.cli.report import Report
 from pgm.errors import ModelError, PGMError, count_of
 from pgm.formats.source import located
@@ -23,6 +15,8 @@ from pgm.graph.text import spell_all
 from pgm.learning.structure.checking import check_data
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.markov_network import MarkovNetwork
+
+_TEST_OPTIONS = ("alpha", "skip_missing", "weights", "kinds")
 
 
 class _Check(NamedTuple):
@@ -36,7 +30,7 @@ def run_check(options: Namespace) -> Report:
     model = directed(read_model(options))
     for needed, others in (
         ("adjust", ("treatment", "outcome", "effect")),
-        ("data", ("alpha", "skip_missing", "weights", "kinds", "ignore", *DATA_OPTIONS)),
+        ("data", (*_TEST_OPTIONS, "ignore", *DATA_OPTIONS)),
     ):
         if getattr(options, needed) is None and (given := chosen(options, *others)):
             raise PGMError(f"--{next(iter(given)).replace('_', '-')} goes with --{needed}.")
@@ -83,12 +77,8 @@ def _check_adjustment(verdict: AdjustmentVerdict, facts: dict[str, Any]) -> _Che
 
 
 def _check_data(dag: DAG, options: Namespace, facts: dict[str, Any]) -> _Check:
-    settings = chosen(options, "alpha", "skip_missing", "weights")
-    if options.kinds:
-        settings["kinds"] = read_kinds(options.kinds)
-    tests = facts["tests"] = check_data(
-        dag, read_rows(options.data, options, empty_rows="skip"), **settings
-    )
+    rows = read_rows(options.data, options, empty_rows="skip")
+    tests = facts["tests"] = check_data(dag, rows, **chosen(options, *_TEST_OPTIONS))
     rejected = tests[tests["rejected"]]
     lines = [f"{len(rejected):,} of {len(tests):,} implied independences are rejected."]
     lines += [

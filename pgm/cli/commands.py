@@ -13,7 +13,6 @@ from pgm.cli.inputs import (
     chosen,
     kind_of,
     read_evidence,
-    read_kinds,
     read_model,
     read_output,
     read_rows,
@@ -267,10 +266,7 @@ def run_fit(options: Namespace) -> Report:
     # Outside time, a blank line changes no estimate, whatever it stands for.
     defaults = {} if isinstance(model, Timeline) else {"empty_rows": "skip"}
     rows = read_rows(options.data, options, **defaults)
-    settings = chosen(options, *FIT_OPTIONS)
-    if options.kinds:
-        settings["kinds"] = read_kinds(options.kinds)
-    fitted = fit(model, rows, **settings)
+    fitted = fit(model, rows, **chosen(options, *FIT_OPTIONS))
     training = fitted.training
     facts = {
         "rows": len(rows),

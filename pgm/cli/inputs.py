@@ -31,6 +31,8 @@ def chosen(options: Namespace, *names: str) -> dict[str, Any]:
     if "by" in given:
         columns = [column for column in given["by"] if column]
         given["by"] = columns[0] if len(columns) == 1 else columns
+    if "kinds" in given:
+        given["kinds"] = _read_kinds(given["kinds"])
     return given
 
 
@@ -72,7 +74,7 @@ def read_rows(path: str, options: Namespace, **defaults: Any) -> pd.DataFrame:
     return rows.drop(columns=options.ignore)
 
 
-def read_kinds(words: list[str]) -> str | dict[str, str]:
+def _read_kinds(words: list[str]) -> str | dict[str, str]:
     """Return one kind for all columns, or those in words such as "Age=gaussian"."""
     if len(words) == 1 and "=" not in words[0]:
         return words[0]

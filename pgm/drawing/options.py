@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
-from numbers import Real
 from typing import Any, Literal, Self, TypeAlias
 
+from pgm.checks import is_number
 from pgm.drawing.theme import NAME_SIZE, THEMES, Palette, Theme
 from pgm.errors import ModelError, count_of, listing, nearest, repair
 
@@ -77,7 +77,7 @@ class Options:
             raise ModelError("radius= is counted from what around= names. Give that too.")
         for name in ("title", "caption"):
             value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, str | Real | None):
+            if not (isinstance(value, str | None) or is_number(value)):
                 raise ModelError(f'{name} is text, or "" for none, not {value!r}.')
         for name, example in _MAPPINGS.items():
             if not isinstance(value := getattr(self, name), Mapping | None):

@@ -1,12 +1,12 @@
 """A user's labels, frames and positions, and those of the model's file, put into a scene."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from pgm.checks import is_number, is_several
 from pgm.drawing.labels import heading
 from pgm.drawing.lines import Label, verbatim, with_maths
 from pgm.drawing.options import Options
@@ -48,7 +48,7 @@ def asked_frames(scene: Scene, options: Options) -> list[Frame]:
     frames = []
     for option, asked in {"groups": options.groups, "plates": options.plates}.items():
         for title, names in (asked or {}).items():
-            one = isinstance(names, str) or not isinstance(names, Iterable) or _keys(scene, names)
+            one = not is_several(names) or _keys(scene, names)
             keys = {key for name in ([names] if one else names) for key in scene.find(name)}
             if not keys:
                 raise ModelError(f"{title!r} in {option}= has no members.")
@@ -95,13 +95,13 @@ def _keys(scene: Scene, name: object) -> list[Hashable]:
 
 
 def _label(text: object, what: str) -> Label:
-    if isinstance(text, bool) or not isinstance(text, str | Real):
+    if not (isinstance(text, str) or is_number(text)):
         raise ModelError(f"{what} is text, not {text!r}.")
     return with_maths(str(text))
 
 
 def _title(title: object, option: str, options: Options) -> Label:
-    if isinstance(title, bool) or not isinstance(title, str | Real):
+    if not (isinstance(title, str) or is_number(title)):
         raise ModelError(f"{option}= has titles as its keys, and {title!r} is not text.")
     if title in (labels := options.labels or {}):
         return _label(labels[title], f"The label of {title}")

@@ -15,7 +15,7 @@ from pgm.formats.wildcards import ANY, Entries
 from pgm.nodes.row_sums import SUM_TOLERANCE, is_one
 from pgm.solvers.chains.classes import as_sparse, sources
 from pgm.templates.mdp import MDP
-from pgm.templates.mdps.network import _rewards_by_next_state
+from pgm.templates.mdps.network import rewards_by_next_state
 from pgm.templates.mdps.outcomes import Outcomes, varies
 from pgm.templates.pomdp import POMDP
 
@@ -286,7 +286,7 @@ def write(model: object) -> str:
     problem = model._hidden.problem
     lines += [*entries("T", problem.transitions, states), ""]
     lines += [*entries("O", problem.sensor, observations), ""]
-    if (by_arrival := _rewards_by_next_state(model._hidden.closed)) is not None:
+    if (by_arrival := rewards_by_next_state(model._hidden.closed)) is not None:
         paying = entries("R", by_arrival[model._hidden.pairs.ravel()], states, " : *")
     else:
         paying = entries("R", as_sparse(problem.rewards.reshape(-1, 1)), ["*"], " : *")

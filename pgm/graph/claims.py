@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable, Mapping
 from typing import Self
 
+from pgm.checks import as_list
 from pgm.errors import ModelError
 from pgm.graph.text import QUOTED, spell_all, unquote
 from pgm.graph.variables import Name
@@ -106,7 +107,7 @@ def list_claims(claims: str | Iterable[str]) -> list[str]:
         raise ModelError('Give the claims as a list, with "not" before those that should fail.')
     if isinstance(claims, set | frozenset):
         return sorted(claims, key=str)
-    return list(claims) if isinstance(claims, Iterable) else [claims]
+    return as_list(claims)
 
 
 def claim_lines(text: str) -> dict[int, str]:

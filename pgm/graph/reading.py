@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pgm.checks import is_several
 from pgm.drawing.sketch import Sketch, point_of
 from pgm.errors import ModelError, repair
 from pgm.graph.bnlearn import MODEL_STRING, read_bnlearn
@@ -136,7 +137,7 @@ def _table_of_arcs(table: Any) -> Iterable[object]:
 
 def _in_order(items: object) -> Iterable[object]:
     """Return none, one or several `items`. A set is sorted, as its order changes between runs."""
-    if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+    if not is_several(items):
         return () if items is None else [items]
     return sorted(items, key=repr) if isinstance(items, set | frozenset) else items
 

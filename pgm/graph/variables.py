@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from pgm.checks import is_several
 from pgm.errors import EvidenceError, ModelError, repair
 from pgm.frozen import Frozen
 
@@ -94,7 +95,7 @@ class Variables(Frozen):
 
     def select(self, names: object) -> list[int]:
         """Return the positions of one name or several. A set takes declared order."""
-        if isinstance(names, str | bytes) or not isinstance(names, Iterable):
+        if not is_several(names):
             return [self.position(names)]
         positions = list(map(self.position, names))
         return sorted(positions) if isinstance(names, set | frozenset) else positions

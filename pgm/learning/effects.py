@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import MISSING, Codes, Floats
+from pgm.checks import interval_level
 from pgm.data.forms import Kinds, Rows
 from pgm.data.frames import as_frame, labels_of
 from pgm.data.kinds import read_kinds, read_states
@@ -117,8 +117,7 @@ def effect(
     >>> round(effect("Old -> {Drug, Pain}; Drug -> Pain", rows, "Drug", "Pain").estimate, 6)
     -1.0
     """
-    if isinstance(level, bool) or not isinstance(level, Real) or not 0 < float(level) < 1:
-        raise ModelError(f"level is a number between 0 and 1, such as 0.95, not {level!r}.")
+    level = interval_level(level)
     samples = count_of("samples", samples, least=2)
     rng = generator(seed)
     graph = as_dag(dag)

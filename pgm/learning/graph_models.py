@@ -12,7 +12,7 @@ from pgm.data.sequences import SequenceReader
 from pgm.data.survey import Survey
 from pgm.errors import ModelError
 from pgm.graph.dag import DAG
-from pgm.graph.steps import at_step
+from pgm.graph.steps import at_lag, at_step
 from pgm.graph.variables import Name, Variables
 from pgm.learning.blank_nodes import blank_node
 from pgm.learning.cases import Source
@@ -57,7 +57,7 @@ def model_of_graph(
         if links[child][1]:
             raise ModelError(f"Draw the arcs into the present step only, not into {child}.")
         variable, lag = links[parent]
-        parents[links[child][0]][f"{variable}[t-{lag}]" if lag else variable] = variable, lag
+        parents[links[child][0]][at_lag(variable, lag)] = variable, lag
     declared = read_kinds(kinds, names, others=labels_of(header(data)))
     is_chain = order > 0 and len(names) == 1 and not _holds_fractions(data, names)
     labels = names.names if is_chain else ()

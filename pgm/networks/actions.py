@@ -26,6 +26,7 @@ from pgm.inference.hmm.controlled import ControlledChain, controlled_variable
 from pgm.inference.interface.algorithm import InterfaceAlgorithm
 from pgm.inference.kalman.hybrid import Hybrid, Split
 from pgm.inference.over_time import Method
+from pgm.networks.roles import Link
 from pgm.networks.temporal import Temporal
 from pgm.networks.timeline import Timeline
 from pgm.nodes.cpt import CPT
@@ -144,12 +145,8 @@ def _limit(model: Timeline, place: int) -> Node:
         name += "'"
     table = model.nodes[place].tables.get("allowed")
     allowed = np.ones(1) if table is None else table.values.ravel()
-    parents = [
-        model._observables[of].renamed(
-            f"{model.variables[of]}[t-{lag}]" if lag else model.variables[of]
-        )
-        for of, lag in ([] if table is None else [*role.links, (variable, 0)])
-    ]
+    links = [] if table is None else [*role.links, Link(variable, 0)]
+    parents = [model._observables[link.variable].renamed(model._name_of(link)) for link in links]
     domain = States(name if role.step is None else at_step(name, role.step), (True, False))
     return CPT._from_rows(domain, parents, np.column_stack([allowed, 1 - allowed]))
 

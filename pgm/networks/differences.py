@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm.arrays import Array, Flags, Ints, dense, is_sparse
+from pgm.arrays import Array, Flags, dense, is_sparse
 from pgm.data.states import States
 from pgm.graph.variables import Name
 from pgm.memory import require
 from pgm.nodes.coefficients import coefficient_key
 from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
-from pgm.nodes.rewiring import Lookup, causes_of, domains_of, matrices_of
+from pgm.nodes.rewiring import Lookup, causes_of, domains_of, matrices_of, rows_of
 
 
 class Difference(NamedTuple):
@@ -103,7 +103,7 @@ def _rows(old: Side, new: Side, tol: float) -> Iterator[Difference]:
     require(64 * prod(shape), f"Comparing the tables of {old.node.name}", "")
     labels = _labels(old.node)
     tables = [_parameters(side.node, labels) for side in (old, new)]
-    rows = [_row_numbers(list(domains.values()), levels) for domains in (first, second)]
+    rows = [rows_of(list(domains.values()), levels) for domains in (first, second)]
     pairs = {}
     differs = np.zeros(prod(shape), np.bool_)
     for key in tables[0] | tables[1]:
@@ -118,18 +118,6 @@ def _rows(old: Side, new: Side, tol: float) -> Iterator[Difference]:
         where = {name: level[at] for (name, level), at in zip(levels.items(), places, strict=True)}
         shown = [{key: both[side][[row]] for key, both in pairs.items()} for side in (0, 1)]
         yield Difference(old.node.name, "row", where, *(_shown(old.node, each) for each in shown))
-
-
-def _row_numbers(domains: Sequence[States], levels: dict[Name, list[Any]]) -> Ints:
-    rows = np.zeros(1, np.int64)
-    own = {each.name: (each, prod(map(len, domains[at + 1 :]))) for at, each in enumerate(domains)}
-    for name, level in levels.items():
-        steps = np.zeros(len(level), np.int64)
-        if name in own:
-            domain, stride = own[name]
-            steps += stride * np.array(list(map(domain.position, level)), np.int64)
-        rows = np.add.outer(rows, steps).ravel()
-    return rows
 
 
 def _parameters(node: Node, labels: Sequence[Any] | None) -> dict[str, Array]:

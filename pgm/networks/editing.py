@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from numbers import Real
 from typing import Any, ClassVar, Self, cast
 
 import pandas as pd
 
+from pgm.checks import is_number
 from pgm.data.states import States
 from pgm.errors import ModelError, PGMError, listing
 from pgm.graph.variables import Name, Names, as_name
@@ -228,7 +228,7 @@ class Editing(Network):
         """
         if not isinstance(other, Editing):
             raise ModelError(f"diff compares directed networks, not a {type(other).__name__}.")
-        if not (isinstance(tol, Real) and tol >= 0):
+        if not (is_number(tol) and tol >= 0):
             raise ModelError(f"tol is a number that is at least 0, not {tol!r}.")
         old, new = (
             {node.name: Side(model._spelt(node), model._lookup) for node in model.nodes}
@@ -312,12 +312,6 @@ class Editing(Network):
         raise NotImplementedError
 
     # Over time a name may carry a step, and a variable may have several nodes.
-
-    def _variable_of(self, name: Name) -> Name:
-        return name
-
-    def _lookup(self, name: Name) -> Node:
-        return self.nodes[self._names.position(self._variable_of(name))]
 
     def _renamed(self, names: Mapping[Name, Name], name: Name) -> Name:
         return names[name]

@@ -1,16 +1,15 @@
 """Edits of a dynamic network, in which a name may carry a step."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Self
 
 from pgm.errors import ModelError
 from pgm.graph.steps import at_step, split_step
 from pgm.graph.variables import Name
 from pgm.networks.averaging import Context
 from pgm.networks.editing import Editing
-from pgm.networks.network import node_list
 from pgm.networks.roles import Link, Roles
-from pgm.networks.timeline import Timeline
+from pgm.networks.timeline import Timeline, with_steps
 from pgm.nodes.node import Node
 from pgm.nodes.rewiring import reversed_arc
 
@@ -44,21 +43,12 @@ class EditingInTime(Timeline, Editing):
         >>> gallery.umbrella_world().add(CPT("Boots", {True: 0.7, False: 0.1}, "Rain")).variables
         ('Rain', 'Umbrella', 'Boots')
         """
-        first = [
-            node if split_step(node.name) else node._renamed(at_step(node.name, 0), node.parents)
-            for node in node_list(initial)
-        ]
+        first = with_steps(initial)
         timeless = self._new([static])
         old = len(self.static)
         every = [*self.nodes[:old], *timeless, *self.nodes[old:], *self._new(nodes), *first]
         every.sort(key=lambda node: bool(split_step(node.name)))
         return self._edited(every, static=(*self.static, *(node.name for node in timeless)))
-
-    def _variable_of(self, name: Name) -> Name:
-        found = self._names.find(name)
-        return self.variables[
-            self._names.position(str(name).rpartition("[")[0] or name) if found is None else found
-        ]
 
     def _renamed(self, names: Mapping[Name, Name], name: Name) -> Name:
         variable = self._variable_of(name)
@@ -66,10 +56,6 @@ class EditingInTime(Timeline, Editing):
             raise ModelError(f"Give {variable} a name without a step, not {names[variable]!r}.")
         step = str(name).removeprefix(str(variable))
         return f"{names[variable]}{step}" if step else names[variable]
-
-    def _name_of(self, link: Link) -> Name:
-        name = self.variables[link.variable]
-        return f"{name}[t{-link.lag:+}]" if link.lag else name
 
     def _spelt(self, node: Node) -> Node:
         links = self._roles[self._place(node.name)].links
@@ -130,5 +116,4 @@ class EditingInTime(Timeline, Editing):
         for parent in node.parents:
             link = self._link(node, parent)
             names[parent] = self._name_at(link.variable, step - link.lag)
-        unrolled: Any = self.unroll(step + 1)
-        return unrolled._context(node)[0], names
+        return self.unroll(step + 1)._context(node)[0], names

@@ -1,13 +1,13 @@
 """Credible intervals: a query under many draws of the tables from their posterior."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from numbers import Real
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats, dense
+from pgm.checks import interval_level
 from pgm.data.forms import Evidence
 from pgm.errors import ModelError, count_of, listing
 from pgm.factors.table import TableFactor
@@ -68,8 +68,7 @@ class Uncertain(Network, Queries):
         >>> coin.interval("Heads").loc[True].round(1).to_dict()
         {'probability': 0.3, 'low': 0.2, 'high': 0.4}
         """
-        if isinstance(level, bool) or not isinstance(level, Real) or not 0 < float(level) < 1:
-            raise ModelError(f"level is between 0 and 1, such as 0.95, not {level!r}.")
+        level = interval_level(level)
         count = count_of("samples", samples, least=2)
         rng = generator(seed)
         targets = self._asked(variables)

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
+from pgm.checks import as_list
 from pgm.data.factor import Factor
 from pgm.data.forms import Evidence
 from pgm.data.states import States
@@ -46,7 +47,7 @@ class MarkovNetwork(Frozen, Explorable, RowQueries, Traceable):
     """
 
     def __init__(self, factors: Iterable[Factor], variables: Iterable[Name] | None = None) -> None:
-        listed = list(factors) if isinstance(factors, Iterable) else [factors]
+        listed = as_list(factors)
         known: dict[Any, States] = {}
         for factor in listed:
             if not isinstance(factor, Factor):

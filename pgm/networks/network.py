@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import pandas as pd
 
 from pgm.arrays import dense
+from pgm.checks import as_list
 from pgm.data.evidence import log_likelihood_of
 from pgm.data.factor import Factor, labelled
 from pgm.data.states import States, is_missing
 from pgm.drawing.sketch import Sketch
+from pgm.drawing.text import count
 from pgm.errors import ModelError
 from pgm.factors.table import TableFactor
 from pgm.frozen import Frozen, building
 from pgm.graph.dag import DAG
-from pgm.graph.steps import split_step
 from pgm.graph.variables import Name, Names, Variables
 from pgm.networks.density import density_of
 from pgm.networks.findings import findings
@@ -131,15 +132,12 @@ class Network(Frozen, Explorable, ABC):
 
     def _with_hidden(self, variables: Iterable[Name]) -> Self:
         """Return the model in which just these variables are `hidden`, at every step."""
-        hidden = set(self._names.select(list(variables)))
-        if hidden == set(self._names.select(self.hidden)):
+        hidden = {self.variables[at] for at in self._names.select(list(variables))}
+        if hidden == set(self.hidden):
             return self
-        nodes = []
-        for node in self.nodes:
-            variable = self._names.find(node.name)
-            if variable is None and (stepped := split_step(node.name)):
-                variable = self._names.find(stepped[0])
-            nodes.append(node._changed(_is_hidden=variable in hidden))
+        nodes = [
+            node._changed(_is_hidden=self._variable_of(node.name) in hidden) for node in self.nodes
+        ]
         return self._restore(nodes, self._setting_values, self.training, self._sketch)
 
     @property
@@ -150,6 +148,14 @@ class Network(Frozen, Explorable, ABC):
     def _place(self, name: Name) -> int:
         """Return where in `nodes` the node called `name` is."""
         return self._names.position(name)
+
+    def _variable_of(self, name: Name) -> Name:
+        """Return the variable that a node or a parent is of. Over time, a name may carry a step."""
+        return name
+
+    def _lookup(self, name: Name) -> Node:
+        """Return the node of that variable: over time, the one that repeats."""
+        return self.nodes[self._names.position(self._variable_of(name))]
 
     def node(self, variable: Name) -> Any:
         """Return the node of `variable`, with its parameters labelled."""
@@ -207,7 +213,7 @@ class Network(Frozen, Explorable, ABC):
             return Factor._from_array(domains, table).reduce({node.name: value})
         is_normal = isinstance(node, Gaussian) and node._is_normal
         if is_normal and (is_missing(value) or not node._is_leaf_like):
-            parents = [self._numeric_parent(name) for name in node._numeric_parents]
+            parents: list[Any] = [self._lookup(v)._changed(name=v) for v in node._numeric_parents]
             return density_of(domains, [*parents, node]).reduce({node.name: value})
         if is_missing(value):
             raise ModelError(
@@ -216,11 +222,6 @@ class Network(Frozen, Explorable, ABC):
             )
         logs = log_likelihood_of(node, value).reshape(list(map(len, domains)))
         return labelled(TableFactor.from_logs(tuple(range(len(domains))), logs), domains)
-
-    def _numeric_parent(self, name: Name) -> Any:
-        """Return a node that has the name and the entries of a parent, which may be "X[t-1]"."""
-        own = name if self._names.find(name) is not None else str(name).rpartition("[")[0]
-        return self.node(own)._changed(name=name)
 
     def replace(self, *nodes: Node) -> Self:
         """Return a new model in which `nodes` stand for those of the same names."""
@@ -237,9 +238,8 @@ class Network(Frozen, Explorable, ABC):
             ):
                 node = node._over(old._domain or node._domain)
             changed[place] = node._renamed(old.name, node.parents)
-        return self._restore(changed, self._setting_values, sketch=self._sketch)._with_hidden(
-            self.hidden
-        )
+        model = self._restore(changed, self._setting_values, sketch=self._sketch)
+        return model._with_hidden(self.hidden)
 
     @property
     def dag(self) -> DAG:
@@ -271,7 +271,7 @@ class Network(Frozen, Explorable, ABC):
             self.nodes,
             self._setting_values,
             self.training,
-            *filter(None, [self._sketch]),
+            self._sketch or None,
         )
 
     def __eq__(self, other: object) -> bool:
@@ -288,8 +288,7 @@ class Network(Frozen, Explorable, ABC):
         return hash(frozenset(self.variables))
 
     def __repr__(self) -> str:
-        count = len(self.variables)
-        lines = [f"{type(self).__name__} of {count:,} variable{'s' * (count != 1)}"]
+        lines = [f"{type(self).__name__} of {count(len(self.variables), 'variable')}"]
         lines += [f"  {node._summary()}" for node in self.nodes[:_NODES_SHOWN]]
         if len(self.nodes) > _NODES_SHOWN:
             lines.append(f"  and {len(self.nodes) - _NODES_SHOWN:,} more")
@@ -298,7 +297,7 @@ class Network(Frozen, Explorable, ABC):
 
 def node_list(nodes: Any) -> list[Node]:
     """Return one node or several as a list, or raise `ModelError`."""
-    listed = list(nodes) if isinstance(nodes, Iterable) and not isinstance(nodes, str) else [nodes]
+    listed = as_list(nodes)
     for node in listed:
         if not isinstance(node, Node):
             raise ModelError(

@@ -1,11 +1,12 @@
 """The arguments of `rename`, checked, and the record of a fit under the new names."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from pgm.checks import as_list, is_several
 from pgm.data.states import States
 from pgm.errors import ModelError, listing
 from pgm.graph.variables import Name, Variables
@@ -34,8 +35,8 @@ def relabelled(node: Node, labels: object) -> States:
         if len(new) < len(labels):
             raise ModelError(f"states= names a state of {node.name} twice.")
         return States(node.name, [new.get(at, state) for at, state in enumerate(old)])
-    is_listed = isinstance(labels, Iterable) and not isinstance(labels, str | set | frozenset)
-    if not is_listed or len(domain := States(node.name, labels)) != len(old):  # type: ignore[arg-type]
+    is_listed = is_several(labels) and not isinstance(labels, set | frozenset)
+    if not is_listed or len(domain := States(node.name, as_list(labels))) != len(old):
         raise ModelError(
             f"Give the states of {node.name} as {{old: new}}, or list a new label for each of "
             f"{listing(old)}."

@@ -9,13 +9,14 @@ from typing import Any, overload
 
 import pandas as pd
 
+from pgm.checks import as_list
 from pgm.data.states import States
 from pgm.errors import EvidenceError, ModelError, count_of
 from pgm.factors.factor_graph import FactorGraph
 from pgm.graph.claims import list_claims, parse_claim
 from pgm.graph.dag import DAG
-from pgm.graph.steps import at_step, split_step
-from pgm.graph.variables import Name, Names, Variables, is_name, listed
+from pgm.graph.steps import at_lag, at_step, split_step
+from pgm.graph.variables import Name, Names, Variables, listed
 from pgm.graph.verdict import Verdict
 from pgm.memory import require
 from pgm.networks.bayes_net import BayesNet
@@ -57,12 +58,8 @@ class Timeline(Network):
                     f"Name the node {node.name!r} without a step. Only its parents, and initial "
                     "nodes after the first step, have one."
                 )
-        first = [
-            node if split_step(node.name) else node._renamed(at_step(node.name, 0), node.parents)
-            for node in node_list(initial)
-        ]
         self.static = tuple(node.name for node in timeless)
-        super().__init__(timeless + repeating + first)
+        super().__init__(timeless + repeating + with_steps(initial))
 
     def _assemble(self, nodes: Sequence[Node]) -> None:
         self.static = tuple(self.static)
@@ -151,12 +148,22 @@ class Timeline(Network):
             return self._place_at(self._names.position(stepped[0]), stepped[1])
         return self._names.position(name)
 
+    def _variable_of(self, name: Name) -> Name:
+        if self._names.find(name) is None:
+            name = str(name).rpartition("[")[0] or name
+        return self.variables[self._names.position(name)]
+
+    def _name_of(self, link: Link) -> Name:
+        """Return the name that a repeating node has for a parent, such as `Rain[t-1]`."""
+        name = self.variables[link.variable]
+        return name if self._is_static(link.variable) else at_lag(name, link.lag)
+
     def _name_at(self, variable: int, step: int) -> Name:
         """Return the name that `variable` has at `step` of the unrolled network."""
         name = self.variables[variable]
         return name if self._is_static(variable) else at_step(name, step)
 
-    def _ahead(self, step: int) -> list[int]:
+    def _needed_next(self, step: int) -> list[int]:
         """Return the variables of the next step that the utilities of `step` depend on."""
 
         def parents(variable: int, step: int, lag: int) -> list[int]:
@@ -173,7 +180,7 @@ class Timeline(Network):
         steps = count_of("steps", steps, least=1)
         require(_BYTES_PER_NODE * steps * len(self._names), f"Unrolling {steps:,} steps", "")
         repeating = range(len(self.static), len(self._names))
-        served = [range(len(self._names)), *[repeating] * (steps - 1), self._ahead(steps - 1)]
+        served = [range(len(self._names)), *[repeating] * (steps - 1), self._needed_next(steps - 1)]
         for step, variables in enumerate(served):
             for variable in variables:
                 place = self._place_at(variable, step)
@@ -227,17 +234,14 @@ class Timeline(Network):
 
     @cached_property
     def _template(self) -> DAG:
-        def lagged(variable: int, lag: int) -> Name:
-            name = self.variables[variable]
-            return f"{name}[t{-lag:+}]" if lag and not self._is_static(variable) else name
-
         shown = [Link(variable, 0) for variable in range(len(self._names))]
-        shown += [Link(variable, -1) for variable in self._ahead(self._warmup)]
+        shown += [Link(variable, -1) for variable in self._needed_next(self._warmup)]
         families = {
-            lagged(variable, lag): [
-                lagged(of, lag + back) for of, back in self._roles[variable].links
+            self._name_of(link): [
+                self._name_of(Link(of, link.lag + back))
+                for of, back in self._roles[link.variable].links
             ]
-            for variable, lag in shown
+            for link in shown
         }
         earlier: dict[Name, list[Name]] = {
             parent: [] for parents in families.values() for parent in parents
@@ -279,8 +283,7 @@ class Timeline(Network):
         >>> world.d_separated("Rain[0]", "Rain[2]", given="Rain[1]")
         True
         """
-        meant: list[Any] = [listed(x, "x"), listed(y, "y"), listed(given, "given")]
-        sets = [[names] if is_name(names) else list(names) for names in meant]
+        sets = [as_list(listed(x, "x")), as_list(listed(y, "y")), as_list(listed(given, "given"))]
         return self._dag_reaching(name for each in sets for name in each).d_separated(*sets)
 
     def check(self, claim: str) -> Verdict:
@@ -328,3 +331,11 @@ class Timeline(Network):
         claims = list_claims(claims)
         names = [name for claim in claims for name in parse_claim(claim).names]
         return self._dag_reaching(names).check_all(claims)
+
+
+def with_steps(given: Node | Iterable[Node]) -> list[Node]:
+    """Return the nodes of `initial=`, in which a name with no step is for step 0."""
+    return [
+        node if split_step(node.name) else node._renamed(at_step(node.name, 0), node.parents)
+        for node in node_list(given)
+    ]

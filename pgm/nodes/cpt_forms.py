@@ -1,6 +1,6 @@
 """The ways to write a conditional probability table, each read into rows and columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from numbers import Real
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Array, Floats, Ints, SparseMatrix, is_sparse
+from pgm.checks import is_several
 from pgm.data.foreign import in_pandas
 from pgm.data.states import States
 from pgm.data.table import Table, first_seen, named_parents, numbers
@@ -55,7 +56,7 @@ def read_form(name: Name, given: Any, parents: tuple[Name, ...], domain: States 
             return _from_long(name, given, parents, domain)
         return _from_wide(name, given, parents, domain)
     if isinstance(given, Mapping | pd.Series):
-        if parents or any(map(_is_row, (entry for _, entry in given.items()))):
+        if parents or any(is_several(entry) for _, entry in given.items()):
             return _from_keyed(name, given, parents, domain)
     elif not isinstance(given, Real):
         return _from_array(name, given, parents, domain)
@@ -66,10 +67,6 @@ def read_form(name: Name, given: Any, parents: tuple[Name, ...], domain: States 
         )
     values, found, labelled = _from_rows(name, [given], domain)
     return Form(Table(values), found, (), labelled)
-
-
-def _is_row(entry: Any) -> bool:
-    return isinstance(entry, Iterable) and not isinstance(entry, str)
 
 
 def _from_keyed(name: Name, given: Any, parents: tuple[Name, ...], domain: States | None) -> Form:

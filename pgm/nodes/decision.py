@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pgm.arrays import Floats, Ints, Sparse, dense, is_sparse
+from pgm.checks import as_list
 from pgm.data.foreign import in_pandas
 from pgm.data.states import States
 from pgm.data.table import Table, assignment, named_parents, numbers, read_table
@@ -98,10 +99,8 @@ class Decision(Node):
 
     def _open(self, choices: Any) -> list[float]:
         """Return 1 for each action in `choices`, which is one action or several, and else 0."""
-        single = isinstance(choices, str) or not isinstance(choices, Iterable)
-        if single or (isinstance(choices, tuple) and self._domain.find(choices) is not None):
-            choices = [choices]
-        listed = list(choices)
+        is_action = isinstance(choices, tuple) and self._domain.find(choices) is not None
+        listed = [choices] if is_action else as_list(choices)
         has_flags = any(isinstance(each, bool | np.bool_) for each in listed)
         if has_flags and not any(isinstance(action, bool) for action in self._domain):
             raise self._two_readings(choices)

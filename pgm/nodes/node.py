@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from pgm.arrays import is_sparse
+from pgm.checks import as_list
 from pgm.data.states import States
 from pgm.data.table import Table
 from pgm.errors import ModelError, listing
@@ -41,9 +42,7 @@ class Node(Frozen):
             raise ModelError(
                 f"The parents of {name} are a list of names, and come after its table."
             )
-        if isinstance(parents, str) or not isinstance(parents, Iterable):
-            parents = [] if parents is None else [parents]
-        self.parents = tuple(map(as_name, parents))
+        self.parents = () if parents is None else tuple(map(as_name, as_list(parents)))
         if len(set(self.parents)) < len(self.parents):
             twice = next(parent for parent in self.parents if self.parents.count(parent) > 1)
             raise ModelError(f"{name} lists its parent {twice!r} twice.")

@@ -1,6 +1,6 @@
 """Bound nodes with other parents: more that change nothing, fewer, or an arc turned round."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from math import prod
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -34,13 +34,20 @@ def domains_of(parents: Sequence[Name], lookup: Lookup) -> list[States]:
     return [domain.renamed(name) for name in parents if (domain := lookup(name)._domain)]
 
 
-def rows_of(own: Sequence[States], wider: Sequence[States]) -> Ints:
-    """Return for each combination of `wider` the row of a table by `own`. Any others are first."""
-    require(48 * prod(map(len, wider)), "The new table", "Give it fewer parents.")
-    strides = {each.name: prod(map(len, own[at + 1 :])) for at, each in enumerate(own)}
+def rows_of(own: Sequence[States], levels: Mapping[Any, Collection[Any]]) -> Ints:
+    """Return the row of a table by `own`, for each combination of some states of some variables.
+
+    Any of `own` that `levels` leaves out is in its first state.
+    """
+    require(48 * prod(map(len, levels.values())), "The new table", "Give it fewer parents.")
+    axes = {each.name: (each, prod(map(len, own[at + 1 :]))) for at, each in enumerate(own)}
     rows = np.zeros(1, np.int64)
-    for each in wider:
-        rows = np.add.outer(rows, strides.get(each.name, 0) * np.arange(len(each))).ravel()
+    for name, level in levels.items():
+        steps = np.zeros(len(level), np.int64)
+        if name in axes:
+            domain, stride = axes[name]
+            steps += stride * np.fromiter(map(domain.position, level), np.int64)
+        rows = np.add.outer(rows, steps).ravel()
     return rows
 
 
@@ -97,7 +104,7 @@ def with_parents(node: N, parents: Sequence[Name], lookup: Lookup) -> N:
         leak = causes.noisy._replace(proposals=steady).table()[0]
         noisy = causes.noisy._replace(proposals=proposals, leak=leak)
         return node._changed(parents=tuple(discrete), tables=Causes.of(node.name, domains, noisy))
-    rows = rows_of(domains_of(node.parents, lookup), domains)
+    rows = rows_of(domains_of(node.parents, lookup), {each.name: each.labels for each in domains})
     old = matrices_of(node)
     slopes = {p: old.pop(coefficient_key(at)) for at, p in enumerate(node._numeric_parents)}
     inputs = tuple([getattr(lookup(parent), "components", None) for parent in numeric])
@@ -128,7 +135,7 @@ def averaged(node: N, lost: Sequence[Name], weights: Floats, lookup: Lookup) -> 
     """
     kept = [parent for parent in node.parents if parent not in lost]
     own, order = (domains_of(each, lookup) for each in (node.parents, [*kept, *lost]))
-    rows = rows_of(own, order).reshape(weights.shape)
+    rows = rows_of(own, {each.name: each.labels for each in order}).reshape(weights.shape)
     tables = {}
     for key, values in matrices_of(node).items():
         if is_sparse(values):

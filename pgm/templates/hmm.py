@@ -35,7 +35,7 @@ from pgm.nodes.variances import Covariance
 from pgm.templates.chains.base import ChainModel
 from pgm.templates.chains.messages import Messages
 from pgm.templates.chains.tables import Start, initial_nodes, transition_node
-from pgm.views.hmm import hmm_scene
+from pgm.views.chain import hmm_scene
 
 
 class HMM(ChainModel):

@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Flags, Floats
+from pgm.checks import as_list, is_several
 from pgm.data.forms import By, Partitioned, Sequences, Unknown
 from pgm.data.states import States
 from pgm.data.table import joint_index
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
+from pgm.drawing.text import count
 from pgm.errors import EvidenceError, ModelError, TooLargeError, count_of, listing
 from pgm.graph.steps import at_step
 from pgm.graph.variables import Name, as_name
@@ -176,8 +178,7 @@ class MarkovChain(ChainModel):
         >>> weather.distribution(2).round(2).to_dict()
         {'sun': 0.84, 'rain': 0.16}
         """
-        several = isinstance(t, Iterable) and not isinstance(t, str)
-        steps = self._steps(t if isinstance(t, Iterable) and several else [t])
+        steps = self._steps(t if is_several(t) else [t])
         belief = self._start(start)
         now = self.order - 1
         found = {}
@@ -186,7 +187,7 @@ class MarkovChain(ChainModel):
                 belief = advance(self._histories.moves, belief, step - now)
                 now = step
             found[step] = self._histories.marginal(belief, lag=now - step)
-        if not several:
+        if not is_several(t):
             return self._by_state(found[steps[0]], "probability")
         rows = np.reshape([found[step] for step in steps], (len(steps), len(self._domain)))
         return pd.DataFrame(rows, index=pd.Index(steps, name="step"), columns=self._domain.index)
@@ -516,8 +517,7 @@ class MarkovChain(ChainModel):
         return States(self.name, product(self._domain, repeat=self.order)), self._histories.moves
 
     def __repr__(self) -> str:
-        count = len(self._domain)
-        return f"MarkovChain of {count:,} state{'s' * (count != 1)}: {self.nodes[0]!r}"
+        return f"MarkovChain of {count(len(self._domain), 'state')}: {self.nodes[0]!r}"
 
     @cached_property
     def _histories(self) -> Histories:
@@ -542,8 +542,7 @@ class MarkovChain(ChainModel):
     def _targets(self, target: Any) -> Flags:
         """Return which histories end in `target`."""
         states = self._domain
-        several = isinstance(target, Iterable) and not isinstance(target, str)
-        listed = list(target) if several and states.find(target) is None else [target]
+        listed = as_list(target) if states.find(target) is None else [target]
         are_flags = len(listed) > 1 and all(isinstance(each, bool | np.bool_) for each in listed)
         if isinstance(target, Mapping) or (are_flags and not isinstance(states[0], bool)):
             raise EvidenceError(

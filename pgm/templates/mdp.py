@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import compress
-from numbers import Real
 from typing import Any, Self, TypeAlias, overload
 
 import numpy as np
@@ -14,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pgm.arrays import Array, Floats, SparseMatrix
+from pgm.checks import is_number
 from pgm.data.states import States
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
@@ -511,7 +511,6 @@ class MDP(OverNetwork):
 
 
 def _discount(discount: float) -> float:
-    is_number = isinstance(discount, Real) and not isinstance(discount, bool)
-    if not (is_number and 0 <= discount <= 1):
+    if not (is_number(discount) and 0 <= discount <= 1):
         raise ModelError(f"The discount must be a number from 0 to 1, not {discount!r}.")
     return float(discount)

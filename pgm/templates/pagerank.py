@@ -1,13 +1,13 @@
 """PageRank: where a random surfer spends its time."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Array, Floats, SparseMatrix
+from pgm.checks import is_number
 from pgm.data.states import States
 from pgm.data.table import numbers
 from pgm.errors import ModelError, repair
@@ -63,7 +63,7 @@ def pagerank(
     shop    0.303
     Name: pagerank, dtype: float64
     """
-    if isinstance(damping, bool) or not isinstance(damping, Real) or not 0 <= damping <= 1:
+    if not (is_number(damping) and 0 <= damping <= 1):
         raise ModelError(f"damping is the chance of following a link, 0 to 1, not {damping!r}.")
     pages, numbered = read_links(links, weight)
     found = ranks(numbered, float(damping), _landing(jump, pages))

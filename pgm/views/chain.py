@@ -1,4 +1,4 @@
-"""Pictures of Markov chains."""
+"""Pictures of Markov chains, seen or hidden."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ def chain_scene(model: Chain, options: Options) -> Scene:
     options.refuse("policy", of="a Markov chain")
     in_time = any(each is not None for each in (options.given, options.steps, options.do))
     if options.show == "stationary" or (options.show == "structure" and not in_time):
-        return state_diagram(model, options)
+        return _state_diagram(model, options)
     if options.show == "trellis":
         return trellis(model, options)
     if options.show == "template":
@@ -31,7 +31,18 @@ def chain_scene(model: Chain, options: Options) -> Scene:
     return dynamic_scene(model, options)
 
 
-def state_diagram(model: Chain, options: Options) -> Scene:
+def hmm_scene(model: Chain, options: Options) -> Scene:
+    """Return an HMM as any dynamic network, as its "trellis", or as its hidden "states"."""
+    options.check_view(*VIEWS, "filtered", "trellis", "states")
+    options.refuse("policy", of="an HMM")
+    if options.show == "states":
+        return _state_diagram(model, options)
+    if options.show == "trellis":
+        return trellis(model, options)
+    return dynamic_scene(model, options, shaded=model.variables[1:])
+
+
+def _state_diagram(model: Chain, options: Options) -> Scene:
     """Return an arc for each possible move, the classes, and perhaps the stationary shares."""
     options.refuse("given", "steps", "do", of="the states", advice='Try show="beliefs".')
     states, transition = model._first_order()

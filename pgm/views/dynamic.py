@@ -102,7 +102,8 @@ def _filtered(model: DynamicNetwork, options: Options) -> Scene:
                 key, body=bars(model.states(name), beliefs[name].to_numpy()[step], options)
             )
         elif key in normals:
-            add_moments(scene, key, beliefs[name].iloc[step], options)
+            moments = beliefs[name].iloc[step]
+            add_moments(scene, key, moments["mean"], moments["std"], options)
         elif key in findings:
             scene.change(key, note=findings[key].phrase)
     scene.captions.append("filtered: each step knows only the evidence so far")

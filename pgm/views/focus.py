@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from pgm.checks import as_list
 from pgm.drawing.options import Options
 from pgm.drawing.text import count, joined
 from pgm.errors import EvidenceError, ModelError, repair
@@ -20,9 +21,7 @@ def listed(asked: Any) -> list[Any]:
     is_case = isinstance(asked, pd.Series) and asked.index.dtype.kind != "i"
     if is_case or isinstance(asked, Mapping):
         return [name for name, value in asked.items() if pd.isna(value) is not True]
-    if isinstance(asked, str) or not isinstance(asked, Iterable):
-        return [asked]
-    return sorted(asked, key=str) if isinstance(asked, set | frozenset) else list(asked)
+    return sorted(asked, key=str) if isinstance(asked, set | frozenset) else as_list(asked)
 
 
 def pick(variables: Collection[Key], asked: Any) -> list[Key]:

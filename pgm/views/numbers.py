@@ -25,24 +25,17 @@ def add_numbers(scene: Scene, model: Any, names: Sequence[Name], options: Option
     if len(names) > _MOST_HISTOGRAMS and options.around is None:
         moments = model.marginals(options.given, options.do).numeric
         for name in [name for name in names if name in moments.index]:
-            mean, std = moments.loc[name]
-            scene.change(name, note=_summary(mean, std, options))
+            add_moments(scene, name, moments["mean"][name], moments["std"][name], options)
         names = [name for name in names if name not in moments.index]
     for name in names:
         belief = model.query(name, options.given, options.do)
-        if np.ndim(belief.mean):
-            rows = zip(belief.mean, belief.std, strict=True)
-            scene.change(
-                name, body=table([""], [belief.mean.index], ["mean", "std"], rows, options)
-            )
-        else:
-            body = _histogram(belief, options) if belief.std > 1e-12 * abs(belief.mean) else None
-            scene.change(name, body=body, note=_summary(belief.mean, belief.std, options))
+        add_moments(scene, name, belief.mean, belief.std, options)
+        if not np.ndim(belief.mean) and belief.std > 1e-12 * abs(belief.mean):
+            scene.change(name, body=_histogram(belief, options))
 
 
-def add_moments(scene: Scene, key: Name, moments: Any, options: Options) -> None:
-    """Show one step's `mean` and `std`, of a number or of each part of a vector."""
-    mean, std = moments["mean"], moments["std"]
+def add_moments(scene: Scene, key: Name, mean: Any, std: Any, options: Options) -> None:
+    """Show the `mean` and `std` of a number or of each part of a vector."""
     if np.ndim(mean):
         rows = zip(mean, std, strict=True)
         scene.change(key, body=table([""], [mean.index], ["mean", "std"], rows, options))

@@ -1,12 +1,13 @@
 """State diagrams, in which a node is a state and is keyed by its position."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from pgm.arrays import Sparse
+from pgm.checks import is_several
 from pgm.drawing.effort import check_size
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Node, Scene
@@ -39,7 +40,7 @@ def pick_states(states: States, asked: Any) -> list[int]:
     """Return the positions of one state, several, or None. A tuple is one state if it can be."""
     if asked is None:
         return []
-    if states.find(asked) is not None or isinstance(asked, str) or not isinstance(asked, Iterable):
+    if states.find(asked) is not None or not is_several(asked):
         return [states.position(asked)]
     return sorted(map(states.position, asked))
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Flags, Floats, Ints
+from pgm.checks import is_number
 from pgm.data.choices import read_choices
 from pgm.data.states import plain
 from pgm.errors import ModelError, listing
@@ -129,7 +130,7 @@ def _is_distribution(solver: Solver, decision: int, given: Any) -> bool:
     [actions] = solver.diagram.domains([decision])
     pairs = list(given.items())
     for key, chance in pairs:
-        if actions.find(key) is None or not isinstance(chance, Real) or isinstance(chance, bool):
+        if actions.find(key) is None or not is_number(chance):
             return False
     found = [actions.find(chance) for _, chance in pairs]
     if None in found:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Array, Floats, is_sparse
+from pgm.checks import is_several
 from pgm.data.foreign import in_pandas
 from pgm.data.states import States, label_index, plain
 from pgm.errors import ModelError, listing, nearest, repair
@@ -130,7 +131,7 @@ def _check_attribute(weight: Any, attributes: set[Any]) -> None:
 def _from_mapping(given: Mapping[Any, Any], weight: Any) -> tuple[pd.Index, Links]:
     """Read {page: [page, …]} or {page: {page: weight}}."""
     for page, row in given.items():
-        if isinstance(row, str) or not isinstance(row, Iterable):
+        if not is_several(row):
             raise ModelError(f"Give the links from {page!r} as a list of pages, not {row!r}.")
     _require_unnamed(weight, "dict")
     rows = [_targets(row) for row in given.values()]

@@ -1,11 +1,11 @@
 """Holding an MDP's solver to its tolerance, and explaining when it cannot be met."""
 
 from collections.abc import Callable
-from numbers import Real
 
 import numpy as np
 
-from pgm.errors import ConvergenceError, ModelError
+from pgm.checks import positive
+from pgm.errors import ConvergenceError
 from pgm.solvers.bellman.policy_iteration import EndlessError
 from pgm.solvers.bellman.process import Process, Solution
 from pgm.templates.mdps.outcomes import Dynamics
@@ -19,12 +19,10 @@ _LAST_DIGITS = 1e-9
 
 def within(tol: float | None, solver: Solver, dynamics: Dynamics, process: Process) -> Solution:
     """Return what `solver` finds for `process`: that of `dynamics`, or of one policy for it."""
-    is_number = isinstance(tol, Real) and not isinstance(tol, bool)
-    if tol is not None and not (is_number and 0 < tol < np.inf):
-        raise ModelError(f"tol must be a positive number, such as 1e-8, not {tol!r}.")
+    tol = None if tol is None else positive("tol", tol)
     try:
         with np.errstate(over="raise", invalid="raise"):
-            found = solver(process, default_tolerance(process) if tol is None else float(tol))
+            found = solver(process, tol or default_tolerance(process))
     except FloatingPointError:
         raise _too_large() from None
     except EndlessError as endless:

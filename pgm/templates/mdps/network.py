@@ -28,13 +28,13 @@ def to_network(closed: Dynamics) -> DynamicBayesNet:
     before = [states.renamed("State[t-1]"), actions.renamed("Action[t-1]")]
 
     parents = [states, actions]
-    rewards = _rewards_by_next_state(closed)
+    rewards = rewards_by_next_state(closed)
     if rewards is None:
         rewards = process.rewards
     else:
         parents.append(states.renamed("State[t+1]"))
     return DynamicBayesNet(
-        initial=[CPT._from_rows(states, [], np.full((1, len(states)), 1 / len(states)))],
+        initial=[CPT._uniform(states)],
         transition=[
             CPT._from_rows(states, before, compact(process.transitions[pairs])),
             Decision("Action", actions.labels, "State", allowed),
@@ -43,7 +43,7 @@ def to_network(closed: Dynamics) -> DynamicBayesNet:
     )
 
 
-def _rewards_by_next_state(closed: Dynamics) -> Sparse | None:
+def rewards_by_next_state(closed: Dynamics) -> Sparse | None:
     """Return E[reward | pair, next state] as a sparse matrix, unless the next state has no say."""
     if closed.listed is None:
         return None

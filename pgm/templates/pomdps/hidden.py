@@ -113,11 +113,10 @@ class Hidden:
         if not (sensor[size:] != sensor[:-size]).nnz:
             parents = [self.states]
             sensor = sensor[:size]
-        noise = np.full((1, len(self.observations)), 1 / len(self.observations))
         return DynamicBayesNet(
             initial=[
                 CPT._from_rows(self.states, [], self.initial[None].copy()),
-                CPT._from_rows(self.observations, [], noise),
+                CPT._uniform(self.observations),
                 Decision("Action", self.actions.labels),
             ],
             transition=[

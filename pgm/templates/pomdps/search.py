@@ -3,11 +3,11 @@
 import time
 import warnings
 from math import inf, log
-from numbers import Real
 
 import numpy as np
 
 from pgm.arrays import Floats
+from pgm.checks import positive
 from pgm.errors import ConvergenceWarning, ModelError, TooLargeError
 from pgm.learning.progress import progress
 from pgm.memory import require
@@ -26,10 +26,8 @@ def search(
     problem: Problem, initial: Floats, tol: float, horizon: int | None, timeout: float | None
 ) -> Estimate:
     """Return the last estimate, with a warning if its gap is above `tol`."""
-    _check_positive("tol", tol)
-    if timeout is not None:
-        _check_positive("timeout", timeout)
-    deadline = inf if timeout is None else time.monotonic() + timeout
+    positive("tol", tol)
+    deadline = inf if timeout is None else time.monotonic() + positive("timeout", timeout)
     _check_solvable(problem, horizon)
 
     def tick() -> None:
@@ -67,11 +65,6 @@ def search(
             stacklevel=3,
         )
     return best
-
-
-def _check_positive(name: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < inf:
-        raise ModelError(f"{name} must be a finite number above 0, not {value!r}.")
 
 
 def _check_solvable(problem: Problem, horizon: int | None) -> None:

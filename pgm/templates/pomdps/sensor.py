@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Sparse, is_sparse
+from pgm.checks import is_several
 from pgm.data.states import States
 from pgm.errors import ModelError, listing
 from pgm.nodes.cpt import CPT
@@ -54,7 +55,7 @@ def _depth(given: Any) -> int:
     """Return how many axes a table has, judging by its first entries."""
     if isinstance(given, pd.DataFrame | np.ndarray) or is_sparse(given):
         return int(given.ndim)
-    if isinstance(given, str) or not isinstance(given, Iterable):
+    if not is_several(given):
         return 0
     return 1 + _depth(next(iter(given.values() if isinstance(given, Mapping) else given), 0))
 
