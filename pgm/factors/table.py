@@ -57,7 +57,7 @@ class TableFactor:
             return other.product(self)
         scope = self.scope + tuple([v for v in other.scope if v not in self.scope])
         if not (self.in_logs or other.in_logs):
-            with suppress(FloatingPointError), np.errstate(under="raise", over="raise"):
+            with suppress(FloatingPointError):
                 return self._times(other, scope)
             with suppress(FloatingPointError), np.errstate(under="raise", over="raise"):
                 return self._rescaled()._times(other._rescaled(), scope)
@@ -143,6 +143,7 @@ class TableFactor:
         log_scale = np.reshape(self.log_scale, np.shape(self.log_scale) + (1,) * len(scope))
         return np.asarray(self._logged()._aligned(scope) + log_scale)
 
+    @np.errstate(under="raise", over="raise")
     def _times(self, other: "TableFactor", scope: Scope) -> "TableFactor":
         # Fortran order makes the long axis of rows the innermost loop.
         values = np.multiply(self._aligned(scope), other._aligned(scope), order="F")

@@ -10,6 +10,7 @@ from pgm.inference.case import Case, Engine
 from pgm.inference.integer_program import best_states
 from pgm.inference.plan import Plan
 from pgm.inference.task import Task
+from pgm.kernels.elimination.flat_graph import restrict
 from pgm.kernels.elimination.tuning import MPLP_LEAST_CELLS, MPLP_MOST_CELLS
 from pgm.kernels.semiring import MAX, SUM
 
@@ -33,7 +34,9 @@ def most_likely(
 
     if everything and not case.cut.size and engine.standing_maxima:
         return run(engine.standing_maxima)
-    whole = engine.plan(engine.needed(case, asked), maximised=asked, narrow=True, runs=0)
+    active, live = engine.relevant(case, asked, read=False)
+    scopes = restrict(engine.graph, active.nonzero()[0], live)
+    whole = engine.plan(scopes, maximised=asked, narrow=True, runs=0)
     can_prune = everything and whole.cost > MPLP_LEAST_CELLS and _only_rules_out(engine, case)
     if can_prune and (found := branch_and_bound(whole, solve)):
         return found

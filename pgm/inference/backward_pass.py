@@ -33,7 +33,10 @@ def posteriors(
             belief = root or bucket.result.normalized()
         elif bucket.result in needed:
             belief = multiply([*bucket.factors, found.pop(bucket.result).divide(bucket.result)])
-        for factor in bucket.factors:
+        # From the widest down, since a posterior that covers the next has less to sum.
+        last = belief
+        for factor in sorted(bucket.factors, key=lambda factor: -len(factor.scope)):
             if factor in needed:
-                found[factor] = belief.marginal(factor.scope)
+                source = last if set(factor.scope).issubset(last.scope) else belief
+                last = found[factor] = source.marginal(factor.scope)
     return [found[factor] for factor in wanted]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,10 @@ from pgm.inference.task import Task
 from pgm.kernels.elimination.flat_graph import Scopes, disjoint_copies, flatten, restrict
 from pgm.kernels.elimination.relevance import drop_detached, relevant
 from pgm.kernels.elimination.runner import NOTHING
-from pgm.kernels.elimination.sweep import POSTERIORS, Feeds
+from pgm.kernels.elimination.sweep import EVERY, POSTERIORS, Feeds
 from pgm.kernels.elimination.trace import Path
-from pgm.kernels.elimination.tuning import TINY_VARIABLES
+from pgm.kernels.elimination.tuning import THREAD_CELLS, TINY_VARIABLES
+from pgm.kernels.threads import spans, spread
 from pgm.kernels.underflow import FAINT, linear_or_logs, linear_runs
 
 NONE: Ints = np.zeros(0, np.int64)
@@ -73,12 +74,17 @@ class Engine:
         """The number of entries in each of the model's tables, or 0 if it has none."""
         return np.array([0 if t is None else t.size for t in self.model.tables], np.int64)
 
-    def relevant(self, case: Case, targets: Ints = NONE) -> tuple[Flags, Flags]:
-        """Return the factors that `targets` and the evidence need, and the states left possible."""
+    def relevant(self, case: Case, targets: Ints = NONE, read: bool = True) -> tuple[Flags, Flags]:
+        """Return the factors that `targets` and the evidence need, and the states left possible.
+
+        If posteriors are to be `read` from them, the targets' evidence factors stay even if flat.
+        """
         find = relevant(3 * len(self.owners) + len(self.graph.members))
         active, live = find(
             self.graph, self.model.directed, self.slots, case.weights, targets, case.cut
         )
+        if read:
+            active[targets] = True
         first = self.graph.first
         # No link of a chain is higher than its effect, so an absent effect joins no causes.
         for variable, chain in self.model.chains.items():
@@ -158,18 +164,20 @@ class Engine:
         except TooWideError:
             return False
 
-    def both_ways(self, task: Task, case: Case, counts: Floats = NOTHING) -> tuple[float, Floats]:
+    def both_ways(
+        self, task: Task, case: Case, counts: Floats = NOTHING, only: int = EVERY
+    ) -> tuple[float, Floats]:
         """Return the log total, and the posteriors of wanted evidence, laid out like its weights.
 
-        Those of wanted tables are added to `counts`.
+        Those of wanted tables are added to `counts`. `only` one variable's may be asked for.
         """
         runner_for = task.tier()
 
         def attempt(logs: int) -> tuple[float, Floats]:
             feeds, shift = self._feeds(case, logs)
             mass = self.blank()
-            log_total = runner_for(logs).sweep(feeds, _ONE_ROW, POSTERIORS, mass, counts)[0]
-            return float(log_total + shift), mass
+            log_total = runner_for(logs).sweep(feeds, _ONE_ROW, POSTERIORS, mass, counts, only)
+            return log_total.item() + shift, mass
 
         return linear_or_logs(attempt)
 
@@ -180,13 +188,17 @@ class Engine:
         rows = np.arange(count)
         keys = np.tile(rows.astype(np.int32), (len(self.slots), 1))
         widths = np.full(len(self.slots), width + 1)
+        size = math.ceil(THREAD_CELLS / (task.plan.cost + 1))
+        is_shared = size < count <= task.plan.roomy_rows
+        pieces = [rows[span] for span in spans(count, size)] if is_shared else [rows]
 
         def attempt(logs: int) -> tuple[Floats, Floats]:
             values = np.zeros((count, width + 1))
             values[:, :-1] = weights if logs else faintly(weights)
             mass = np.zeros(values.shape)
             feeds = Feeds(values.ravel(), self.slots, widths, keys)
-            return runner_for(logs).sweep(feeds, rows, POSTERIORS, mass.ravel()), mass[:, :-1]
+            sweep = partial(runner_for(logs).sweep, feeds, goal=POSTERIORS, mass=mass.ravel())
+            return np.concatenate(spread(sweep, pieces)), mass[:, :-1]
 
         return linear_or_logs(attempt)
 
@@ -240,9 +252,9 @@ class Engine:
             values[:-cells] = case.weights
             values[-cells:] = -math.inf
         elif case.is_hard:
-            np.exp(case.weights, values[:-cells])
+            values[:-cells] = case.weights == 0
         else:
-            shift = linear_runs(case.weights, self.slots, values[:-cells]).sum()
+            shift = float(linear_runs(case.weights, self.slots, values[:-cells]).sum())
         return Feeds(values, self.slots, self.slots, self._keys), shift
 
 

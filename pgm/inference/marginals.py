@@ -12,7 +12,13 @@ from pgm.inference.plan import Plan
 from pgm.inference.task import Task
 from pgm.kernels.elimination.flat_graph import restrict
 from pgm.kernels.elimination.runner import ELIMINATION
-from pgm.kernels.elimination.tuning import CACHE_CELLS, TINY_CELLS, TINY_VARIABLES
+from pgm.kernels.elimination.tuning import (
+    CACHE_CELLS,
+    HALVING_PLANS,
+    NUMPY_HALVING_PLANS,
+    TINY_CELLS,
+    TINY_VARIABLES,
+)
 
 
 def posterior(engine: Engine, case: Case, targets: Sequence[int]) -> Floats | None:
@@ -20,7 +26,7 @@ def posterior(engine: Engine, case: Case, targets: Sequence[int]) -> Floats | No
     is_small = len(engine.variables) <= TINY_VARIABLES and len(engine.graph.tables) <= TINY_CELLS
     standing = _standing(engine, case) if is_small and len(targets) == 1 else None
     if standing and standing.program.work < TINY_CELLS:
-        log_total, found = engine.both_ways(standing, case)
+        log_total, found = engine.both_ways(standing, case, only=targets[0])
         joint = found[engine.slots[targets[0]] : engine.slots[targets[0] + 1]]
     else:
         log_total, joint = engine.joint(case, targets)
@@ -101,7 +107,7 @@ def _pieces(engine: Engine, case: Case, wanted: Ints) -> Iterable[Plan]:
         return engine.plan(restrict(graph, active.nonzero()[0], whole.scopes.live), runs=0)
 
     def cheapest(sinks: Ints, piece: Plan) -> Iterator[Plan]:
-        if len(sinks) > 1 and piece.cost > 4 * piece.planning_cost:
+        if len(sinks) > 1 and _repays_halving(piece):
             halves = [(half, piece_for(half)) for half in np.array_split(sinks, 2)]
             if piece.cost >= HOPELESS or sum(part.cost for _, part in halves) < piece.cost:
                 for half in halves:
@@ -109,9 +115,14 @@ def _pieces(engine: Engine, case: Case, wanted: Ints) -> Iterable[Plan]:
                 return
         yield piece
 
-    if not engine.model.directed or whole.cost <= 4 * whole.planning_cost:
+    if not engine.model.directed or not _repays_halving(whole):
         return [whole]
     children = np.repeat(np.tile(engine.variables, 2), np.diff(graph.starts))
     is_followed = np.isin(children, np.setdiff1d(wanted, case.cut))
     parents = graph.members[(graph.members != children) & is_followed]
     return cheapest(np.setdiff1d(wanted, parents), whole)
+
+
+def _repays_halving(piece: Plan) -> bool:
+    plans = HALVING_PLANS if ELIMINATION.pays(0) else NUMPY_HALVING_PLANS
+    return piece.cost > plans * piece.planning_cost

@@ -14,7 +14,7 @@ from pgm.inference.plan import Plan
 from pgm.inference.variable_elimination import buckets, eliminate
 from pgm.kernels.elimination.flat_graph import MAXIMISED, FlatGraph, Scopes
 from pgm.kernels.elimination.runner import ELIMINATION, NOTHING
-from pgm.kernels.elimination.sweep import FORWARD, SMOOTHED, Feeds
+from pgm.kernels.elimination.sweep import EVERY, FORWARD, SMOOTHED, Feeds
 from pgm.kernels.elimination.trace import Path
 from pgm.kernels.elimination.tuning import NUMPY_CHUNK_WORK
 from pgm.kernels.randomness import uniforms
@@ -54,6 +54,7 @@ class TableRunner:
         goal: int = FORWARD,
         mass: Floats = NOTHING,
         counts: Floats = NOTHING,
+        only: int = EVERY,
     ) -> Floats:
         """Run `rows`, and return the logarithm of each one's total. See `Runner.sweep`."""
         totals = np.empty(len(rows))
@@ -73,6 +74,7 @@ class TableRunner:
                 root = self._read(self._kept, feeds.values[places])
             numbered = zip(self._inputs, factors, strict=False)
             wanted = {f: own for f, own in numbered if self._wanted is not None and self._wanted[f]}
+            wanted = wanted if only == EVERY else {only: wanted[only]}
             found = posteriors(steps, list(wanted.values()), root)
             for factor, posterior in zip(wanted, found, strict=True):
                 scope, cells = self._inputs[factor]

@@ -17,7 +17,13 @@ from pgm.errors import ModelError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_worker = local()
+
+class _Worker(local):
+    stop: Flags | None = None
+    """While this thread runs a piece of a job, the flag that tells its kernels to stop."""
+
+
+_worker = _Worker()
 _BRIEF = 1e8
 """Loop steps that take about a tenth of a second, for which Ctrl-C can wait."""
 _NEVER = np.zeros(1, dtype=np.bool_)
@@ -47,7 +53,7 @@ def spread(job: Callable[[T], R], pieces: Sequence[T], brief: bool = False) -> l
     depend on it. Keep each under a second, or run its kernel `interruptibly`. If every piece is
     `brief`, this thread takes its share, which saves the wait for another to wake.
     """
-    if len(pieces) <= 1 or thread_count() == 1 or hasattr(_worker, "stop"):
+    if len(pieces) <= 1 or thread_count() == 1 or _worker.stop is not None:
         return [job(piece) for piece in pieces]
     pool = _pool(os.getpid(), thread_count())
     if brief or not _hears_signals():
@@ -83,7 +89,7 @@ def _share(pool: ThreadPoolExecutor, job: Callable[[T], R], pieces: Sequence[T])
     try:
         work()
     finally:
-        del _worker.stop
+        _worker.stop = None
         waiting.clear()
     return [outcome.result() for outcome in outcomes]
 
@@ -109,7 +115,7 @@ def spans(count: int, size: int) -> list[slice]:
 
 def interruptibly(job: Callable[[Flags], R], work: float) -> R:
     """Return `job(stop)`, for a kernel that returns early once Ctrl-C has set `stop[0]`."""
-    if hasattr(_worker, "stop"):
+    if _worker.stop is not None:
         result = job(_worker.stop)
         if _worker.stop[0]:
             raise CancelledError

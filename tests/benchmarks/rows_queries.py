@@ -17,7 +17,8 @@ from tests.benchmarks.networks import cases_of, full_table, networks, to_agrum, 
 PATIENCE = 10
 """The seconds after which a peer is stopped. Its ratio is then a lower bound."""
 MOST_CIRCUIT_CELLS = 3e6
-"""A circuit has a node for each cell, and the peer compiles under 100,000 of them a second."""
+MOST_LLVM_NODES = 100_000
+"""Past these, compiled-knowledge cannot build a circuit, or turn it into LLVM, within a minute."""
 
 
 def all_close(ours, theirs):
@@ -138,34 +139,43 @@ def circuits(options):
     from ck.pgm_circuit.support.compile_circuit import compile_results
     from ck.pgm_compiler import NamedPGMCompiler
 
-    def case(name, net):
-        cases = cases_of(net, 5)
-
+    def backends(net, cases):
+        """Return the answers and seconds of each way to run the circuit."""
         labels = net.marginals().to_series().index
+        peer = PGM()
+        variables = {v: peer.new_rv(v, net.states(v)) for v in net.variables}
+        for v in net.variables:
+            factor = peer.new_factor(variables[v], *map(variables.get, net.parents(v)))
+            factor.set_dense().set_flat(*np.moveaxis(full_table(net, v), -1, 0).ravel())
+        circuit = NamedPGMCompiler.VE_MIN_FILL(peer)
 
-        def compiled(backend):
+        def measure(backend):
             marginals_program.compile_results = partial(compile_results, compiler=backend)
-            peer = PGM()
-            variables = {v: peer.new_rv(v, net.states(v)) for v in net.variables}
-            for v in net.variables:
-                factor = peer.new_factor(variables[v], *map(variables.get, net.parents(v)))
-                factor.set_dense().set_flat(*np.moveaxis(full_table(net, v), -1, 0).ravel())
-            program = marginals_program.MarginalsProgram(NamedPGMCompiler.VE_MIN_FILL(peer))
+            program = marginals_program.MarginalsProgram(circuit)
 
             def ask(given):
                 program.compute_conditioned(*(variables[v](state) for v, state in given.items()))
                 return pd.Series(program.results[:-1], labels, copy=True)
 
-            return lambda: [ask(given) for _, given in cases]
+            return clock(lambda: [ask(given) for _, given in cases], 0.15)
 
-        answer, seconds = clock(partial(our_marginals, net, cases))
-        times = {}
-        for backend in (NamedCircuitCompiler.CYTHON_VM, NamedCircuitCompiler.LLVM_TMPS):
-            if (found := apart(lambda backend=backend: clock(compiled(backend)), 60)) is None:
-                break
-            assert all_close(answer, found[0]), name
-            times[backend.name] = found[1]
-        return times and Result(name, seconds, min(times, key=times.get), min(times.values()))
+        usable = [NamedCircuitCompiler.CYTHON_VM]
+        if circuit.circuit_top.circuit.number_of_op_nodes <= MOST_LLVM_NODES:
+            usable.append(NamedCircuitCompiler.LLVM_TMPS)
+        return {backend.name: measure(backend) for backend in usable}
+
+    def case(name, net):
+        cases = cases_of(net, 5)
+        answer, seconds = clock(partial(our_marginals, net, cases), 0.15)
+        cells = plan(net._engine.graph, narrow=True).cost
+        found = cells <= MOST_CIRCUIT_CELLS and apart(partial(backends, net, cases), 65)
+        if not found:
+            why = "stopped after a minute" if found is None else f"not tried on {cells:.0e} cells"
+            print(f"  {name:<44}{seconds / len(cases) * 1e3:>11.3f} ms  {why}", flush=True)
+            return None
+        assert all(all_close(answer, theirs) for theirs, _ in found.values()), name
+        fastest = min(found, key=lambda backend: found[backend][1])
+        return Result(name, seconds / len(cases), fastest, found[fastest][1] / len(cases))
 
     return itertools.starmap(case, networks(options))
 

@@ -26,8 +26,8 @@ from pgm.kernels.semiring import LOG, MAX, SUM, plus, times, zero
 from pgm.kernels.underflow import FAINT
 
 LOST = False
-FLOOR, CEILING, RESCALED = range(3)
-"""The columns of `Workspace.bounds`."""
+FLOOR, CEILING, RESCALED, IDLE, BOUNDS = range(5)
+"""The columns of `Workspace.bounds`, and their number."""
 
 # A product of two entries cannot underflow, and a gradient, at most 1 / entry, cannot overflow.
 _LEAST, _MOST = 1e-120, 1e20
@@ -38,7 +38,8 @@ class Workspace(NamedTuple):
 
     arena: Floats
     bounds: Floats
-    """For each tensor: a floor under its positive entries, a ceiling, and 1 if it was rescaled."""
+    """For each tensor: a floor under its positive entries, a ceiling, 1 if it was rescaled, and 1
+    if this run has no use for its gradient."""
     scales: Floats
     """What each lane of a rescaled tensor was multiplied by."""
     log_scale: Floats
@@ -55,6 +56,8 @@ def execute(
     count = len(bounds)
     for step in range(first, last):
         result, a, b = operations[step, RESULT], operations[step, LEFT], operations[step, RIGHT]
+        if result >= count and bounds[result - count, IDLE]:
+            continue
         i, j, k = tensors[result, START], tensors[a, START], tensors[b, START]
         if a >= count and bounds[a - count, RESCALED]:
             bounds[a - count, RESCALED] = False

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.arrays import Array, Flags, Floats, Ints, bounds_of
-from pgm.kernels.jit import kernel
+from pgm.kernels.jit import Accelerator, kernel
 
 SUMMED, MAXIMISED, KEPT = range(3)
 """The stages of elimination, in order. Each variable is in one."""
@@ -101,14 +101,30 @@ def whole(graph: FlatGraph) -> Scopes:
 
 
 def restrict(graph: FlatGraph, factors: Ints, live: Flags) -> Scopes:
-    """Return the scopes of some `factors`. A variable with one `live` state drops out."""
-    sizes, starts, members, cells = restricted(len(graph.members) + len(live))(graph, factors, live)
+    """Return the scopes of some `factors`, in order. A variable with one `live` state drops out."""
+    run = _RESTRICTING.choose(_restricted, _compiled_restricted.compiled, 2e-8 * len(live))
+    sizes, starts, members, cells = run(graph, factors, live)
     return Scopes(sizes, starts, members, factors, cells, live)
 
 
-@kernel(compile_seconds=0.5)
-def restricted(graph: FlatGraph, factors: Ints, live: Flags) -> tuple[Ints, Ints, Ints, float]:
+def _restricted(graph: FlatGraph, factors: Ints, live: Flags) -> tuple[Ints, Ints, Ints, float]:
     """Return the sizes, starts, members and cells of `restrict`'s scopes."""
+    sizes = np.add.reduceat(live, graph.first[:-1], dtype=np.int64)
+    places = np.full(len(graph.offsets), -1)
+    places[factors] = np.arange(len(factors))
+    owners = places.repeat(np.diff(graph.starts))
+    stays = (owners >= 0) & (sizes[graph.members] > 1)
+    members = graph.members[stays]
+    cells = np.ones(len(factors))
+    np.multiply.at(cells, owners[stays], sizes[members])
+    starts = owners[stays].searchsorted(np.arange(len(factors) + 1))
+    return sizes, starts, members, float(cells.sum())
+
+
+@kernel(compile_seconds=0.5)
+def _compiled_restricted(
+    graph: FlatGraph, factors: Ints, live: Flags
+) -> tuple[Ints, Ints, Ints, float]:
     sizes = np.zeros(len(graph.sizes), np.int64)
     for variable in range(len(sizes)):
         for state in range(graph.first[variable], graph.first[variable + 1]):
@@ -128,3 +144,6 @@ def restricted(graph: FlatGraph, factors: Ints, live: Flags) -> tuple[Ints, Ints
         starts[at + 1] = end
         total += cells
     return sizes, starts, members[:end], total
+
+
+_RESTRICTING = Accelerator("planning", _compiled_restricted)

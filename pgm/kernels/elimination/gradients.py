@@ -9,7 +9,14 @@ import math
 import numpy as np
 
 from pgm.arrays import Flags, Floats, Ints
-from pgm.kernels.elimination.contraction import RESCALED, Workspace, execute, rescale, set_bounds
+from pgm.kernels.elimination.contraction import (
+    BOUNDS,
+    RESCALED,
+    Workspace,
+    execute,
+    rescale,
+    set_bounds,
+)
 from pgm.kernels.elimination.program import CELLS, PICKS, RESULT, START, UNWANTED, Code
 from pgm.kernels.jit import Accelerator, inline, kernel, unsigned
 from pgm.kernels.semiring import from_probability, times, to_log
@@ -37,7 +44,7 @@ def differentiate(
     """
     tensors, picks, operations = code.tensors, code.picks, code.operations
     count = len(tensors) // 2
-    bounds = np.ones((count, 3))
+    bounds = np.zeros((count, BOUNDS))
     scales = np.empty((count, 1))
     space = Workspace(arena, bounds, scales, np.zeros(1))
     counters = np.zeros(64, np.int64)

@@ -28,22 +28,25 @@ def relevant(
     count = 0
     for variable in cut:
         found[variable] = True
+    is_target = np.zeros(n, np.bool_)
     for variable in targets:
-        active[variable] = True
+        is_target[variable] = True
     for variable in range(n):
         zeros = ones = 0
         size = slots[variable + 1] - slots[variable]
         for cell in range(slots[variable], slots[variable + 1]):
-            zeros += weights[cell] == -math.inf
-            ones += weights[cell] == 0
-        is_unary = starts[variable + 1] == starts[variable] + 1
-        if 0 < zeros < size and is_unary and members[starts[variable]] == variable:
+            if weights[cell] == 0:
+                ones += 1
+            elif weights[cell] == -math.inf:
+                zeros += 1
+        scope = starts[variable]
+        if 0 < zeros < size and starts[variable + 1] == scope + 1 and members[scope] == variable:
             for state in range(size):
                 live[graph.first[variable] + state] = weights[slots[variable] + state] > -math.inf
-            active[variable] |= zeros + ones < size
+            active[variable] = zeros + ones < size
         else:
-            active[variable] |= ones < size
-        if (ones < size or active[variable]) and not found[variable]:
+            active[variable] = ones < size
+        if (ones < size or is_target[variable]) and not found[variable]:
             found[variable] = True
             waiting[count] = variable
             count += 1

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from pgm.arrays import Floats, Ints
-from pgm.kernels.elimination.contraction import LOST
+from pgm.kernels.elimination.contraction import BOUNDS, LOST
 from pgm.kernels.elimination.flat_graph import FlatGraph
 from pgm.kernels.elimination.program import START, Program
-from pgm.kernels.elimination.sweep import FORWARD, Feeds, load_tables, sweep_rows
+from pgm.kernels.elimination.sweep import EVERY, FORWARD, Feeds, load_tables, sweep_rows
 from pgm.kernels.elimination.trace import Path, trace_rows
 from pgm.kernels.elimination.tuning import CACHE_CELLS, SMALL_ARENA
 from pgm.kernels.jit import Accelerator
@@ -33,7 +33,7 @@ class Runner:
         code = program.code
         inputs = code.tensors[len(code.factors), START] + 1
         self._inputs = np.empty(int(program.cells) if program.cells < SMALL_ARENA else inputs)
-        self._bounds = np.ones((len(program.tree.cells), 3))
+        self._bounds = np.zeros((len(program.tree.cells), BOUNDS))
         self._work = program.work + 10 * len(self._bounds)
         load = load_tables(len(code.picks))
         self._log_scale = load(logs, code, graph.offsets, graph.tables, self._inputs, self._bounds)
@@ -47,13 +47,15 @@ class Runner:
         goal: int = FORWARD,
         mass: Floats = NOTHING,
         counts: Floats = NOTHING,
+        only: int = EVERY,
     ) -> Floats:
         """Run `rows` in turn, and return the logarithm of each one's total.
 
         Posteriors over wanted factors are added to `mass`, laid out like `feeds.values`, or to
         `counts`, laid out like the graph's tables. `SMOOTHED` reads the root's from `mass`.
+        If `only` one factor is named, the backward pass goes to it alone.
         """
-        return self._sweep(self._arena(), feeds, rows, goal, mass, counts, NOTHING)
+        return self._sweep(self._arena(), feeds, rows, goal, mass, counts, only, NOTHING)
 
     def trace(self, feeds: Feeds, rows: Ints, path: Path, ring: int, seed: int = 0) -> Floats:
         """Sweep `rows`, and fill in `path`: `MAX` picks the best states, and `SUM` draws them."""
@@ -66,7 +68,9 @@ class Runner:
         work = 20 * len(tree.cells) * path.states.shape[1] * size
         for span in spans(len(rows), size):
             some = rows[span]
-            totals[span] = self._sweep(arena, feeds, some, FORWARD, NOTHING, NOTHING, history)
+            totals[span] = self._sweep(
+                arena, feeds, some, FORWARD, NOTHING, NOTHING, EVERY, history
+            )
             arenas = history[: len(some) * len(arena)] if size > 1 else arena
             arguments = self.logs | ring, tree, code.tensors, arenas, some, path, seed
             interruptibly(partial(trace_rows(work), *arguments), work)
@@ -77,7 +81,7 @@ class Runner:
         if len(self._inputs) >= self.program.cells:
             return self._inputs.copy()
         arena = np.empty(int(self.program.cells) + 4)
-        arena = arena[-arena.ctypes.data // 8 % 4 :]
+        arena = arena[-arena.__array_interface__["data"][0] // 8 % 4 :]
         arena[: len(self._inputs)] = self._inputs
         return arena
 
@@ -89,14 +93,15 @@ class Runner:
         goal: int,
         mass: Floats,
         counts: Floats,
+        only: int,
         history: Floats,
     ) -> Floats:
         code = self.program.code
         totals = np.empty(len(rows))
         work = self._work * math.ceil(len(rows) / code.lanes) * (1 if goal == FORWARD else 3)
         run = partial(
-            sweep_rows(work), self.logs, goal, code, arena, self._bounds.copy(), self._log_scale,
-            feeds, rows, totals, mass, self._offsets, counts, history,
+            sweep_rows(work), self.logs, goal, only, code, arena, self._bounds.copy(),
+            self._log_scale, feeds, rows, totals, mass, self._offsets, counts, history,
         )  # fmt: skip
         if interruptibly(run, work) is LOST:
             raise UnderflowError

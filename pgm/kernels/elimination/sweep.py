@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.arrays import Codes, Flags, Floats, Ints
-from pgm.kernels.elimination.contraction import LOST, Workspace, execute, rescale, set_bounds
-from pgm.kernels.elimination.program import CELLS, LANES, PICKS, START, UNWANTED, Code
+from pgm.kernels.elimination.contraction import IDLE, LOST, Workspace, execute, rescale, set_bounds
+from pgm.kernels.elimination.program import CELLS, LANES, PICKS, RESULT, START, UNWANTED, Code
+from pgm.kernels.elimination.tree import LEFT, RIGHT
 from pgm.kernels.jit import kernel, subroutine, unsigned
 from pgm.kernels.semiring import from_probability, over, plus, times, to_log, to_probability, zero
 
 FORWARD, POSTERIORS, SMOOTHED = range(3)
 """What a sweep finds: the root alone; posteriors too; posteriors given those of the root."""
+EVERY = -1
+"""Stands for all the factors that a program was made to find posteriors for."""
 
 
 class Feeds(NamedTuple):
@@ -38,6 +41,7 @@ def load_tables(
     space = Workspace(arena, bounds, np.empty((len(bounds), 1)), np.zeros(1))
     inputs = len(code.factors)
     arena[tensors[inputs, START]] = from_probability(logs, 1.0)
+    set_bounds(logs, bounds, inputs, 1.0, 1.0)
     for tensor in range(code.fed, inputs):
         table = offsets[code.factors[tensor]]
         start, first_pick = tensors[tensor, START], tensors[tensor, PICKS]
@@ -57,6 +61,7 @@ def load_tables(
 def sweep_rows(
     logs: int,
     goal: int,
+    only: int,
     code: Code,
     arena: Floats,
     bounds: Floats,
@@ -74,11 +79,18 @@ def sweep_rows(
 
     If there is room in `history`, the arena is copied there after each forward pass.
     """
-    tensors, picks, lanes = code.tensors, code.picks, code.lanes
+    tensors, operations, picks, lanes = code.tensors, code.operations, code.picks, code.lanes
     values, bases, widths, keys = feeds
     space = Workspace(arena, bounds, np.empty((len(bounds), lanes)), np.zeros(lanes))
     counters = np.zeros(64, np.int64)
     forward = len(bounds) - len(code.factors) - 1
+    if only != EVERY:
+        for tensor, factor in enumerate(code.factors):
+            bounds[tensor, IDLE] = factor != only
+        bounds[len(code.factors), IDLE] = True
+        for step in range(forward):
+            a, b = operations[step, LEFT], operations[step, RIGHT]
+            bounds[operations[step, RESULT], IDLE] = bounds[a, IDLE] * bounds[b, IDLE]
     for first in range(0, len(rows), lanes):
         block = rows[first : first + lanes]
         space.log_scale[:] = log_scale
@@ -103,8 +115,8 @@ def sweep_rows(
             for cell in range(len(arena)):
                 history[unsigned(first * len(arena) + cell)] = arena[cell]
         if goal != FORWARD:
-            execute(logs, code, space, forward, len(code.operations), counters, stop)
-            _collect(logs, goal, code, arena, feeds, block, mass, offsets, counts)
+            execute(logs, code, space, forward, len(operations), counters, stop)
+            _collect(logs, goal, only, code, arena, feeds, block, mass, offsets, counts)
         if stop[0]:
             break
     return True
@@ -151,6 +163,7 @@ def _store_root(
 def _collect(
     logs: int,
     goal: int,
+    only: int,
     code: Code,
     arena: Floats,
     feeds: Feeds,
@@ -165,7 +178,7 @@ def _collect(
     for tensor, factor in enumerate(code.factors):
         start, lanes = tensors[tensor, START], tensors[tensor, LANES]
         gradient = tensors[len(tensors) // 2 + tensor, START]
-        if gradient == UNWANTED:
+        if gradient == UNWANTED or (only != EVERY and factor != only):
             continue
         is_fed = tensor < code.fed
         for lane in range(min(len(rows), lanes)):

@@ -21,6 +21,9 @@ FULL_SEARCH_RUNS = 30
 """A plan that is both smaller and run less often than this gets only part of that (`scripts`)."""
 CELLS_PER_PLANNING_STEP = 12
 """Planning afresh takes as long as visiting so many cells for each step (`marginals`)."""
+HALVING_PLANS = 4
+NUMPY_HALVING_PLANS = 24
+"""Halving is tried on a plan that runs as long as making so many takes (`marginals`, `scripts`)."""
 WORTH_NARROWING = 20_000
 NARROWING_PASSES = 6
 """Arc consistency is tried on plans of more cells than this, for so many passes (`query`)."""
@@ -55,6 +58,8 @@ NUMPY_CHUNK_WORK = 4e6
 """Limits on the evidence, and on the cells visited, in a chunk of rows (`rows`, `scripts`)."""
 CACHE_CELLS = 1 << 17
 """The numbers that stay in the processor's cache, which bounds the rows side by side (`rows`)."""
+THREAD_CELLS = 1e6
+"""The cells that repay handing some rows to another thread (`informative`)."""
 SIDE_BY_SIDE = 3
 """How many times quicker a cell is to visit when rows run side by side (`rows`)."""
 COPIED_VARIABLES = 8192
