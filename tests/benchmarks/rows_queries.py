@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from pgm.inference.plan import plan
 from tests.benchmarks.harness import Result, apart, clock, close, race_apart, row
 from tests.benchmarks.networks import cases_of, full_table, networks, to_agrum, to_pgmpy
 

@@ -13,7 +13,8 @@ import pgm
 from pgm.inference import ordering, pruning
 from pgm.inference.plan import plan
 from pgm.inference.table_runner import TableRunner
-from pgm.kernels.elimination.flat_graph import flatten, whole
+from pgm.inference.task import Task
+from pgm.kernels.elimination.flat_graph import flatten, restrict, whole
 from pgm.kernels.elimination.runner import Runner
 from pgm.kernels.jit import compilation
 from tests import witness
@@ -125,3 +126,38 @@ def test_wide_networks_get_good_plans(corpus, name):
     with compilation("always"):
         found = net.plan(next(v for v in net.variables if v not in seen), seen)
     assert round(math.log2(found.operations), 1) <= KNOWN_OPERATIONS[name]
+
+
+@given(seeds)
+def test_a_backward_pass_to_one_variable_finds_its_marginal_alone(either_way, seed):
+    rng = np.random.default_rng(seed)
+    net = witness.random_network(rng, size=10)
+    engine, case = net._engine, net._case(witness.random_evidence(rng, net))
+    task = Task(plan(engine.graph), engine.evidence_factors)
+    variable = int(rng.integers(len(net.variables)))
+    log_total, every = engine.both_ways(task, case)
+    same_total, one = engine.both_ways(task, case, only=variable)
+    assert same_total == log_total
+    np.testing.assert_allclose(one, np.where(engine.owners == variable, every, 0), rtol=1e-12)
+
+
+@given(seeds)
+def test_both_tiers_restrict_alike(seed):
+    rng = np.random.default_rng(seed)
+    graph = witness.random_network(rng, size=10)._engine.graph
+    factors = np.flatnonzero(rng.random(len(graph.offsets)) < rng.random())
+    live = rng.random(graph.first[-1]) < 0.7
+    plain, compiled = in_both_tiers(lambda: restrict(graph, factors, live))
+    np.testing.assert_equal(tuple(plain), tuple(compiled))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_informative_is_the_same_over_threads(either_way, monkeypatch, seed):
+    net = witness.random_network(np.random.default_rng(seed), size=8, most_states=5)
+    target = max(net.variables, key=lambda name: len(net.states(name)))
+    expected = net.informative(target)
+    monkeypatch.setattr("pgm.inference.case.THREAD_CELLS", 1)
+    shared = spy(monkeypatch, pgm.inference.case, "spread")
+    found = net.informative(target)
+    assert len(shared[0][0]) == len(net.states(target))
+    np.testing.assert_allclose(found[expected.index], expected, rtol=0, atol=1e-14)
