@@ -75,8 +75,9 @@ def _add_densities(values: Floats, curves: Floats, scores: Floats) -> None:
 def moments(values: Floats, groups: Codes, weights: Floats | None, size: int) -> Floats:
     """Return three rows: each group's weight, mean, and sum of squared distances from that mean.
 
-    Case i has `weights[i, j]`, by default a single 1, in the group `groups[i] + j`. Distances are
-    measured from a guess at the mean, and again if that was far off, so an offset costs nothing.
+    Case i has its weight, by default 1, in the group `groups[i]`. If `weights` has a column for
+    each group instead, the `groups` are all 0. Distances are measured from a guess at the mean,
+    and again if that was far off, so an offset costs nothing.
     """
     work = len(values) if weights is None else weights.size
     powers = MOMENTS.choose(_powers, _compiled_powers, 5 * SUM_SECONDS * work)
@@ -118,24 +119,36 @@ def _compiled_powers(
 def _add_powers(
     values: Floats, groups: Codes, weights: Floats, centres: Floats, powers: Floats
 ) -> None:
-    if not len(weights):
-        for case, value in enumerate(values):
-            if groups[case] != MISSING and not math.isnan(value):
-                _add_power(
-                    powers, unsigned(groups[case]), 1.0, value - centres[unsigned(groups[case])]
-                )
-    for case in range(len(weights)):
-        if groups[case] != MISSING and not math.isnan(values[case]):
-            for offset in range(weights.shape[1]):
-                group = unsigned(groups[case]) + unsigned(offset)
-                _add_power(powers, group, weights[case, offset], values[case] - centres[group])
+    if weights.shape[1] > 1:
+        for start in range(0, len(values), BLOCK):
+            block = slice(start, start + BLOCK)
+            _add_shared_powers(values[block], weights[block], centres, powers)
+        return
+    for case, value in enumerate(values):
+        if groups[case] != MISSING and not math.isnan(value):
+            group = unsigned(groups[case])
+            weight = weights[case, 0] if len(weights) else 1.0
+            distance = value - centres[group]
+            powers[0, group] += weight
+            powers[1, group] += weight * distance
+            powers[2, group] += weight * distance * distance
 
 
 @inline
-def _add_power(powers: Floats, group: np.uint64, weight: float, distance: float) -> None:
-    powers[0, group] += weight
-    powers[1, group] += weight * distance
-    powers[2, group] += weight * distance * distance
+def _add_shared_powers(values: Floats, weights: Floats, centres: Floats, powers: Floats) -> None:
+    """Add those of cases that every group has a share in. One group's sums stay in registers."""
+    for group, centre in enumerate(centres):
+        total = first = second = 0.0
+        for case in range(len(values)):
+            if not math.isnan(values[case]):
+                weight = weights[case, group]
+                distance = values[case] - centre
+                total += weight
+                first += weight * distance
+                second += weight * distance * distance
+        powers[0, group] += total
+        powers[1, group] += first
+        powers[2, group] += second
 
 
 DENSITIES = Accelerator("normal densities", _add_densities)

@@ -18,7 +18,6 @@ from pgm.inference.plan import TooWideError
 from pgm.kernels.elimination.arrangement import Pattern
 from pgm.kernels.elimination.sweep import POSTERIORS, SMOOTHED
 from pgm.kernels.elimination.trace import Path
-from pgm.kernels.hmm import tuning
 from pgm.kernels.randomness import uniforms
 from pgm.kernels.semiring import MAX, SUM, draw_by_weight, first_greatest
 from pgm.kernels.threads import spans, spread
@@ -64,7 +63,7 @@ class InterfaceAlgorithm(Method):
         def job(group: slice) -> T:
             return linear_or_logs(lambda logs: use(Pass(time_slice, phases, data, group, logs)))
 
-        groups = data.groups(min(tuning.GROUP_ROWS, phases[-1].segment_rows))
+        groups = data.groups(phases[-1].segment_rows)
         for some in spans(len(groups), 32):
             yield from spread(job, groups[some])
 

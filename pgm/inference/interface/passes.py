@@ -1,7 +1,8 @@
 """Running the plan of a step along sequences, forward and then back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import isqrt
 from typing import NamedTuple
 
@@ -28,8 +29,6 @@ class Segment:
     firsts: Flags
     """Which rows start from the belief that their sequence arrived with."""
     sequences: Ints
-    checkpoints: Floats
-    """Those beliefs."""
 
     @property
     def lasts(self) -> Ints:
@@ -77,7 +76,8 @@ class Pass:
         self.beliefs = prior.repeat(len(self.bounds) - 1, axis=0)
         self.totals = np.zeros(len(self.beliefs))
         self.weights = np.ones(len(self.totals)) if data.weights is None else data.weights[group]
-        self._segments: list[Segment] = []
+        self._checkpoints: list[tuple[Callable[[], Segment], Floats]] = []
+        """What makes each segment, and the beliefs that its sequences arrived with."""
         self._last: Packed | None = None
 
     def runner(self, segment: Segment) -> AnyRunner:
@@ -85,29 +85,37 @@ class Pass:
         rows = self._data.seen.count if segment.phase is self._phases[-1] else self._data.count
         return segment.phase.task.tier(rows)(self.logs)
 
-    def _cut(self, keep: bool) -> Iterator[tuple[Phase, Ints, Ints]]:
-        """Yield the phase, rows and their sequences for each segment."""
-        lengths = np.diff(self.bounds)
-        step = self._data.step
-        early = max(len(self._phases) - 1 - step, 0)
-        for offset in range(min(early, lengths.max())):
-            sequences = np.flatnonzero(lengths > offset)
-            yield self._phases[step + offset], self.bounds[sequences] + offset, sequences
-        phase = self._phases[-1]
-        size = phase.segment_rows
+    def _cut(self, keep: bool) -> Iterator[Callable[[], Segment]]:
+        """Yield what makes each segment. Their rows are too many to keep."""
+        early = max(len(self._phases) - 1 - self._data.step, 0)
+        for offset in range(min(early, np.diff(self.bounds).max())):
+            yield partial(self._early_segment, offset)
+        size = self._phases[-1].segment_rows
         count = int(self.bounds[-1] - self.bounds[0])
         if keep:
             size = max(size, isqrt(count))
             beliefs = count / size + 3 * min(size, count)
             require_cells(beliefs * self._slice.cells, "Looking back")
         for span in spans(count, size):
-            rows = np.arange(span.start, span.stop) + self.bounds[0]
-            sequences = np.searchsorted(self.bounds, rows, "right") - 1
-            later = rows - self.bounds[sequences] >= early
-            if later.any():
-                yield phase, rows[later], sequences[later]
+            yield partial(self._later_segment, span, early)
 
-    def _pack(self, segment: Segment) -> Packed:
+    def _early_segment(self, offset: int) -> Segment:
+        """Return one of the first steps, of each sequence that has it."""
+        sequences = np.flatnonzero(np.diff(self.bounds) > offset)
+        phase = self._phases[self._data.step + offset]
+        firsts = np.ones(len(sequences), np.bool_)
+        return Segment(phase, self.bounds[sequences] + offset, firsts, sequences)
+
+    def _later_segment(self, span: slice, early: int) -> Segment:
+        """Return the rows of `span` that follow the `early` steps, which may be none."""
+        rows = np.arange(span.start, span.stop) + self.bounds[0]
+        sequences = np.searchsorted(self.bounds, rows, "right") - 1
+        is_later = rows - self.bounds[sequences] >= early
+        sequences = sequences[is_later]
+        firsts = np.diff(sequences, prepend=-1) > 0
+        return Segment(self._phases[-1], rows[is_later], firsts, sequences[firsts])
+
+    def _pack(self, segment: Segment, arrivals: Floats) -> Packed:
         """Return a segment's evidence, with room for the belief that each row hands the next."""
         seen = self._data.seen
         rows = segment.rows
@@ -119,10 +127,10 @@ class Pass:
                 codes[self._slice.number[variable, lag]] = earlier
         likelihoods = {v: each(rows).__getitem__ for v, each in seen.likelihoods.items()}
         own = Observations(count, codes, likelihoods)
-        roots = count + len(segment.checkpoints), self._slice.cells
+        roots = count + len(arrivals), self._slice.cells
         shared = segment.phase.shared(self.logs)
         packed = segment.phase.arrangement.pack(shared, own, slice(None), count, self.logs, roots)
-        packed.roots(packed.feeds.values)[count:] = segment.checkpoints
+        packed.roots(packed.feeds.values)[count:] = arrivals
         checkpoints = count + np.cumsum(segment.firsts)
         packed.feeds.keys[-2] = np.where(segment.firsts, checkpoints, np.arange(count)) - 1
         return packed
@@ -132,18 +140,21 @@ class Pass:
     ) -> Iterator[Result]:
         """Run each segment, and yield it with the posteriors that `goal` asks for."""
         impossible = []
-        for phase, rows, sequences in self._cut(keep):
-            firsts = np.append(True, sequences[1:] != sequences[:-1])
-            own = sequences[firsts]
-            segment = Segment(phase, rows, firsts, own, self.beliefs[own])
-            packed = self._last = self._pack(segment)
+        for make in self._cut(keep):
+            segment = make()
+            rows = segment.rows
+            own = segment.sequences
+            if not len(rows):
+                continue
+            if keep:
+                self._checkpoints.append((make, self.beliefs[own]))
+            packed = self._last = self._pack(segment, self.beliefs[own])
             mass = np.zeros(0 if goal == FORWARD else len(packed.feeds.values))
             totals = self.runner(segment).sweep(packed.feeds, np.arange(len(rows)), goal, mass)
-            self.totals[own] += np.add.reduceat(totals + packed.shifts, np.flatnonzero(firsts))
+            starts = np.flatnonzero(segment.firsts)
+            self.totals[own] += np.add.reduceat(totals + packed.shifts, starts)
             self.beliefs[own] = packed.roots(packed.feeds.values)[segment.lasts]
             impossible += rows[totals == -np.inf][:1].tolist()
-            if keep:
-                self._segments.append(segment)
             yield Result(segment, packed, mass, np.zeros(0))
         if strict and impossible:
             raise ImpossibleStepError(min(impossible))
@@ -156,11 +167,12 @@ class Pass:
 
     def backward(self) -> Iterator[tuple[Segment, Packed, Ints]]:
         """Yield each segment from the last, with its beliefs in place and its rows in reverse."""
-        for segment in reversed(self._segments):
+        for make, arrivals in reversed(self._checkpoints):
+            segment = make()
             packed = self._last
             places = np.arange(len(segment.rows))
             if packed is None:
-                packed = self._pack(segment)
+                packed = self._pack(segment, arrivals)
                 self.runner(segment).sweep(packed.feeds, places)
             self._last = None
             yield segment, packed, places[::-1].copy()

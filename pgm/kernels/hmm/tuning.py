@@ -35,7 +35,6 @@ SCAN_ROW_SECONDS = 2e-7
 """The NumPy calls of a scan, and what each row adds at the least (benchmark `scripts`)."""
 
 SEGMENT_CELLS = 1 << 21
-SEGMENT_ROWS = 1 << 15
-"""The most that a factored model runs between two checkpoints (benchmark `growth`)."""
-GROUP_ROWS = 1 << 12
-"""The rows of its short sequences that one thread takes at a time (benchmark `dynamic`)."""
+SEGMENT_ROWS = 1 << 12
+"""The most that a factored model runs between two checkpoints, or that one thread takes of its
+short sequences (benchmark `growth`)."""
