@@ -48,7 +48,7 @@ class Panel:
         if (lengths != steps).any():
             return None
         for each in (chain.kinds, np.isnan(chain.readings)):
-            if (each[steps:] != each[:-steps]).any():
+            if each.any() and (each[steps:] != each[:-steps]).any():
                 return None
         first = next(runs(chain.part(slice(0, steps))))
         return cls(chain, first) if first.rows.stop == steps else None

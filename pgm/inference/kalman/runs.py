@@ -124,11 +124,12 @@ def runs(
     count = len(chain.kinds)
     entries = chain.dynamics.moves.shape[2] + 8
     capacity = max(tuning.RUN_CELLS // (chain.kept * entries + 1), tuning.LEAST_TABLES)
-    length = most = tuning.RUN_CELLS // entries + 1
+    room = most = tuning.RUN_CELLS // entries + 1
     done = 0
     carried = None
     while done < count:
-        part = chain.part(slice(done, min(done + most, done + 4 * length, count)), carried)
+        stop = min(done + room, count)
+        part = chain.part(slice(done, _whole(chain, done, stop) if is_kept else stop), carried)
         tier = kalman_filter
         if not plain:
             seconds = 0 if KALMAN.pays(0) else _seconds(part) * (count - done) / len(part.kinds)
@@ -138,9 +139,10 @@ def runs(
         )
         found = tier(replace(part, dynamics=dynamics), capacity)
         length = len(found.table_of)
-        if is_kept and done + length < count:
-            ends = chain.bounds[chain.bounds.searchsorted(done + length, "right") - 1] - done
-            length = int(ends) if ends > 0 else length
+        # The next run takes about as many rows as will fill its tables.
+        room = min(length * capacity // len(found.tables) + 1, most)
+        if is_kept:
+            length = _whole(chain, done, done + length) - done
         if length < len(part.kinds):
             part = part.part(slice(0, length))
         found = found.first(length)
@@ -150,6 +152,12 @@ def runs(
         yield run
         done += length
         carried = run.last_belief() if done < count else None
+
+
+def _whole(chain: LinearChain, start: int, stop: int) -> int:
+    """Return where the last sequence to end between two rows does so, or else `stop`."""
+    end = int(chain.bounds[chain.bounds.searchsorted(stop, "right") - 1])
+    return end if end > start else stop
 
 
 def _seconds(chain: LinearChain) -> float:

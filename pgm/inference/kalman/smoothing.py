@@ -29,8 +29,8 @@ def latest_first(chain: LinearChain, plain: bool = False) -> Iterator[Run]:
     forgotten: list[Callable[[], Run]] = []
 
     def is_kept() -> bool:
-        cells = sum(each.found.tables.size + each.found.means.size for each in kept)
-        return cells < tuning.KEPT_CELLS
+        arrays = [array for run in kept for array in run.found]
+        return sum(len(each) * each.strides[0] for each in arrays) < 8 * tuning.KEPT_CELLS
 
     for run in runs(chain, is_kept, plain):
         run.require_possible()

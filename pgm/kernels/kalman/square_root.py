@@ -235,5 +235,7 @@ def compiled_filter(chain: LinearChain, capacity: int) -> Filtered:
         given,
         *[each.ravel() for each in (errors, flags, table_of, means, distances)],
     )
-    kept = tables[:made, :, :entries], is_flat[:made]
-    return Filtered(means[:, :entries], distances, table_of, *kept).first(rows)
+    # A view would hold on to all the room that was not used.
+    tables = tables[:made].copy() if 2 * made < len(tables) else tables[:made]
+    found = Filtered(means[:, :entries], distances, table_of, tables[..., :entries], is_flat[:made])
+    return found.first(rows)

@@ -4,7 +4,7 @@ RUN_CELLS = 2**19
 """The most numbers in the tables of one run, or in its means (`kalman-smoother`)."""
 LEAST_TABLES = 256
 """However wide, a run has room for so many, which short sequences can then share (the same)."""
-KEPT_CELLS = 2**23
+KEPT_CELLS = 2**21
 """A smoother keeps so many numbers of a long sequence, and filters the rest twice (the same)."""
 RUNS_AT_ONCE = 4
 """Of the runs that it filters twice, threads share so many (the same)."""
