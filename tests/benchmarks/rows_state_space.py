@@ -120,6 +120,11 @@ def with_dynamax(work, parameters):
     return lambda values: np.asarray(compiled(values))
 
 
+def timed(call):
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
+
+
 def cases(work, options):
     for (size, width), (series, steps), holes in product(SIZES, SHAPES, (0, 0.1)):
         case = f"state {size}, {series:,} × {steps:,}" + ", holes" * bool(holes)
@@ -130,7 +135,10 @@ def cases(work, options):
         call = {"likelihood": model.log_likelihood, "filter": model.filter}.get(work, model.smooth)
         call = partial(call, by="id" if series > 1 else None)
         table = table_of(readings(size, width, series, steps), holes)
-        _, ours = clock(partial(call, table))
+        call(table[:PEER_ROWS])
+        _, ours = timed(partial(call, table))
+        if ours < 0.3:
+            _, ours = clock(partial(call, table))
         peers = {"statsmodels": (with_statsmodels, table[:PEER_ROWS])}
         if not holes:
             peers["dynamax"] = with_dynamax, table if series > 1 else table[:PEER_ROWS]
@@ -149,13 +157,8 @@ for each in ("likelihood", "filter", "smoother"):
     row(f"kalman-{each}", f"Kalman {each}", mean=4, worst=1.5)(partial(cases, each))
 
 
-def timed(call):
-    start = time.perf_counter()
-    return call(), time.perf_counter() - start
-
-
 def em_with_dynamax(start, values, goal):
-    """Return the seconds that dynamax, once compiled, takes to reach `goal` or to give up."""
+    """Return the name for dynamax, and the seconds that it takes, once compiled, to reach `goal`."""
     import jax
     from dynamax.linear_gaussian_ssm import LinearGaussianSSM
 
@@ -175,8 +178,8 @@ def em_with_dynamax(start, values, goal):
     while time.perf_counter() - began < PATIENCE:
         parameters, total = update(parameters)
         if not total < goal:
-            break
-    return time.perf_counter() - began
+            return "dynamax", time.perf_counter() - began
+    return "dynamax, unfinished", time.perf_counter() - began
 
 
 def level_with_statsmodels(values):
@@ -204,4 +207,4 @@ def em(options):
             start = (0.5 * np.eye(size), *matrices(size, width, seed=1)[1:])
             fitted, ours = timed(partial(pgm.fit, pgm.StateSpace(*start), values[0]))
             goal = fitted.training.log_likelihood - 1e-5 * steps
-            yield Result(case, ours, "dynamax", em_with_dynamax(start, values, goal))
+            yield Result(case, ours, *em_with_dynamax(start, values, goal))

@@ -4,6 +4,7 @@ Arrays are flat. A row of a table or of the means is padded to a whole number of
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -201,6 +202,13 @@ def compiled_filter(chain: LinearChain, capacity: int) -> Filtered:
     """Return the first rows of `chain`, as many as `capacity` new tables serve."""
     moves, noises, flat_noises, is_triangular, is_exact, is_tracked, is_joint = chain.dynamics
     state = chain.state
+    if is_tracked and not is_joint:
+        # Only the state is wanted of a smoother's first pass.
+        dynamics = chain.dynamics._replace(
+            moves=moves[..., : state.stop], noises=noises[..., : state.stop], is_tracked=False
+        )
+        chain = replace(chain, dynamics=dynamics, offsets=chain.offsets[:, : state.stop])
+        return compiled_filter(chain, capacity)
     _, size, entries = moves.shape
     width = -(-entries // WIDE) * WIDE
     triangle = state.stop if is_triangular else 0
@@ -222,7 +230,7 @@ def compiled_filter(chain: LinearChain, capacity: int) -> Filtered:
     moves = _padded(moves, width)
     noises = _padded(noises, width)
     covs = np.zeros(0)
-    if entries == state.stop and entries >= tuning.CHOLESKY_ENTRIES and not is_exact:
+    if entries == state.stop >= tuning.CHOLESKY_ENTRIES and is_joint and not is_exact:
         with np.errstate(over="ignore", invalid="ignore"):
             covs = noises[..., :entries].mT @ noises
     rows, made = _FILTER.compiled(
