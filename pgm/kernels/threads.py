@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -59,6 +59,20 @@ def spread(job: Callable[[T], R], pieces: Sequence[T], brief: bool = False) -> l
     if brief or not _hears_signals():
         return _share(pool, job, pieces)
     return _supervise(pool, job, pieces)
+
+
+def in_advance(jobs: Sequence[Callable[[], R]]) -> Iterator[R]:
+    """Yield what each brief job gives, while another thread does the next."""
+    if len(jobs) <= 1 or thread_count() == 1 or not _hears_signals():
+        yield from (job() for job in jobs)
+        return
+    pool = _pool(os.getpid(), thread_count())
+    coming = pool.submit(jobs[0])
+    for job in jobs[1:]:
+        found = coming.result()
+        coming = pool.submit(job)
+        yield found
+    yield coming.result()
 
 
 def _hears_signals() -> bool:

@@ -158,7 +158,7 @@ for each in ("likelihood", "filter", "smoother"):
 
 
 def em_with_dynamax(start, values, goal):
-    """Return the name for dynamax, and the seconds that it takes, once compiled, to reach `goal`."""
+    """Return the peer, and the seconds that it takes, once compiled, to reach `goal`."""
     import jax
     from dynamax.linear_gaussian_ssm import LinearGaussianSSM
 

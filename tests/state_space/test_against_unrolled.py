@@ -1,6 +1,7 @@
 """Each call over time equals the unrolled network, which Gaussian factors answer by elimination."""
 
 import pickle
+import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pgm
+from pgm.inference.kalman import runs
 from pgm.inference.kalman.panel import Panel
 from pgm.kernels.jit import compilation
 from pgm.kernels.kalman import tuning
@@ -264,3 +266,36 @@ def test_a_wide_root_still_settles():
     with compilation("always"):
         stds = model.filter(rng.normal(size=(300, 4)))["std"]
     assert len(stds.drop_duplicates()) < 150
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_a_long_series_is_smoothed_from_checkpoints(threads, either_way, monkeypatch):
+    rng = np.random.default_rng(0)
+    moves = np.eye(10, k=-1)
+    moves[0] = -1
+    seasons = pgm.StateSpace(moves, np.eye(2, 10), np.diag([1] + [0] * 9), np.eye(2))
+    values = np.where(rng.random((60, 2)) < 0.2, np.nan, rng.normal(size=(60, 2)))
+    expected = seasons.smooth(values)
+    remade = []
+    forgotten = runs.Run.forgotten
+    monkeypatch.setattr(runs.Run, "forgotten", lambda run: remade.append(run) or forgotten(run))
+    monkeypatch.setenv("PGM_THREADS", threads)
+    for name, value in {"RUN_CELLS": 3000, "LEAST_TABLES": 7, "KEPT_CELLS": 100}.items():
+        monkeypatch.setattr(tuning, name, value)
+    assert_allclose(seasons.smooth(values), expected, rtol=1e-9, atol=1e-11)
+    assert len(remade) > 3
+
+
+def test_memory_grows_only_with_the_result(monkeypatch):
+    monkeypatch.setattr(tuning, "RUN_CELLS", 2**15)
+    monkeypatch.setattr(tuning, "KEPT_CELLS", 2**16)
+    model = pgm.StateSpace(0.9 * np.eye(3), np.ones((1, 3)), np.eye(3), 1, None, np.eye(3))
+    values = np.random.default_rng(0).normal(size=400_000)
+    with compilation("always"):
+        model.smooth(values[:9])
+        for call, allowed in [(model.log_likelihood, 0.5), (model.smooth, 7.5)]:
+            tracemalloc.start()
+            call(values)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            assert peak < allowed * values.nbytes

@@ -8,6 +8,7 @@ smoothing. So no predicted covariance is inverted, and one may be singular.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,21 +17,27 @@ from pgm.factors.linear_chain import Beliefs, Dynamics, LinearChain
 from pgm.inference.kalman.filtering import states_before
 from pgm.inference.kalman.runs import Run, as_slice, runs
 from pgm.kernels.kalman import tuning
-from pgm.kernels.threads import spans, spread
+from pgm.kernels.threads import in_advance, spans
 
 
 class FlatError(Exception):
     """Something has a flat prior that the readings do not settle, and so no distribution."""
 
 
-def latest_first(chain: LinearChain, plain: bool = False) -> Iterator[Run]:
-    """Yield the filter's runs, with those of a long sequence from its end back."""
+def _latest_first(
+    chain: LinearChain, entries: Ints, is_joint: bool = True, plain: bool = False
+) -> Iterator[tuple[Run, LinearChain]]:
+    """Yield each run of the filter and its reverse, those of a long sequence from its end back."""
     kept: list[Run] = []
     forgotten: list[Callable[[], Run]] = []
 
     def is_kept() -> bool:
         arrays = [array for run in kept for array in run.found]
         return sum(len(each) * each.strides[0] for each in arrays) < 8 * tuning.KEPT_CELLS
+
+    def remade(again: Callable[[], Run]) -> tuple[Run, LinearChain]:
+        run = again()
+        return run, _reversed(run, entries, is_joint)
 
     for run in runs(chain, is_kept, plain):
         run.require_possible()
@@ -39,19 +46,16 @@ def latest_first(chain: LinearChain, plain: bool = False) -> Iterator[Run]:
         else:
             forgotten.append(run.forgotten())
         if not _goes_on(chain, run):
-            for some in spans(len(forgotten), tuning.RUNS_AT_ONCE):
-                yield from spread(lambda again: again(), forgotten[::-1][some])
-            yield from reversed(kept)
+            yield from in_advance([partial(remade, again) for again in reversed(forgotten)])
+            yield from ((each, _reversed(each, entries, is_joint)) for each in reversed(kept))
             kept.clear()
             forgotten.clear()
 
 
-def reversed_chain(
-    run: Run, entries: Ints, later: Beliefs | None, is_joint: bool = True
-) -> LinearChain:
+def _reversed(run: Run, entries: Ints, is_joint: bool) -> LinearChain:
     """Return the rows of `run` from the last back, as a chain over errors and then `entries`.
 
-    `later` is what the rows after the run, if its sequence has any, say of its last errors.
+    It starts as if no rows came after.
     """
     chain = run.chain
     found = run.found
@@ -63,9 +67,7 @@ def reversed_chain(
         np.concatenate([each[..., part] for part in kept], axis=-1)
         for each in (loadings[:, :size], loadings[:, size:], found.means)
     )
-    if later is None:
-        is_flat = found.is_flat[found.table_of[chain.bounds[:0:-1] - 1], state]
-        later = _untouched(is_flat)
+    later = _untouched(found.is_flat[found.table_of[chain.bounds[:0:-1] - 1], state])
     rows = np.arange(count - 1, -1, -1)
     dynamics = Dynamics(moves, noises, found.is_flat[:, state.stop :], is_joint=is_joint)
     bounds = count - chain.bounds[::-1]
@@ -97,11 +99,12 @@ def smoothed(
     tables also hold how the entries vary together.
     """
     last = None
-    for run in latest_first(chain):
+    for run, backward in _latest_first(chain, entries, is_joint=totals is not None):
         if totals is not None:
             totals[run.rows] = run.log_likelihoods()
-        later = last.last_belief() if last and _goes_on(chain, run) else None
-        for last in runs(reversed_chain(run, entries, later, is_joint=totals is not None)):
+        if last and _goes_on(chain, run):
+            backward = replace(backward, before=last.last_belief())
+        for last in runs(backward):
             stop = run.rows.stop - last.rows.stop - 1
             yield slice(run.rows.stop - last.rows.start - 1, stop if stop >= 0 else None, -1), last
 
@@ -116,8 +119,7 @@ def draw(chain: LinearChain, entries: Ints, rng: np.random.Generator) -> Floats:
     size = chain.dynamics.moves.shape[1]
     found = np.empty((len(chain.kinds), len(entries)))
     values = np.zeros((0, 0))
-    for run in latest_first(chain, plain=True):
-        backward = reversed_chain(run, entries, None)
+    for run, backward in _latest_first(chain, entries, plain=True):
         before = backward.before
         if _goes_on(chain, run):
             errors = values[-1:, :size]

@@ -6,8 +6,6 @@ LEAST_TABLES = 256
 """However wide, a run has room for so many, which short sequences can then share (the same)."""
 KEPT_CELLS = 2**21
 """A smoother keeps so many numbers of a long sequence, and filters the rest twice (the same)."""
-RUNS_AT_ONCE = 4
-"""Of the runs that it filters twice, threads share so many (the same)."""
 GROUP_ROWS = 2**15
 """The rows of short sequences that one thread takes at a time (`kalman-likelihood`)."""
 CHOLESKY_ENTRIES = 9
