@@ -114,6 +114,7 @@ def true_independences(rng, count):
         "below a mixture": (mixture + noise() > 1, state, mixture),
         "curved": (x * x + noise() > 1, x * x + noise(), x),
         "one threshold": ((x > 0) ^ chance(0.1), (x > 0) ^ chance(0.1), x),
+        "steep": (chance(expit(8 * (x + z))), chance(expit(8 * (x + z))), x, z),
         "rare and skewed": (chance(0.04), np.exp(noise())),
         "slopes by state": (x * state + noise(), x - state + noise(), x, state),
     }

@@ -127,3 +127,16 @@ def test_rows_with_holes_are_skipped_test_by_test_on_request():
     holed = DATA.assign(E=DATA.E.where(DATA.index >= 1000))
     found = pgm.check_data(TRUTH, holed, skip_missing=True)
     assert found.rows.tolist() == [4000 if "E" in claim else 5000 for claim in found.claim]
+
+
+def test_claims_that_selection_could_break_are_not_tested():
+    coins = np.random.default_rng(0).random((3, 2000)) < 0.5
+    rows = pd.DataFrame(coins.T, columns=list("ABD")).assign(C=coins[0] | coins[1]).query("C")
+    dag = pgm.DAG("A -> C <- B; D")
+    assert pgm.check_data(dag, rows)["rejected"].any()
+    marked = pgm.DAG(dag, selected="C")
+    tests = pgm.check_data(marked, rows)
+    assert len(tests) == len(pgm.check_data(dag, rows)) - 1
+    assert not tests["rejected"].any()
+    with pytest.raises(pgm.ModelError, match="selected on 'C'"):
+        pgm.check_data(marked, rows, "A _|_ B")

@@ -1,13 +1,14 @@
 """Testing the independences that a graph implies against a table of data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats
 from pgm.data.forms import Kinds, Rows
-from pgm.errors import ModelError
+from pgm.data.frames import unused
+from pgm.errors import ModelError, listing
 from pgm.graph.claims import Claim, list_claims
 from pgm.graph.dag import DAG, GraphLike, as_dag
 from pgm.graph.implications import local_claims
@@ -93,14 +94,17 @@ def check_data(
 def _implied(dag: DAG) -> Iterator[Claim]:
     """Yield, once each, the local independences between pairs of observed variables."""
     met = set()
+    survives = _selection_test(dag)
     for claim in local_claims(dag._structure):
         for other in claim.y:
             if (key := (frozenset([*claim.x, other]), frozenset(claim.given))) not in met:
                 met.add(key)
-                yield Claim(claim.x, (other,), claim.given)
+                if survives(pair := Claim(claim.x, (other,), claim.given)):
+                    yield pair
 
 
 def _chosen(dag: DAG, claims: str | Iterable[str]) -> Iterator[Claim]:
+    survives = _selection_test(dag)
     for claim in list_claims(claims):
         verdict = dag.check(claim)
         if hidden := [name for name in verdict.x + verdict.y + verdict.given if name in dag.hidden]:
@@ -110,7 +114,22 @@ def _chosen(dag: DAG, claims: str | Iterable[str]) -> Iterator[Claim]:
                 f"{verdict.claim} is not an independence that the graph implies, so the data "
                 f"could not count it against the graph.\n{verdict}"
             )
-        yield Claim(verdict.x, verdict.y, verdict.given)
+        if not survives(chosen := Claim(verdict.x, verdict.y, verdict.given)):
+            raise ModelError(
+                f"{verdict.claim} need not hold in data that was selected on "
+                f"{listing(dag.selected)}. If this data was not, pass DAG(dag, selected=[])."
+            )
+        yield chosen
+
+
+def _selection_test(dag: DAG) -> Callable[[Claim], bool]:
+    """Return a test of whether an independence also holds among the cases that were selected."""
+    if not dag.selected:
+        return lambda _: True
+    chosen = unused("Selected", dag.variables)
+    arcs = [*dag.edges, *[(name, chosen) for name in dag.selected]]
+    wider = DAG(arcs, [*dag.variables, chosen], bidirected=dag.bidirected)
+    return lambda claim: wider.d_separated(claim.x, claim.y, [*claim.given, chosen])
 
 
 def _holm(p_values: Floats) -> Floats:

@@ -15,9 +15,9 @@ from pgm.arrays import Flags, Floats
 from pgm.learning.structure.residuals import (
     CASES_PER_TERM,
     LOST,
+    extended,
     least_squares,
     linear_residuals,
-    orthonormal,
     quantiles,
 )
 
@@ -96,17 +96,20 @@ def with_jumps(
             key = _aligned(jump.key, jump.terms, target, weights)
             aligned = Direction(key, jump.terms, basis, weights).best_jump(jump.residuals)
             jump = aligned if aligned.clarity > jump.clarity else jump
-        step = 1.0 * (jump.key > 0)
+        step = (jump.key > 0).astype(np.float64)
+        clarity = _robust_clarity(step, jump.residuals, basis, weights)
+        if clarity < _POSSIBLE:
+            break
         new = [step]
-        if jump.clarity > _CERTAIN:
+        if clarity > _CERTAIN:
             new += [step * earlier for earlier in steps]  # A rule may need two thresholds at once.
             steps.append(step)
             share = min(_DOUBTFUL_PER_TERM * len(jump.terms) / cases, _MOST_DOUBTFUL)
             is_clear &= abs(jump.key) >= quantiles(abs(jump.key), share, weights)
-        added = orthonormal(linear_residuals(np.array(new), basis, weights), weights)
-        basis = np.vstack([basis, added])
+        known = len(basis)
+        basis = extended(basis, np.array(new), weights)
         for direction in directions:
-            direction.allow_for(added)
+            direction.allow_for(basis[known:])
     return basis, is_clear
 
 
@@ -128,6 +131,12 @@ def _keys(
     for terms in spaces:
         for key in least_squares(targets, terms, weights) @ terms:
             yield key, terms
+
+
+def _robust_clarity(step: Floats, residuals: Floats, basis: Floats, weights: Floats) -> float:
+    """Return the chi-squared of a `step`, allowing for `residuals` that are larger near it."""
+    products = linear_residuals(step[None], basis, weights).sum(axis=0) * residuals
+    return float((products @ weights) ** 2 / (products**2 @ weights)) if products.any() else 0.0
 
 
 def _aligned(key: Floats, terms: Floats, target: Floats, weights: Floats) -> Floats:

@@ -18,6 +18,7 @@ from pgm.learning.structure.residuals import (
     logistic_residuals,
     orthonormal,
     smooth_basis,
+    with_logistic_curves,
 )
 from pgm.learning.structure.sample import Sample
 from pgm.memory import require
@@ -108,8 +109,9 @@ def _covarying(xs: Side, ys: Side, columns: Floats, weights: Floats) -> Stratum:
     which fails if their spreads move together, or from their products, which fails for skewed
     values in a rare state. So the smaller statistic counts.
     """
-    targets = np.vstack([*xs, *ys])
-    basis, is_clear = with_jumps(smooth_basis(columns, weights), columns, targets, weights)
+    basis = smooth_basis(columns, weights)
+    basis = with_logistic_curves(basis, columns, np.vstack([xs.flags, ys.flags]), weights)
+    basis, is_clear = with_jumps(basis, columns, np.vstack([*xs, *ys]), weights)
     if not is_clear.all():
         xs, ys = (Side(*(rows[:, is_clear] for rows in side)) for side in (xs, ys))
         columns = columns[:, is_clear]

@@ -72,6 +72,22 @@ def indicators(states: Codes, weights: Floats) -> Floats:
     )
 
 
+def with_logistic_curves(basis: Floats, columns: Floats, flags: Floats, weights: Floats) -> Floats:
+    """Return `basis` with the plain logistic regression of each of `flags` on `columns`.
+
+    A steep curve is then not taken for a jump.
+    """
+    if not len(flags) or not len(columns):
+        return basis
+    terms = np.vstack([np.ones(len(weights)), columns])
+    return extended(basis, np.array([_chances(holds, terms, weights) for holds in flags]), weights)
+
+
+def extended(basis: Floats, rows: Floats, weights: Floats) -> Floats:
+    """Return an orthonormal `basis` with whatever is new in some more `rows`."""
+    return np.vstack([basis, orthonormal(linear_residuals(rows, basis, weights), weights)])
+
+
 def logistic_residuals(flags: Floats, basis: Floats, weights: Floats) -> Floats:
     """Return what a logistic regression leaves of each row of `flags`, unless it is never wrong."""
     left = flags - np.reshape([_chances(holds, basis, weights) for holds in flags], flags.shape)
