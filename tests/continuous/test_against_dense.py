@@ -113,7 +113,7 @@ def test_draws_and_estimates(seed):
 
 @pytest.mark.parametrize("route", ["side by side", "by pattern", "by switch", "in chunks"])
 @pytest.mark.parametrize("seed", [0, 2, 3, 7, 10])
-def test_rows(seed, route, monkeypatch):
+def test_rows(seed, route, monkeypatch, either_way):
     nodes, net, _, _ = problem(seed)
     table = net.sample(9, seed=seed).set_axis(list("abcdefghi"))
     noisy = [name for name in nodes if np.all(nodes[name].get("variance", 1))]

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any
 
@@ -19,7 +19,7 @@ from pgm.inference.ordering import greedy
 from pgm.inference.plan import TooWideError
 from pgm.inference.variable_elimination import Bucket, buckets
 from pgm.kernels.elimination.flat_graph import KEPT, SUMMED, Scopes
-from pgm.kernels.gaussian.tuning import FEW_ENTRIES
+from pgm.kernels.gaussian.tuning import ENTRY_SECONDS, FEW_ENTRIES, HOLED_SECONDS
 from pgm.memory import memory_limit
 from pgm.traversal import breadth_first
 
@@ -41,6 +41,9 @@ class GaussianGraph:
         self.parents: dict[int, list[int]] = defaultdict(list)
         for variable, links in model.numeric_parents.items():
             self.parents[variable] = [parent for parent, _ in links]
+        self.equations = cache(self._equations)
+        self.is_ordinary = cache(self._is_ordinary)
+        self._entries = cache(self._entries_of)
 
     @cached_property
     def ranks(self) -> dict[int, int]:
@@ -52,8 +55,17 @@ class GaussianGraph:
         """The entries that can be eliminated accurately only after some others."""
         links = self.model.numeric_parents
         linked = {*links, *(parent for each in links.values() for parent, _ in each)}
-        scopes = {v: (self.entries(*self.parents[v]), self.entries(v)) for v in sorted(linked)}
-        return delays([self.line(v).factor(*scope) for v, scope in scopes.items()])
+        return delays(list(map(self.equations, sorted(linked))))
+
+    def _equations(self, variable: int) -> GaussianFactor:
+        """Return the factor of `variable`, with a row for each combination of its switches."""
+        parents = self.entries(*self.parents[variable])
+        return self.line(variable).factor(parents, self.entries(variable))
+
+    def _is_ordinary(self, variable: int) -> bool:
+        """Return whether no variance of `variable` is zero or infinite."""
+        stds = self.line(variable).stds
+        return bool(stds.min() > 0 and stds.max() < np.inf)
 
     def line(self, variable: int) -> LinearGaussian:
         """Return the distribution of `variable` for each combination of its switches."""
@@ -63,9 +75,11 @@ class GaussianGraph:
 
     def entries(self, *variables: int) -> Scope:
         """Return the entries of `variables`, end to end."""
+        return tuple(chain.from_iterable(map(self._entries, variables)))
+
+    def _entries_of(self, variable: int) -> range:
         count = len(self.model.sizes)
-        ends = [count * self.line(variable).stds.shape[-1] for variable in variables]
-        return tuple(chain.from_iterable(map(range, variables, ends, [count] * len(ends))))
+        return range(variable, count * self.line(variable).stds.shape[-1], count)
 
     def owner(self, entry: int) -> int:
         """Return the variable that `entry` is part of."""
@@ -190,11 +204,41 @@ class Piece:
         )
         self.shape = model.shape(self.switches)
         self.parts = math.prod(self.shape)
+        self.given = {v: numbers.states[v] for v in parents if v in numbers.states}
+        """The states of its other discrete parents."""
+
+    @cached_property
+    def states(self) -> dict[int, Any]:
+        """The state of each discrete parent, with an axis for the rows and one for each switch."""
+        states = dict(
+            zip(self.switches, np.indices((1, *self.shape), sparse=True)[1:], strict=True)
+        )
+        for switch, given in self.given.items():
+            state = np.asarray(given, np.int64)
+            states[switch] = state.reshape(-1, *[1] * len(self.shape)) if state.ndim else state
+        return states
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether no variance is zero or infinite."""
+        return all(map(self.numbers.graph.is_ordinary, self.members))
+
+    @cached_property
+    def has_holes(self) -> bool:
+        """Whether its rows differ in which entries they give."""
+        return not self.numbers.holed.keys().isdisjoint(chain.from_iterable(self.scopes))
+
+    @property
+    def seconds(self) -> float:
+        """About the time that elimination takes on NumPy."""
+        rows = self.numbers.count if self.has_holes else 0
+        return len(self.members) * (ENTRY_SECONDS + HOLED_SECONDS * rows) / 2
 
     @property
     def is_exact(self) -> bool:
         """Whether it has a variance of zero, so that evidence could be impossible."""
-        return not all(self.numbers.graph.line(member).stds.all() for member in self.members)
+        lines = map(self.numbers.graph.line, self.members)
+        return not (self.is_ordinary or all(line.stds.all() for line in lines))
 
     @cached_property
     def scopes(self) -> list[list[int]]:
@@ -225,15 +269,7 @@ class Piece:
         self.require_memory(width)
         order = delayed(order, kept, self.numbers.graph.waits)
         axes = 1 + len(self.shape)
-        states = dict(
-            zip(self.switches, np.indices((1, *self.shape), sparse=True)[1:], strict=True)
-        )
-        scopes = self.numbers.graph.model.scopes
-        for switch in {parent for member in self.members for parent in scopes[member]}:
-            if switch in self.numbers.states:
-                state = np.asarray(self.numbers.states[switch], np.int64)
-                states[switch] = state.reshape((-1,) + (1,) * (axes - 1)) if state.ndim else state
-        factors = [self.numbers.factors(member, states, axes) for member in self.members]
+        factors = [self.numbers.factors(member, self.states, axes) for member in self.members]
         return buckets(chain.from_iterable(factors), order)
 
     def flat(self, values: Any, trailing: int = 0) -> Array:

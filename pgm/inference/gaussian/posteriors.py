@@ -14,8 +14,10 @@ from pgm.arrays import Array, Floats
 from pgm.factors.equations import joined
 from pgm.factors.gaussian import GaussianFactor, LinearGaussian, clean_product
 from pgm.factors.protocol import Scope, multiply
+from pgm.inference.gaussian.compiled import solved
 from pgm.inference.gaussian.pieces import GaussianGraph, Piece
 from pgm.inference.gaussian.pivots import delayed
+from pgm.kernels.gaussian.givens import GAUSSIAN_MARGINALS
 
 
 class UndeterminedError(Exception):
@@ -55,7 +57,10 @@ _NOTHING = Normals(np.zeros(0), np.zeros((0, 0)))
 
 def likelihood(piece: Piece) -> tuple[Floats, Array]:
     """Return the log density of the piece's evidence, and how many point masses it sits on."""
-    total = deque(piece.buckets(), maxlen=1)[0].result
+    if found := solved(piece):
+        return found[1].log_densities, found[1].masses
+    with GAUSSIAN_MARGINALS.doing_without():
+        total = deque(piece.buckets(), maxlen=1)[0].result
     return piece.flat(total.log_scale), piece.flat(total.masses)
 
 
@@ -63,12 +68,30 @@ def joint(piece: Piece, entries: Scope) -> Normals:
     """Return the joint posterior of any `entries`, with upper triangular roots."""
     places = [at for at, entry in enumerate(entries) if entry not in piece.numbers.fixed]
     unknown = tuple([entries[at] for at in places])
-    normals = _NOTHING
-    if unknown:
-        root = deque(piece.buckets(unknown), maxlen=1)[0].result
-        normals = normalised(piece.numbers.graph, root, unknown)
+    normals = _joint(piece, unknown) if unknown else _NOTHING
     means, roots = _with_fixed(piece, entries, unknown, normals)
     return Normals(means, roots @ np.eye(len(entries))[places])
+
+
+def _joint(piece: Piece, unknown: Scope) -> Normals:
+    if found := _compiled_posteriors(piece, [unknown], joined=unknown):
+        means, roots = found[0]
+        shape = piece.numbers.count, *piece.shape, len(unknown)
+        return Normals(means.reshape(shape), roots.reshape(*shape, len(unknown)))
+    with GAUSSIAN_MARGINALS.doing_without():
+        root = deque(piece.buckets(unknown), maxlen=1)[0].result
+    return normalised(piece.numbers.graph, root, unknown)
+
+
+def _compiled_posteriors(
+    piece: Piece, scopes: Sequence[Scope], joined: Scope = ()
+) -> list[Normals]:
+    """Return the posterior of each of `scopes` by row and part, or none if the kernel declines."""
+    if (found := solved(piece, joined)) is None:
+        return []
+    system, solution = found
+    normals = [system.normal(solution, scope) for scope in scopes]
+    return [] if None in normals else [Normals(*each) for each in normals if each]
 
 
 def normalised(graph: GaussianGraph, factor: GaussianFactor, entries: Scope) -> Normals:
@@ -88,7 +111,14 @@ def normalised(graph: GaussianGraph, factor: GaussianFactor, entries: Scope) -> 
 
 def families(piece: Piece, scopes: Sequence[Scope]) -> Iterator[tuple[int, Normals]]:
     """Yield the place and the posterior of each of `scopes`, each within a member's family."""
-    steps = list(_conditionals(piece))
+    if found := _compiled_posteriors(piece, scopes):
+        return enumerate(found)
+    return _families(piece, scopes)
+
+
+def _families(piece: Piece, scopes: Sequence[Scope]) -> Iterator[tuple[int, Normals]]:
+    with GAUSSIAN_MARGINALS.doing_without():
+        steps = list(_conditionals(piece))
     rank = {entry: step for step, (entry, _, _) in enumerate(steps)}
 
     def home(scope: Scope) -> int | None:

@@ -29,38 +29,43 @@ class System(NamedTuple):
     coefficients: Floats
     targets: Floats
     stds: Floats
-    """These three have a row for each part. An exact equation holds only its own unknown."""
+    """These three have a row for each part, or for each part of each row of evidence.
+
+    An exact equation holds only its own unknown. One with an infinite std is left out.
+    """
     bounds: Ints
     later: Ints
     """Row j of the triangular matrix holds j and `later[bounds[j] : bounds[j + 1]]`, in order."""
 
 
 @kernel(compile_seconds=2.9)
-def solve_parts(system: System, seen: Floats, found: Floats, totals: Floats) -> bool:
-    """Fill in the means and variances, shape (parts, 2, unknowns), or return False.
+def solve_parts(system: System, seen: Floats, totals: Floats, found: Floats, covs: Floats) -> bool:
+    """Solve each part for each row of `seen`, which is NaN where unknown, or return False.
 
-    `seen` is NaN for what is unknown. `totals` gets each part's log density and number of masses.
+    By row and part, `totals` gets the log density and the number of masses, `found` the means and
+    the variances, and `covs` the covariances at `system.later`.
     """
-    count = len(seen)
+    rows, parts, _, count = found.shape
     upper = np.empty(len(system.later))
-    covs = np.empty(len(system.later))
     work = np.empty((5, count))
     known = np.empty(count)
-    for part in range(len(found)):
+    for job in range(rows * parts):
+        row, part = divmod(job, parts)
+        version = job % len(system.stds)
         for entry in range(count):
-            known[entry] = seen[entry]
-            if system.stds[part, entry] == 0:
-                value = system.targets[part, entry]
-                if math.isnan(seen[entry]):
+            known[entry] = seen[row, entry]
+            if system.stds[version, entry] == 0:
+                value = system.targets[version, entry]
+                if math.isnan(known[entry]):
                     known[entry] = value
-                elif abs(seen[entry] - value) <= ROUNDING * abs(value):
-                    totals[1, part] += 1
+                elif abs(known[entry] - value) <= ROUNDING * abs(value):
+                    totals[row, part, 1] += 1
                 else:
-                    totals[0, part] = -math.inf
+                    totals[row, part, 0] = -math.inf
         upper.fill(0)
         work.fill(0)
-        totals[0, part] += _triangularise(system, part, known, upper, work)
-        if not _invert(system, known, upper, work, covs, found[part]):
+        totals[row, part, 0] += _triangularise(system, version, known, upper, work)
+        if not _invert(system, known, upper, work, covs[row, part], found[row, part]):
             return False
     return True
 
@@ -73,7 +78,7 @@ def _triangularise(system: System, part: int, known: Floats, upper: Floats, work
     total = 0.0
     for equation in range(len(known)):
         std = stds[part, equation]
-        if std == 0:
+        if not 0 < std < math.inf:
             continue
         side = targets[part, equation]
         at = len(known)
@@ -164,4 +169,4 @@ def _invert(
     return is_sound
 
 
-GAUSSIAN_MARGINALS = Accelerator("the marginals of Gaussian networks", solve_parts)
+GAUSSIAN_MARGINALS = Accelerator("inference in Gaussian networks", solve_parts)
