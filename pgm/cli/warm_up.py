@@ -48,6 +48,7 @@ def _hidden_markov_models() -> None:
         readings = hmm.sample(3, seed=0)["Y"]
         hmm.smooth(readings)
         hmm.most_likely(readings)
+    HMM.from_data(np.sin(np.arange(2000) ** 2), 2, lags=1, restarts=1, max_iter=1, tol=0)
 
 
 def _kalman() -> None:

@@ -56,6 +56,7 @@ class Cases:
         """The weight of each row of `data`, which is the same all through a sequence."""
         self.weight = float(data.count if weights is None else weights.sum())
         self._batch: Batch | None = None
+        self._regressed: dict[int, Floats] = {}
 
     @classmethod
     def read(cls, model: Model, rows: Any, by: Any = None) -> "Cases":
@@ -98,15 +99,21 @@ class Cases:
             variable = place if isinstance(model, BayesNet) else model._roles[place].variable
             values = self.data.values.get(variable)
             if nodes[place]._inputs:
-                values = families(model)[place].with_inputs(model, self.data, found.rows)
-                statistics[place] = nodes[place]._expect(values, slice(None), shares)
-            elif values is not None:
+                values = self._with_inputs(model, place)
+            if values is not None:
                 statistics[place] = nodes[place]._expect(values, found.rows, shares)
         total = Tally(statistics, float(found.log_totals.sum()))
         for place, row, weight, mean, root in found.moments:
             moments = RootMoments.of_row(row, nodes[place]._row_count, weight, mean, root)
             total += Tally({place: nodes[place]._statistics(moments)})
         return total
+
+    def _with_inputs(self, model: Model, place: int) -> Floats:
+        """Return a node's numeric parents and its variable side by side, in every row."""
+        if place not in self._regressed:
+            family = families(model)[place]
+            self._regressed[place] = family.with_inputs(model, self.data, slice(None))
+        return self._regressed[place]
 
     def score(self, model: Model) -> Tally:
         """Return the log-likelihood alone, which takes a third of the time."""

@@ -15,18 +15,38 @@ def standardised(points: Floats) -> Floats:
 
 def k_means(points: Floats, clusters: int, rounds: int, rng: np.random.Generator) -> Ints:
     """Return each point's cluster, from seeds drawn by k-means++ (Arthur and Vassilvitskii)."""
-    centres, gaps = np.empty((clusters, points.shape[1])), np.full(len(points), np.inf)
+    columns = np.ascontiguousarray(points.T)  # NumPy is slow along a short last axis.
+    centres = np.empty((clusters, len(columns)))
+    gaps = np.full(len(points), np.inf)
     for cluster in range(clusters):
         chances = gaps / gaps.sum() if 0 < gaps.sum() < np.inf else None
         # The best of a few draws is less often an outlier.
         drawn = points[rng.choice(len(points), 3 if rounds else 1, p=chances)]
-        after = np.minimum(gaps, ((points - drawn[:, None]) ** 2).sum(axis=2))
-        centres[cluster], gaps = drawn[best := after.sum(axis=1).argmin()], after[best]
-    for _ in range(rounds + 1):
-        nearest: Ints = ((centres**2).sum(axis=1) / 2 - points @ centres.T).argmin(axis=1)
-        members = nearest == np.arange(clusters)[:, None]
-        held = members.any(axis=1)
-        centres[held] = members[held] @ points / members[held].sum(axis=1, keepdims=True)
+        after = np.minimum(gaps, ((columns - drawn[:, :, None]) ** 2).sum(axis=1))
+        best = after.sum(axis=1).argmin()
+        centres[cluster] = drawn[best]
+        gaps = after[best]
+    nearest = _nearest(columns, centres)
+    for _ in range(rounds):
+        sizes = np.bincount(nearest, minlength=clusters)[:, None]
+        sums = np.column_stack([np.bincount(nearest, column, clusters) for column in columns])
+        moved = np.where(sizes > 0, sums / sizes.clip(1), centres)
+        if np.array_equal(moved, centres):
+            break
+        centres = moved
+        nearest = _nearest(columns, centres)
+    return nearest
+
+
+def _nearest(columns: Floats, centres: Floats) -> Ints:
+    """Return the first of the `centres` that are nearest to each column."""
+    distances = (centres**2).sum(axis=1)[:, None] / 2 - np.einsum("cd,dn->cn", centres, columns)
+    least = distances.min(axis=0)
+    nearest = np.zeros(len(least), np.int64)
+    is_later = np.ones(len(least), np.bool_)
+    for own in distances[:-1]:
+        is_later &= own > least
+        nearest += is_later
     return nearest
 
 

@@ -76,7 +76,16 @@ class EM:
         for done in range(1, self.max_iter + 1):
             updated = self.estimator.update(model, tally)
             job = Cases.expect if done < self.max_iter else Cases.score
-            leap = guesses and self._leap(guesses, model, updated, job, run.objective + tol)
+            guess = guesses.guess(model, updated) if guesses else None
+            leap = None
+            # A guess under a floor could fit better than any update, and so would end the run.
+            if (
+                guesses
+                and guess is not None
+                and self.estimator.within_floors(guess, tally) is guess
+            ):
+                leap = self._leap(guess, job, run.objective + tol)
+                guesses.judge(leap is not None)
             model, later = leap or (updated, self.source.total(job, updated))
             objective = self._objective(model, later)
             run.gain = objective - run.objective
@@ -95,22 +104,14 @@ class EM:
         return run
 
     def _leap(
-        self,
-        guesses: Extrapolation[M],
-        model: M,
-        updated: M,
-        job: Callable[[Cases, M], Tally],
-        bar: float,
+        self, guess: M, job: Callable[[Cases, M], Tally], bar: float
     ) -> tuple[M, Tally] | None:
-        """Return a model beyond `updated` and its tally, if its objective passes the `bar`."""
-        if (guess := guesses.guess(model, updated)) is None:
-            return None
+        """Return a `guess` and its tally, if its objective passes the `bar`."""
         try:
             tally = self.source.total(job, guess)
         except EvidenceError:  # The guess explodes, or rules the data out.
-            tally = Tally(log_likelihood=-math.inf)
-        guesses.judge(is_good := self._objective(guess, tally) > bar)
-        return (guess, tally) if is_good else None
+            return None
+        return (guess, tally) if self._objective(guess, tally) > bar else None
 
     def _objective(self, model: Model, tally: Tally) -> float:
         return tally.log_likelihood + self.estimator.log_prior(model)

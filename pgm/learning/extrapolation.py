@@ -1,4 +1,4 @@
-"""Anderson's acceleration (1965) of EM for hidden numbers, whose plain updates crawl.
+"""Anderson's acceleration (1965) of EM for hidden numbers and regimes, whose plain updates crawl.
 
 An update moves the parameters by a step. Some mixture of the last few steps nearly cancels, and the
 same mixture of the last few updates is a guess at where they are heading. Near a saddle that guess
@@ -11,10 +11,11 @@ from typing import Any, Generic
 
 import numpy as np
 
-from pgm.arrays import Floats
+from pgm.arrays import Floats, is_sparse
 from pgm.learning.estimates import M
 from pgm.learning.families import families
 from pgm.nodes.chance import Prior
+from pgm.nodes.cpt import CPT
 from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.training import with_nodes
 
@@ -24,10 +25,12 @@ _EASING = 0.2
 _BRAKING = 20
 _MOMENTUM_GROWTH = 1.3
 _MOST_MOMENTUM = 2
+_LEAST_SHARE = 0.1
+"""A guess keeps so much of each probability, since EM is slow to revive one that has died."""
 
 
 class Extrapolation(Generic[M]):
-    """Guesses at the limit of the Gaussian nodes that have `priors`, in one run of EM."""
+    """Guesses at the limit of the nodes that have `priors`, in one run of EM."""
 
     def __init__(self, model: M, priors: Mapping[int, Prior[Any]]) -> None:
         nodes: Any = model.nodes
@@ -35,6 +38,11 @@ class Extrapolation(Generic[M]):
             family
             for family in families(model)
             if family.place in priors and isinstance(nodes[family.place], Gaussian)
+        ]
+        self._tables = [
+            place
+            for place in priors
+            if isinstance(node := nodes[place], CPT) and node.parents and not is_sparse(node.values)
         ]
         self._priors = priors
         self._units: dict[int, Floats] = {}
@@ -85,10 +93,10 @@ class Extrapolation(Generic[M]):
 
     def _coordinates(self, model: M) -> dict[tuple[int, str], Floats]:
         """Return the free parameters without their units. Any values of them make a model."""
-        found: dict[tuple[int, str], Floats] = {}
+        nodes: Any = model.nodes
+        found = {(place, "probability"): np.sqrt(nodes[place].values) for place in self._tables}
         for family in self._families:
-            node: Any = model.nodes[family.place]
-            line = node._linear
+            line = nodes[family.place]._linear
             own, inputs = self._scales(family)
             parts = {"mean": line.intercepts / own.T, "coefficients": line.weights * inputs / own}
             if line.stds.all() and not line.is_flat.any():
@@ -103,6 +111,11 @@ class Extrapolation(Generic[M]):
     def _moved(self, model: M, found: Mapping[tuple[int, str], Floats]) -> M | None:
         """Return `model` at other `_coordinates`, unless they are out of all range."""
         nodes: list[Any] = list(model.nodes)
+        for place in self._tables:
+            old = nodes[place].values
+            chances = np.maximum(found[place, "probability"] ** 2, _LEAST_SHARE * old) * (old > 0)
+            chances /= chances.sum(axis=1, keepdims=True)
+            nodes[place] = nodes[place]._with_values(probability=chances)
         for family in self._families:
             node = nodes[family.place]
             own, inputs = self._scales(family)

@@ -34,6 +34,7 @@ from pgm.learning.resolution import Resolution
 from pgm.networks.bayes_net import BayesNet
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.nodes.chance import ChanceNode, Prior
+from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.node import Node
 from pgm.nodes.training import Training
 
@@ -183,7 +184,7 @@ def _by_em(
     idle = {place: ~rows for place, rows in informed.items() if not rows.all()}
     held = added(idle, estimator.held)
     with progress(effort.max_iter) as report:
-        crawls = bool(latent) and isinstance(model, DynamicBayesNet) and effort.tol != 0
+        crawls = effort.tol != 0 and _crawls(model)
         em = EM(source, replace(estimator, held=held), effort.max_iter, effort.tol, report, crawls)
         quorum = RESTARTS // 2 if effort.restarts is None else None
         run = em.best_of(_starts(model, source, counted, estimator, effort, blank, latent), quorum)
@@ -206,6 +207,13 @@ def _by_em(
         history, run.converged, labelled_rows(model, unseen), labelled_rows(model, floored)
     )
     return trained(model, nodes, training)
+
+
+def _crawls(model: Model) -> bool:
+    """Return whether `model` follows numbers over time by regressions or mixtures."""
+    numbers = [node for node in model.nodes if isinstance(node, Gaussian)]
+    is_rich = any(node._inputs or len(node.parents) > 1 for node in numbers)
+    return is_rich and isinstance(model, DynamicBayesNet)
 
 
 def _starts(

@@ -16,6 +16,7 @@ from pgm.errors import EvidenceError, ModelError
 from pgm.factors.gaussian import LinearGaussian, decorrelated
 from pgm.factors.observations import Rows
 from pgm.graph.variables import Name
+from pgm.kernels.multinormal import squared_distances, vector_moments
 from pgm.kernels.normals import (
     LOG_ROOT_TWO_PI,
     Densities,
@@ -29,7 +30,7 @@ from pgm.nodes.experience import Experience
 from pgm.nodes.node import Node
 from pgm.nodes.numeric import NumericNode, Parameter, labelled
 from pgm.nodes.posteriors import as_cases, normal_inverse_wishart
-from pgm.nodes.regression import floors, log_likelihood, regression
+from pgm.nodes.regression import floors, is_roomy, log_likelihood, regression
 from pgm.nodes.root_moments import RootMoments
 from pgm.nodes.statistics import Moments
 from pgm.nodes.variances import (
@@ -330,13 +331,10 @@ class Gaussian(NumericNode[Moments]):
             return
         # The entries that were seen are Gaussian too.
         for seen, group in _patterns(values):
-            observed = np.ascontiguousarray(values[group].T[seen])
             roots = np.linalg.cholesky(self._covs[:, seen][:, :, seen])
-            density = np.empty((len(roots), observed.shape[1]))
-            for row, whitener in enumerate(np.linalg.inv(roots)):
-                white = whitener @ (observed - self._means[row, seen, None])
-                np.einsum("ij,ij->j", white, white, out=density[row])
-            scores[group] += _log_peaks(roots) - 0.5 * density.T
+            observed = values[group].T[seen]
+            distances = squared_distances(observed, self._means[:, seen], np.linalg.inv(roots))
+            scores[group] += _log_peaks(roots) - 0.5 * distances.T
 
     def _likelihood(self, values: Floats) -> Callable[[Rows], Floats]:
         # A subclass may have a density of its own.
@@ -384,7 +382,8 @@ class Gaussian(NumericNode[Moments]):
         whole = ~np.isnan(values).any(axis=1)
         for row in range(self._row_count):
             own = whole & (rows == row)
-            _set_moments(found, row, values[own].T, weights[own])
+            part = vector_moments(values[own].T, weights[None, own])
+            [found.weights[row]], [found.means[row]], [found.scatters[row]] = part
         return self._in_range(found)
 
     def _expect(self, values: Floats, cases: Rows, shares: Floats) -> Any:
@@ -393,15 +392,12 @@ class Gaussian(NumericNode[Moments]):
             if np.isnan(values).any():
                 whole = ~np.isnan(values).any(axis=1)
                 values, shares = (each.compress(whole, axis=0) for each in (values, shares))
-            return RootMoments.stacked([RootMoments.of_cases(values, each) for each in shares.T])
+            return RootMoments.of_shares(values, shares)
         if self.components is None:
             return self._of_numbers(values, np.zeros(len(values), np.int32), shares)
         total = self._no_moments(len(self.components))
         for seen, group in _patterns(values):
-            found = self._no_moments(int(seen.sum()))
-            entries = np.ascontiguousarray(values[group].T[seen])
-            for row, weights in enumerate(shares[group].T):
-                _set_moments(found, row, entries, np.ascontiguousarray(weights))
+            found = Moments(*vector_moments(values[group].T[seen], shares[group].T))
             total += found if seen.all() else self._completed(found, seen)
         return self._in_range(total)
 
@@ -512,7 +508,15 @@ class Gaussian(NumericNode[Moments]):
         drawn = normal_inverse_wishart(fitted, experience.seen_weights, rng)
         return self._with_linear(*regression(drawn, Prior(), self._linear)[:3])
 
+    def _is_roomy(self, statistics: Any) -> bool:
+        """Return whether this is a regression whose spreads are far above any floor."""
+        if not self._inputs or self._linear.is_flat.any():
+            return False
+        return is_roomy(self._covs, statistics, self._linear.weights.shape[-1])
+
     def _floored(self, statistics: Moments, prior: Prior[Moments]) -> Flags:
+        if self._is_roomy(statistics):
+            return np.zeros(self._row_count, np.bool_)
         if not self._is_plain(prior):
             floored = regression(statistics, prior, self._linear).floored
             if self._covariance == "tied":
@@ -521,7 +525,7 @@ class Gaussian(NumericNode[Moments]):
         return fitted_covs(shared_scatters(statistics, self._covariance), prior, self._covs)[1]
 
     def _within_floors(self, statistics: Moments, prior: Prior[Moments]) -> Self:
-        if "cov" in prior.held or self._linear.is_flat.any():
+        if "cov" in prior.held or self._linear.is_flat.any() or self._is_roomy(statistics):
             return self
         if self._is_plain(prior):
             covs, floored = floored_covs(self._covs, statistics, prior, self._covs)
@@ -561,19 +565,6 @@ def _patterns(vectors: Floats) -> Iterator[tuple[Flags, Any]]:
     for group in np.split(order, changes + 1):
         if present[group[0]].any():
             yield present[group[0]], group
-
-
-def _set_moments(found: Moments, row: int, entries: Floats, weights: Floats) -> None:
-    """Fill in one row's moments, from vectors that are the columns of `entries`."""
-    if not (weight := weights.sum()):
-        return
-    origin = entries[:, weights.argmax()]
-    gaps = entries - origin[:, None]
-    shift = gaps @ weights / weight
-    gaps -= shift[:, None]
-    found.weights[row] = weight
-    found.means[row] = origin + shift
-    found.scatters[row] = (gaps * weights) @ gaps.T
 
 
 def _log_peaks(roots: Array) -> Floats:

@@ -50,7 +50,7 @@ def regression(
     errors = _errors(found, old._replace(intercepts=intercepts, weights=weights))
     covs = errors.mT @ errors
     floored = np.zeros_like(seen)
-    if not _is_roomy(covs[seen], found, inputs):
+    if not is_roomy(covs, found, inputs):
         covs, floored = raised_covs(covs, floors(found, prior, old))
     if "determinant" in prior.held:
         covs[0] *= _determinant_ratio(old.stds[0], decorrelated(covs[:1])[1][0])
@@ -107,13 +107,14 @@ def log_likelihood(statistics: Moments | RootMoments, line: LinearGaussian) -> f
     return float(found.weights @ logs.sum(axis=1))
 
 
-def _is_roomy(covs: Floats, found: RootMoments, inputs: int) -> bool:
+def is_roomy(covs: Floats, found: RootMoments, inputs: int) -> bool:
     """Return whether `covs` are far above any floor, which is quicker to see than the floors."""
-    means = found.means[found.weights > 0]
+    seen = found.weights > 0
+    means = found.means[seen]
     if not len(means):
         return True
     spreads = (_norms(found.unit_roots).max(axis=0) + np.ptp(means, axis=0))[inputs:]
-    shares = ratio(covs, np.outer(spreads, spreads), 0.0)
+    shares = ratio(covs[seen], np.outer(spreads, spreads), 0.0)
     return bool(np.linalg.eigvalsh(shares).min() > (_MARGIN * STD_FLOOR) ** 2)
 
 

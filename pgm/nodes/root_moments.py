@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgm.arrays import MISSING, Codes, Floats
+from pgm.kernels.multinormal import vector_moments
 from pgm.nodes.statistics import Moments, ratio
 from pgm.nodes.variances import ROUNDING, stds_of
 
@@ -47,6 +48,21 @@ class RootMoments:
             spreads = (roots * scales[:, None, None]).swapaxes(0, 1).reshape(width, -1)
             gaps = np.hstack([gaps, spreads])
         return cls(np.array([total]), (origin + shift)[None], _root_of_products(gaps)[None])
+
+    @classmethod
+    def of_shares(cls, vectors: Floats, shares: Floats) -> "RootMoments":
+        """Return a row for each column of `shares`, which weighs all the `vectors`.
+
+        Sums of products are much quicker than a QR decomposition, and serve where they lose little.
+        """
+        if len(vectors) > _FEW_CASES:
+            weights, means, scatters = vector_moments(vectors.T, shares.T)
+            stds = stds_of(scatters)[:, None, :]
+            if stds.min() > 1e-100 and stds.max() < 1e100:
+                correlations = scatters / (stds * stds.mT)
+                if np.linalg.eigvalsh(correlations).min() > _WELL_CONDITIONED:
+                    return cls(weights, means, np.linalg.cholesky(correlations).mT * stds)
+        return cls.stacked([cls.of_cases(vectors, weights) for weights in shares.T])
 
     @classmethod
     def of_groups(

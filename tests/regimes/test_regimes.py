@@ -73,6 +73,36 @@ def test_the_plain_chain_answers_as_the_general_method(shape, has_input, monkeyp
         assert_allclose(ours, theirs, rtol=1e-7, atol=1e-10)
 
 
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("width", [0, 2])
+def test_a_mixture_is_fitted_alike_as_one_chain_of_joint_states(width, monkeypatch):
+    hmm = HMM.from_data(readings(width), 3, components=2, restarts=1, max_iter=1, tol=0)
+    data = hmm.sample(30, seed=0, sequences=5)[:-29][["sequence", "Y"]]
+    data["Y"] = data["Y"].mask(np.arange(len(data)) % 7 == 3)
+    weights = 1.0 + data["sequence"]
+    fits = []
+    for most, unused in [(6, "_summed_expectations"), (5, "_joint_expectations")]:
+        with monkeypatch.context() as patch:
+            patch.setattr(regimes, "JOINT_STATES", most)
+            patch.delattr(regimes.Regimes, unused)
+            fits.append(pgm.fit(hmm, data, by="sequence", weights=weights, max_iter=2, tol=0))
+    assert_allclose(*[fit.training.log_likelihoods for fit in fits], rtol=1e-10)
+    for ours, theirs in zip(*[fit.nodes for fit in fits], strict=True):
+        for key, table in ours.tables.items():
+            assert_allclose(table.values, theirs.tables[key].values, rtol=1e-7, atol=1e-12)
+
+
+@pytest.mark.parametrize("options", [{"components": 2}, {"lags": 1, "covariance": "tied"}])
+def test_extrapolated_updates_fit_as_well_as_plain_ones_and_sooner(options):
+    values = readings() - 4.5 * (np.arange(400) // 25 % 2)
+    start = HMM.from_data(values, 2, restarts=1, max_iter=1, tol=0, **options)
+    fixed = ["Y[0]"] * ("lags" in options)
+    quick = pgm.fit(start, values, fixed=fixed, tol=1e-4).training
+    plain = pgm.fit(start, values, fixed=fixed, max_iter=quick.iterations, tol=0).training
+    assert quick.log_likelihood > plain.log_likelihood
+    assert np.diff(quick.log_likelihoods).min() >= 0
+
+
 @pytest.mark.parametrize("shape", SHAPES[:5])
 def test_likelihoods_and_forecasts_are_those_of_the_unrolled_network(shape):
     model = random_model(*shape)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm.arrays import Codes, Floats, Ints, dense, log_of
+from pgm.arrays import Codes, Floats, Ints, dense, is_sparse, log_of
 from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Expectations, Observations, Rows, indicators
 from pgm.factors.sequences import Sequences
@@ -19,6 +19,7 @@ from pgm.inference.hmm.chain import Chain
 from pgm.inference.interface.algorithm import InterfaceAlgorithm
 from pgm.inference.kalman.series import Series, factors_of, switches_of
 from pgm.inference.over_time import Method
+from pgm.kernels.learning.tuning import JOINT_STATES
 from pgm.memory import require_cells
 
 
@@ -158,7 +159,49 @@ class Regimes(Method):
         is_numeric = all(map(self.graph.is_continuous, sequences.seen.likelihoods))
         if not (is_numeric and sequences.seen.count and self._suits(sequences)):
             yield from self.general.expectations(sequences)
-            return
+        elif self._is_small_mixture(sequences):
+            yield from self._joint_expectations(sequences)
+        else:
+            yield from self._summed_expectations(sequences)
+
+    def _is_small_mixture(self, sequences: Sequences) -> bool:
+        """Return whether the model is one mixture of few parts, and only its number is seen."""
+        graph = self.graph
+        if len(graph.sizes) != 3 or not self.components or sequences.seen.codes:
+            return False
+        [(number, component)] = self.components.items()
+        return (
+            factors_of(graph, number) == [number]
+            and graph.scopes[number] == (self.regime, component)
+            and graph.sizes[self.regime] * graph.sizes[component] <= JOINT_STATES
+            and not is_sparse(graph.tables[self.regime])
+        )
+
+    def _joint_expectations(self, sequences: Sequences) -> Iterator[Expectations]:
+        """Yield the E step from a plain chain whose state is a regime and a component."""
+        [(number, component)] = self.components.items()
+        shares, _ = self.mixture_of(number)
+        plain = self.chain.graph
+        start = len(plain.sizes)
+        sizes = list(plain.sizes)
+        sizes[self.regime] = shares.size
+        tables = list(plain.tables)
+        moves = dense(tables[self.regime]).repeat(shares.shape[1], axis=0)
+        tables[self.regime] = (moves[:, :, None] * shares).reshape(shares.size, shares.size)
+        tables[start] = (dense(tables[start]).reshape(-1, 1) * shares).ravel()
+        joint = replace(plain, sizes=sizes, tables=tables)
+        for found in Chain(joint, self.regime, InterfaceAlgorithm(joint)).expectations(sequences):
+            moved = found.counts[self.regime].reshape(*shares.shape, *shares.shape)
+            firsts = found.counts[start].reshape(shares.shape)
+            counts = {
+                self.regime: moved.sum(axis=(1, 3)).ravel(),
+                component: (firsts + moved.sum(axis=(0, 1))).ravel(),
+                self._start: firsts.sum(axis=1),
+            }
+            yield replace(found, counts=counts)
+
+    def _summed_expectations(self, sequences: Sequences) -> Iterator[Expectations]:
+        """Yield the E step from the chain of regimes, with any components summed out."""
         readings = self._readings(sequences)
         parts = {variable: each.parts(slice(None)) for variable, each in readings.items()}
         likelihoods = {v: partial(_by_row, logs) for v, (logs, _) in parts.items()}
@@ -167,7 +210,8 @@ class Regimes(Method):
             counts = dict(found.counts)
             counts[self._start] = counts.pop(len(self.graph.sizes))
             for variable, beliefs in found.parents.items():
-                shares = parts[variable][1][:, :, found.rows] * beliefs.T[:, None]
+                own = parts[variable][1][:, :, found.rows]
+                shares = np.multiply(own, beliefs.T[:, None], order="C")
                 if variable in self.components:
                     counts[self.components[variable]] = shares.sum(axis=2).ravel()
                 yield from readings[variable].expectations(found.rows, shares)
@@ -255,9 +299,10 @@ class _Readings:
     def _by_parents(self, factor: int, shares: Floats) -> Floats:
         """Return `shares` with a column for each row of the table of `factor`."""
         kept = "".join("rc"[self.axes.index(parent)] for parent in self.graph.scopes[factor])
+        kept += "c" if self.axes[1] is None else ""  # To sum over one component would copy.
         return np.asarray(np.einsum(f"rcn->{kept}n", shares).reshape(-1, shares.shape[2]).T)
 
 
 def _by_row(logs: Floats, rows: Rows) -> Floats:
     """Return some `rows` of log likelihoods that are held regime by regime."""
-    return logs[:, rows].T.copy()
+    return np.stack(list(logs[:, rows]), axis=1)

@@ -17,6 +17,7 @@ from pgm.factors.gaussian import GaussianFactor, LinearGaussian
 from pgm.factors.mixture import Mixture
 from pgm.factors.observations import Rows
 from pgm.inference.kalman.series import Series, factors_of
+from pgm.kernels.multinormal import squared_distances
 from pgm.memory import require_cells
 
 
@@ -71,13 +72,11 @@ def _ordinary(linear: LinearGaussian, parents: Floats, values: Floats) -> Floats
     """Return `log_densities` for whole values, where no variance is 0 or infinite."""
     whiteners = np.linalg.inv(linear.mixing) / linear.stds[:, :, None]
     peaks = -(np.log(linear.stds) + LOG_ROOT_TWO_PI).sum(axis=1)
-    found = np.empty((len(peaks), len(values)))
-    entries = np.ascontiguousarray(values.T)
-    for row, whitener in enumerate(whiteners):
-        errors = entries - linear.intercepts[row, :, None]
-        errors -= np.dot(linear.weights[row], parents.T)
-        errors = np.dot(whitener, errors)
-        found[row] = peaks[row] - 0.5 * np.einsum("ij,ij->j", errors, errors)
+    centres = np.hstack([np.zeros((len(peaks), parents.shape[1])), linear.intercepts])
+    slopes = np.concatenate([-whiteners @ linear.weights, whiteners], axis=2)
+    found = squared_distances(np.vstack([parents.T, values.T]), centres, slopes)
+    found *= -0.5
+    found += peaks[:, None]
     return found.T
 
 

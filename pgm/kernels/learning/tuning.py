@@ -19,6 +19,10 @@ BLOCK = 1024
 """The cases that a kernel takes at a time, to keep them in the fastest cache (`naive-bayes`)."""
 NARROW = 8
 """With fewer groups than this, the long loop over cases goes innermost (`naive-bayes`)."""
+NARROW_VECTORS = 16
+"""For longer vectors than this, BLAS is quicker than our kernels (`regimes`)."""
+JOINT_STATES = 32
+"""Up to so many pairs of a regime and a component make one plain chain in EM (`regimes`)."""
 COPIED_CELLS = 4096
 """A table up to this size is counted in four copies, as neighbouring rows that add to one cell
 would each wait for the last (`fit-counting`)."""
