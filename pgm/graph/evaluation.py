@@ -24,6 +24,7 @@ from pgm.inference.plan import plan
 from pgm.inference.variable_elimination import eliminate
 from pgm.kernels.elimination.flat_graph import flatten
 from pgm.memory import require
+from pgm.views.protocols import States
 
 _ROUNDING = 1e-12
 _BYTES_PER_CELL = 64
@@ -33,16 +34,6 @@ class Observational(Protocol):
     """A model that gives joint distributions, as a `BayesNet` does."""
 
     def query(self, variables: Any, /) -> "pd.Series[float]": ...
-
-
-class States(Protocol):
-    """A variable's states, and the matcher of their labels."""
-
-    @property
-    def name(self) -> object: ...
-    def __len__(self) -> int: ...
-    def __getitem__(self, position: int, /) -> Any: ...
-    def position(self, label: object, /) -> int: ...
 
 
 class Distribution(Protocol):

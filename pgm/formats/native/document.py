@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from pgm.data.factor import Factor
-from pgm.data.states import States
 from pgm.errors import FormatError, repair
 from pgm.formats import limits
 from pgm.formats.native.experience import with_experience, write_experience
@@ -60,13 +59,9 @@ def write(model: Any) -> str:
     """Return the text of the JSON file for any model."""
     for base in type(model).__mro__:
         if (kind := _KINDS.get(base.__name__)) and kind.model is base:
-            head = Record(format="pgm", version=VERSION, kind=base.__name__)
-            return (
-                laid_out(
-                    Record(head | kind.write(model) | write_marks(model) | write_experience(model))
-                )
-                + "\n"
-            )
+            fields = {"format": "pgm", "version": VERSION, "kind": base.__name__}
+            fields |= kind.write(model) | write_marks(model) | write_experience(model)
+            return laid_out(Record(fields)) + "\n"
     raise FormatError(f"It holds models, and a {type(model).__name__} is not one.")
 
 
@@ -101,11 +96,9 @@ def _read_network(kind: type[Network], settings: dict[str, Any], fields: Fields)
 
 def _write_timeline(model: Timeline) -> dict[str, Any]:
     limits.check_first_steps(model._warmup, len(model.variables))
-    nodes, static, variables = (
-        list(map(write_node, model.nodes)),
-        len(model.static),
-        len(model._names),
-    )
+    nodes = list(map(write_node, model.nodes))
+    static = len(model.static)
+    variables = len(model.variables)
     return {
         "static": nodes[:static],
         "initial": nodes[variables:],
@@ -159,15 +152,12 @@ def _read_markov_network(fields: Fields) -> MarkovNetwork:
 
 
 def _write_mdp(mdp: MDP) -> dict[str, Any]:
-    states, actions, table = States("state", mdp.states), States("action", mdp.actions), mdp.table
-    labelled = {"state": states, "action": actions, "next_state": states}
-    outcomes = Record({key: domain.encode(table[key]) for key, domain in labelled.items()})
-    outcomes.update({key: table[key].to_numpy() for key in ("probability", "reward", "terminated")})
+    dynamics = mdp._dynamics
     return {
         "discount": mdp.discount,
-        "states": write_states(states),
-        "actions": write_states(actions),
-        "outcomes": outcomes,
+        "states": write_states(dynamics.states),
+        "actions": write_states(dynamics.actions),
+        "outcomes": Record(dynamics.outcomes._asdict()),
     }
 
 

@@ -24,7 +24,7 @@ class Explorable(Drawable):
 
     __slots__ = ()
 
-    def explore(self: Any, given: object = None, **options: Any) -> Widget:
+    def explore(self: Any, given: object = None, **options: object) -> Widget:
         """Return a notebook widget: click a state to observe or set it, and the beliefs follow.
 
         It needs the `anywidget` extra.
@@ -72,7 +72,7 @@ class ExplorableGraph(Drawable):
         x: Name | None = None,
         y: Name | None = None,
         given: object = None,
-        **options: Any,
+        **options: object,
     ) -> Widget:
         """Return a notebook widget: click variables to condition on them, and see the verdict.
 
