@@ -49,7 +49,8 @@ def _version() -> str:
 def _command(
     group: Any, run: Callable[[argparse.Namespace], Report], model: str, *examples: str
 ) -> argparse.ArgumentParser:
-    name, summary = run.__name__.removeprefix("run_"), run.__doc__
+    name = run.__name__.removeprefix("run_")
+    summary = run.__doc__
     parser: argparse.ArgumentParser = group.add_parser(
         name,
         help=summary,

@@ -129,7 +129,8 @@ def _query_each(model: Any, variables: list[str], known: dict[str, Any]) -> Repo
         numeric = pd.concat(frames or [pd.DataFrame()])
     else:
         marginals = model.marginals(**known)
-        found, numeric = dict(marginals), marginals.numeric
+        found = dict(marginals)
+        numeric = marginals.numeric
     rows = [(v, *entry) for v, answer in found.items() for entry in answer.items()]
     texts = [aligned([("variable", "state", "probability"), *rows])] if rows else []
     facts = known | {"marginals": found}
@@ -171,7 +172,8 @@ def _query_rows(model: Any, options: Namespace) -> Report:
 
 def run_draw(options: Namespace) -> Report:
     """Draw a model, or the verdict on a claim."""
-    subject, output = read_model(options), read_output(options)
+    subject = read_model(options)
+    output = read_output(options)
     settings = chosen(
         options, "show", "around", "radius", "highlight", "direction", "title", "theme", "digits"
     )
@@ -259,7 +261,8 @@ def _solve_pomdp(model: POMDP, options: Namespace) -> Report:
 
 def run_fit(options: Namespace) -> Report:
     """Fit the tables of a model or graph to data."""
-    model, output = read_model(options), read_output(options)
+    model = read_model(options)
+    output = read_output(options)
     if output:
         with within(output):
             format_of(output)  # Before the work, and not after.

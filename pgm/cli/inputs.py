@@ -119,7 +119,8 @@ def read_evidence(words: Iterable[str], model: Any) -> dict[str, Any]:
                 f"Write evidence as NAME=STATE, not {pair!r}. Other arguments go before --given."
             )
         at = cut(pair) or pair.index("=")
-        name, state = pair[:at].strip(), pair[at + 1 :].strip()
+        name = pair[:at].strip()
+        state = pair[at + 1 :].strip()
         if evidence.setdefault(name, state) != state:
             raise EvidenceError(f"{name} is given as both {evidence[name]!r} and {state!r}.")
     return {name: _value(model, name, text) for name, text in evidence.items()}
@@ -134,7 +135,8 @@ def _value(model: Any, name: str, text: str) -> Any:
 
 def read_claims(options: Namespace) -> list[tuple[str, str]]:
     """Return each claim, and the place in a file that it comes from, if any."""
-    claims, files = [], list(options.files)
+    claims = []
+    files = list(options.files)
     for word in options.claims:
         if word == "-" or os.path.isfile(word):
             files.append(word)

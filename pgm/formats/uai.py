@@ -29,7 +29,8 @@ class _Numbers:
     """All the numbers of a file, taken from the front."""
 
     def __init__(self, text: str) -> None:
-        self._values, self._at = read_numbers(text, "the file"), 0
+        self._values = read_numbers(text, "the file")
+        self._at = 0
 
     @property
     def left(self) -> int:

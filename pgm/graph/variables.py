@@ -99,3 +99,14 @@ class Variables(Frozen):
             return [self.position(names)]
         positions = list(map(self.position, names))
         return sorted(positions) if isinstance(names, set | frozenset) else positions
+
+    def asked(self, names: object, evidence: str = "given=") -> list[int]:
+        """Return what `select` does for the variables of a question, which takes `evidence`."""
+        if isinstance(names, Mapping):
+            raise EvidenceError(
+                f"Name the variables to ask about, and pass {names!r} as {evidence}."
+            )
+        positions = self.select(names)
+        if len(set(positions)) < len(positions):
+            raise EvidenceError(f"A variable is named twice in {names!r}.")
+        return positions

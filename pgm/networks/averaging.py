@@ -16,7 +16,6 @@ from pgm.nodes.node import Node
 from pgm.nodes.rewiring import (
     Lookup,
     averaged,
-    causes_of,
     depends_on,
     domains_of,
     leaking,
@@ -58,7 +57,7 @@ def without_parents(
     joint, names = context()
     if isinstance(node, Gaussian):
         return _projected(with_parents(node, kept, lookup), lookup, joint, names)
-    if causes_of(node) and all(
+    if node._causes and all(
         joint.d_separated(names[each], [names[other] for other in node.parents if other != each])
         for each in lost
         if len(node.parents) > 1

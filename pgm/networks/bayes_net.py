@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.arrays import Codes, Flags, dense
-from pgm.data.evidence import Findings, Observable
+from pgm.data.evidence import Findings
 from pgm.data.forms import Evidence
 from pgm.drawing.options import Options
 from pgm.drawing.scene import Scene
@@ -51,7 +51,8 @@ class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
     def _from_bound(cls, nodes: Sequence[CPT]) -> "BayesNet":
         """Return the network of nodes that `CPT.from_rows` made from one another's own states."""
         net = object.__new__(cls)
-        net.nodes, net._names = tuple(nodes), Variables([node.name for node in nodes])
+        net.nodes = tuple(nodes)
+        net._names = Variables([node.name for node in nodes])
         place = net._names.positions.__getitem__
         positions = tuple([tuple(map(place, node.parents)) for node in nodes])
         net._dag = DAG._of(Structure(net._names, positions))
@@ -143,12 +144,6 @@ class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
                 )
 
     @cached_property
-    def _observables(self) -> Sequence[Observable]:
-        """For each variable, its states, or its node if it has numbers."""
-        nodes: Sequence[Any] = self.nodes
-        return [node._domain or node for node in nodes]
-
-    @cached_property
     def _engine_model(self) -> FactorGraph:
         """The model as arrays."""
         scopes = []
@@ -181,7 +176,7 @@ class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
         return {
             v: node._causes.noisy
             for v, node in enumerate(self.nodes)
-            if len(node.parents) > MOST_TABULATED and isinstance(node, CPT) and node._causes
+            if len(node.parents) > MOST_TABULATED and node._causes
         }
 
     def _tabulated(self) -> Self:

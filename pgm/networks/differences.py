@@ -13,7 +13,7 @@ from pgm.memory import require
 from pgm.nodes.coefficients import coefficient_key
 from pgm.nodes.cpt import CPT
 from pgm.nodes.node import Node
-from pgm.nodes.rewiring import Lookup, causes_of, domains_of, matrices_of, rows_of
+from pgm.nodes.rewiring import Lookup, domains_of, rows_of
 
 
 class Difference(NamedTuple):
@@ -62,7 +62,7 @@ def _rank_alike(old: Side, new: Side) -> bool:
     ranks = [
         [side.node.states[at] for at in causes.grades]
         for side in (old, new)
-        if (causes := causes_of(side.node))
+        if (causes := side.node._causes)
     ]
     return len(ranks) == 2 and ranks[0] == ranks[1]
 
@@ -71,7 +71,7 @@ def _proposals(old: Side, new: Side, tol: float) -> Iterator[Difference]:
     """Compare two noisy nodes by their parameters. A cause that one lacks proposes nothing."""
     sides = []
     for node, _ in (old, new):
-        causes = causes_of(node)
+        causes = node._causes
         assert causes is not None
         keys = [{cause: state} for cause, state in causes.row_keys(node.parents)[:-1]] + [{}]
         order = list(map(node.states.index, old.node.states))
@@ -122,7 +122,7 @@ def _rows(old: Side, new: Side, tol: float) -> Iterator[Difference]:
 
 def _parameters(node: Node, labels: Sequence[Any] | None) -> dict[str, Array]:
     """Return the tables by the names that users know, with entries in the order of `labels`."""
-    tables = matrices_of(node)
+    tables = node._matrices()
     if labels and labels != (own := _labels(node)):
         order = list(map((own or ()).index, labels))
         tables = {key: values[:, order] for key, values in tables.items()}

@@ -68,10 +68,15 @@ class EditingInTime(Timeline, Editing):
         node = self._spelt(self.node(at_step(name, step)))
         return node._renamed(at_step(name, step), node.parents)
 
-    def _link(self, node: Node, parent: Name) -> Link:
+    def _served(self, node: Node) -> tuple[int, int | None]:
+        """Return the variable of `node`, and the step if it serves just one."""
         name, step = split_step(node.name) or (node.name, None)
-        roles = Roles(self.nodes, self._names, len(self.static))
-        return roles._link(node, self._names.position(name), step, parent)
+        return self._names.position(name), step
+
+    def _link(self, node: Node, parent: Name) -> Link:
+        return Roles(self.nodes, self._names, len(self.static)).link(
+            node, *self._served(node), parent
+        )
 
     def _arc(self, parent: Name, child: Name) -> tuple[Node, Name]:
         name, step = split_step(child) or (str(child).removesuffix("[t]"), None)
@@ -79,16 +84,13 @@ class EditingInTime(Timeline, Editing):
         return node, self._name_of(self._link(node, parent))
 
     def _before(self, node: Node, parent: Name) -> Sequence[Node]:
-        if split_step(node.name):
-            return ()
-        variable = self._names.position(node.name)
-        steps = range(self._link(node, parent).lag)
+        variable, step = self._served(node)
+        steps = range(self._link(node, parent).lag) if step is None else ()
         return [self._node_at(node.name, at) for at in steps if (variable, at) not in self._initial]
 
     def _reversed(self, parent: Name, child: Node) -> Sequence[Node]:
         link = self._link(child, parent)
-        name, step = split_step(child.name) or (child.name, None)
-        variable = self._names.position(name)
+        variable, step = self._served(child)
         if link.lag or self._is_static(link.variable) != self._is_static(variable):
             raise ModelError(
                 f"The arc {parent} -> {child.name} runs from one step to another, so it cannot be "
@@ -98,7 +100,7 @@ class EditingInTime(Timeline, Editing):
         special = sorted({at for of, at in self._initial if of in (variable, link.variable)})
         nodes: list[Node] = []
         for at in [None, *special] if step is None else [step]:
-            pair = self._node_at(parent, at), self._node_at(name, at)
+            pair = self._node_at(parent, at), self._node_at(self.variables[variable], at)
             if parent not in pair[1].parents:
                 nodes += pair
                 continue
@@ -108,8 +110,7 @@ class EditingInTime(Timeline, Editing):
         return nodes
 
     def _context(self, node: Node) -> Context:
-        name, step = split_step(node.name) or (node.name, None)
-        variable = self._names.position(name)
+        variable, step = self._served(node)
         if step is None:
             step = next(at for at in range(self._warmup + 1) if (variable, at) not in self._initial)
         names: dict[Name, Name] = {node.name: self._name_at(variable, step)}

@@ -1,14 +1,14 @@
 """Posteriors of numeric variables over time, as their means, spreads and quantiles."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from pgm.arrays import Floats
+from pgm.checks import as_list, is_number
 from pgm.errors import EvidenceError
 from pgm.factors.mixture import Mixture
 from pgm.factors.observations import Rows
@@ -25,10 +25,9 @@ def read_quantiles(quantiles: Quantiles, asked: Iterable[Node]) -> list[float]:
     """Return the argument `quantiles=`, for a question about these nodes."""
     if quantiles is None:
         return []
-    is_several = isinstance(quantiles, Iterable) and not isinstance(quantiles, str)
-    listed: list[Any] = list(quantiles) if is_several else [quantiles]  # type: ignore[arg-type]
+    listed = as_list(quantiles)
     for each in listed:
-        if not isinstance(each, Real) or not 0 < float(each) < 1:
+        if not (is_number(each) and 0 < each < 1):
             raise EvidenceError(
                 f"A quantile is between 0 and 1, as in quantiles=[0.05, 0.95], not {each!r}."
             )
@@ -39,9 +38,7 @@ def read_quantiles(quantiles: Quantiles, asked: Iterable[Node]) -> list[float]:
 
 def summarised(names: Variables, nodes: Sequence[Node], asked: Names) -> list[int]:
     """Return the positions of the variables that a question over time asks about."""
-    if isinstance(asked, Mapping):
-        raise EvidenceError(f"Name the variables to ask about, and pass {asked!r} as evidence.")
-    targets = names.select(asked)
+    targets = names.asked(asked, "evidence")
     for node in [nodes[target] for target in targets]:
         is_normal = isinstance(node, Gaussian) and node._is_normal
         if not (node._domain or is_normal or type(node) is Poisson):
@@ -49,8 +46,6 @@ def summarised(names: Variables, nodes: Sequence[Node], asked: Names) -> list[in
                 f"{node.name} is a {type(node).__name__} node, which has numbers and not states, "
                 "and cannot be asked about. Ask about its parents."
             )
-    if len(set(targets)) < len(targets):
-        raise EvidenceError(f"A variable is named twice in {asked!r}.")
     return targets
 
 

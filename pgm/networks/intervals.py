@@ -139,9 +139,7 @@ class Uncertain(Network, Queries):
         Return None unless the `relevant` nodes are all tables, and one draw fits in memory.
         """
         nodes: Mapping[int, Any] = {v: self.nodes[v] for v in relevant}
-        if not all(type(node) is CPT for node in nodes.values()) or any(
-            node._causes for node in nodes.values()
-        ):
+        if any(type(node) is not CPT or node._causes for node in nodes.values()):
             return None
         seen = self._read_case(given)
         known = seen.states | self._read_case(do).states

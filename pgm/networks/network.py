@@ -112,7 +112,7 @@ class Network(Frozen, Explorable, ABC):
     def hidden(self) -> tuple[Name, ...]:
         """The variables whose tables, or whose children's, were fitted without ever seeing them."""
         nodes = zip(self.variables, self.nodes, strict=False)
-        return tuple(name for name, node in nodes if getattr(node, "_is_hidden", False))
+        return tuple(name for name, node in nodes if node._is_hidden)
 
     def accept_tables(self) -> Self:
         """Take the fitted tables as true, so that every `do=` is answered, identified or not.
@@ -263,8 +263,13 @@ class Network(Frozen, Explorable, ABC):
         """Return a row for each claim, with `claim`, `holds` and `reason`."""
         return self._dag.check_all(claims)
 
+    @cached_property
+    def _observables(self) -> Sequence[Any]:
+        """For each variable, its states, or its node if it has numbers."""
+        return [node._domain or node for node in self.nodes[: len(self._names)]]
+
     def _findings(self, given: Any) -> dict[Name, Finding]:
-        return findings(self._names, [node._domain or node for node in self.nodes], given)
+        return findings(self._names, self._observables, given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._restore, (

@@ -5,7 +5,7 @@ parents. Any other Gaussian node is *linked*, and its evidence goes through `inf
 """
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -74,13 +74,11 @@ class NumericQueries(RowQueries):
         )
 
     def _numeric_asked(self, variables: Any) -> list[int]:
-        if not self._gaussians or isinstance(variables, Mapping):
+        if not self._gaussians:
             return []
-        asked = self._names.select(variables)
+        asked = self._names.asked(variables)
         if self._gaussians.keys().isdisjoint(asked):
             return []
-        if len(set(asked)) < len(asked):
-            raise EvidenceError(f"A variable is named twice in {variables!r}.")
         if others := [self._names.names[v] for v in asked if v not in self._gaussians]:
             raise EvidenceError(
                 f"Ask about {listing(others)} apart from the Gaussian variables. The `mixture` of "

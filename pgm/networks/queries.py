@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
@@ -72,17 +72,13 @@ def too_large(error: TooWideError, names: Sequence[Any], advice: str) -> TooLarg
 
 def discrete(names: Variables, observables: Sequence[Any], asked: Any) -> list[int]:
     """Return the positions of the variables that a question asks about."""
-    if isinstance(asked, Mapping):
-        raise EvidenceError(f"Name the variables to ask about, and pass {asked!r} as given=.")
-    targets = names.select(asked)
+    targets = names.asked(asked)
     for target in targets:
         if not isinstance(observables[target], States):
             raise EvidenceError(
                 f"{names.names[target]} has numbers and not states, so it can be observed or "
                 "sampled, but not named here. If it is Gaussian, query and predict answer for it."
             )
-    if len(set(targets)) < len(targets):
-        raise EvidenceError(f"A variable is named twice in {asked!r}.")
     return targets
 
 
@@ -196,7 +192,8 @@ class Queries(ABC):
     def _estimate_states(
         self, targets: Sequence[int], seen: Findings, do: Any, count: int, rng: np.random.Generator
     ) -> Estimate | None:
-        case, order = self._weighed(seen, do), self._topological_order
+        case = self._weighed(seen, do)
+        order = self._topological_order
         return estimate(self._engine, case, targets, order, count, kernel_seed(rng))
 
     @property

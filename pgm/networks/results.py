@@ -32,7 +32,8 @@ class StateLayout:
         self.names = Variables(domain.name for domain in domains.values())  # type: ignore[misc]
         self.domains = list(domains.values())
         self.starts: list[int] = slots[list(domains)].tolist()
-        self._slots, self._variables = slots, list(domains)
+        self._slots = slots
+        self._variables = list(domains)
         self._index: pd.Index | None = None
         self.dense = len(domains) == len(slots) - 1
 
@@ -94,7 +95,8 @@ class Marginals(Mapping[Name, pd.Series]):
         probabilities: Floats,
         moments: Callable[[], pd.DataFrame] | None = None,
     ) -> None:
-        self._layout, self._probabilities = layout, probabilities
+        self._layout = layout
+        self._probabilities = probabilities
         self._moments = moments
 
     @cached_property

@@ -41,7 +41,8 @@ class Roles:
     """The roles of `nodes`, checked. The first `static` of the variables are outside time."""
 
     def __init__(self, nodes: Sequence[Node], names: Variables, static: int) -> None:
-        self.names, self.static = names, static
+        self.names = names
+        self.static = static
         self.each = tuple(map(self._role, nodes))
         self.initial = {
             (role.variable, role.step): place
@@ -62,12 +63,13 @@ class Roles:
                 f"The initial node {name!r} has no node in transition=. Add one, or put it in "
                 f"static=. {repair(name, self.names.names[self.static :])}"
             )
-        links = tuple(self._link(node, variable, step, parent) for parent in node.parents)
+        links = tuple(self.link(node, variable, step, parent) for parent in node.parents)
         if len(set(links)) < len(links):
             raise ModelError(f"{node.name} lists one parent twice, under two spellings.")
         return Role(variable, step, links)
 
-    def _link(self, node: Node, variable: int, step: int | None, parent: Name) -> Link:
+    def link(self, node: Node, variable: int, step: int | None, parent: Name) -> Link:
+        """Return what `parent` means in the node of `variable` at `step`, if it can be one."""
         name, lag = parent, 0
         if lagged := LAGGED.fullmatch(str(parent)):
             name, lag = lagged[1], int(lagged[2] or 0)
@@ -75,7 +77,8 @@ class Roles:
             name, lag = leading[1], -1
         elif step is not None and (stepped := split_step(parent)):
             name, lag = stepped[0], step - stepped[1]
-        found, start = self.names.find(name), f"{node.name} has the parent {parent!r}, but"
+        found = self.names.find(name)
+        start = f"{node.name} has the parent {parent!r}, but"
         if found is None:
             raise ModelError(
                 f"{start} there is no such variable. {repair(name, self.names.names)} Write the "

@@ -36,13 +36,13 @@ class RowQueries(Queries):
         columns = find_columns(frame, self._names, self._observables, without=without)
         return Data(frame.index, columns, self._observables, unknown)
 
-    def _require_possible(self, data: Data, log_totals: Floats, start: int = 0) -> None:
-        """Raise for the first impossible row, among those from `start` that have `log_totals`."""
+    def _require_possible(self, data: Data, log_totals: Floats) -> None:
+        """Raise for the first impossible row."""
         impossible = np.flatnonzero(log_totals == -np.inf)
         if len(impossible):
             others = f", like {len(impossible) - 1:,} more" if len(impossible) > 1 else ""
             raise ImpossibleEvidenceError(
-                f"The evidence in {data.row(start + impossible[0], self._observables)} has "
+                f"The evidence in {data.row(impossible[0], self._observables)} has "
                 f"probability zero{others}. Check it against the zeros in the tables; if they "
                 "were fitted, a pseudocount removes those."
             )

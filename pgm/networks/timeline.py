@@ -101,11 +101,6 @@ class Timeline(Network):
         return self._initial.get((variable, step), variable)
 
     @cached_property
-    def _observables(self) -> Sequence[Any]:
-        """For each variable, its states, or its node if it has numbers."""
-        return [node._domain or node for node in self.nodes[: len(self._names)]]
-
-    @cached_property
     def _factor_graph(self) -> FactorGraph:
         """The model as arrays."""
         scopes = []

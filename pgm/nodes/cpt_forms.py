@@ -89,7 +89,8 @@ def _from_rows(
         elif not rows or any(isinstance(row, Real) for row in rows):
             domain = States(name, (True, False))
         else:
-            domain, labelled = States(name, range(numbers(name, rows[0]).size)), False
+            domain = States(name, range(numbers(name, rows[0]).size))
+            labelled = False
     columns, entries, lengths = [], [], []
     for row in rows:
         places, values = _entries(name, row, domain)
@@ -185,7 +186,8 @@ def _from_wide(
             f"{parents[0]!r}."
         )
     parents = parents or inferred
-    values, labels = numbers(name, frame), frame.columns.tolist()
+    values = numbers(name, frame)
+    labels = frame.columns.tolist()
     if domain is None:
         domain = States(name, labels)
     else:
@@ -213,7 +215,8 @@ def _from_long(
         domain = States(name, own.cat.categories if declared else labels)
     columns = np.array(columns_in(domain, labels), dtype=np.int64)[columns]
     entries = numbers(name, frame["probability"])
-    table, rows = Table(entries), np.zeros(len(frame), dtype=np.int64)
+    table = Table(entries)
+    rows = np.zeros(len(frame), dtype=np.int64)
     if parents:
         table = Table.listed(name, [frame[others[str(parent)]] for parent in parents], entries)
         codes, rows = np.unique(np.asarray(table.codes), axis=1, return_inverse=True)

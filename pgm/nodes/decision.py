@@ -262,6 +262,9 @@ class Utility(Node):
     def _table(self) -> Table:
         return self._known_tables()["utility"]
 
+    def _matrices(self) -> dict[str, Any]:
+        return {"utility": self.values}
+
     def _saved(self) -> dict[str, Any]:
         return {"table": self._table.values}
 

@@ -13,6 +13,7 @@ from pgm.data.table import Table
 from pgm.errors import ModelError, listing
 from pgm.frozen import Frozen, without_derived
 from pgm.graph.variables import Name, as_name
+from pgm.nodes.causes import Causes
 from pgm.views.protocols import Listing
 
 
@@ -28,6 +29,8 @@ class Node(Frozen):
     """The states, or None for a node whose values are numbers."""
     tables: Mapping[str, Table]
     """The parameters, by name. Once bound, row r of each is the r-th combination of parents."""
+    _is_hidden = False
+    """Whether the variable was never seen in the data that the model was fitted to."""
     _rule: Any = None
     """What `_tabulate` makes the tables from, where they must wait for the parents' states."""
     _inputs: tuple[States | None, ...] = ()
@@ -64,6 +67,15 @@ class Node(Frozen):
     @property
     def _numeric_parents(self) -> tuple[Name, ...]:
         return self.parents[len(self.parents) - len(self._inputs) :]
+
+    @property
+    def _causes(self) -> Causes | None:
+        """The parameters of a bound node, if it is noisy."""
+        return self.tables if isinstance(self.tables, Causes) else None
+
+    def _matrices(self) -> dict[str, Any]:
+        """Return each table's numbers, with a row for each combination of the discrete parents."""
+        return {key: table.values for key, table in self.tables.items()}
 
     def _joined_to(self, parents: Sequence["Node"]) -> Self:
         """Return this node checked against the nodes of its `parents`, and `bound` to them."""
@@ -130,7 +142,7 @@ class Node(Frozen):
 
     def _saved(self) -> dict[str, Any]:
         """Return what a file holds of a bound node, beside its name and its discrete parents."""
-        return {key: table.values for key, table in self.tables.items()}
+        return self._matrices()
 
     def _listing(self, height: int | None, width: int | None) -> Listing:
         """Return the parameters of a bound node, with at least so many rows and columns of them."""

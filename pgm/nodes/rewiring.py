@@ -16,7 +16,7 @@ from pgm.memory import require
 from pgm.nodes.causes import Causes
 from pgm.nodes.coefficients import coefficient_key
 from pgm.nodes.cpt import CPT
-from pgm.nodes.decision import Decision, Utility
+from pgm.nodes.decision import Decision
 from pgm.nodes.gaussian import Gaussian
 from pgm.nodes.node import Node
 from pgm.nodes.variances import stds_of
@@ -51,22 +51,10 @@ def rows_of(own: Sequence[States], levels: Mapping[Any, Collection[Any]]) -> Int
     return rows
 
 
-def matrices_of(node: Node) -> dict[str, Any]:
-    """Return each table's numbers, with a row for each combination of the discrete parents."""
-    if isinstance(node, Utility):
-        return {"utility": node.values}
-    return {key: table.values for key, table in node.tables.items()}
-
-
-def causes_of(node: Node) -> Causes | None:
-    """Return the parameters of `node`, if it is noisy."""
-    return node._causes if isinstance(node, CPT) else None
-
-
 def with_labels(node: N, domain: States | None, parents: Sequence[States]) -> N:
     """Return `node` with other labels for its own states and its parents', in the same order."""
     tables: Any
-    if causes := causes_of(node):
+    if causes := node._causes:
         tables = Causes.of(node.name, parents, causes.noisy)
     else:
         tables = {key: Table.grid(parents, table.values) for key, table in node.tables.items()}
@@ -96,7 +84,7 @@ def with_parents(node: N, parents: Sequence[Name], lookup: Lookup) -> N:
     for number in map(lookup, numeric):
         if not (isinstance(node, Gaussian) and isinstance(number, Gaussian)):
             raise ModelError(number._as_parent_of(node))
-    if causes := causes_of(node):
+    if causes := node._causes:
         own = dict(zip(node.parents, causes.noisy.proposals, strict=True))
         absent = np.eye(len(causes.grades))[causes.grades[-1]]
         proposals = [own.get(p, np.tile(absent, (len(lookup(p).states), 1))) for p in discrete]
@@ -105,7 +93,7 @@ def with_parents(node: N, parents: Sequence[Name], lookup: Lookup) -> N:
         noisy = causes.noisy._replace(proposals=proposals, leak=leak)
         return node._changed(parents=tuple(discrete), tables=Causes.of(node.name, domains, noisy))
     rows = rows_of(domains_of(node.parents, lookup), {each.name: each.labels for each in domains})
-    old = matrices_of(node)
+    old = node._matrices()
     slopes = {p: old.pop(coefficient_key(at)) for at, p in enumerate(node._numeric_parents)}
     inputs = tuple([getattr(lookup(parent), "components", None) for parent in numeric])
     for at, (parent, entries) in enumerate(zip(numeric, inputs, strict=True)):
@@ -121,7 +109,7 @@ def with_parents(node: N, parents: Sequence[Name], lookup: Lookup) -> N:
 
 def depends_on(node: Node, lost: Sequence[Name], lookup: Lookup) -> bool:
     """Return whether any number of `node` varies with the parents `lost`."""
-    if causes := causes_of(node):
+    if causes := node._causes:
         own = dict(zip(node.parents, causes.noisy.proposals, strict=True))
         return any((own[parent] != own[parent][0]).any() for parent in lost)
     kept = with_parents(node, [parent for parent in node.parents if parent not in lost], lookup)
@@ -137,7 +125,7 @@ def averaged(node: N, lost: Sequence[Name], weights: Floats, lookup: Lookup) -> 
     own, order = (domains_of(each, lookup) for each in (node.parents, [*kept, *lost]))
     rows = rows_of(own, {each.name: each.labels for each in order}).reshape(weights.shape)
     tables = {}
-    for key, values in matrices_of(node).items():
+    for key, values in node._matrices().items():
         if is_sparse(values):
             at = np.indices(rows.shape)[0].ravel(), rows.ravel()
             mixing = type(values)((weights.ravel(), at), shape=(len(rows), rows.size))
@@ -151,7 +139,7 @@ def averaged(node: N, lost: Sequence[Name], weights: Floats, lookup: Lookup) -> 
 
 def leaking(node: N, lost: Mapping[Name, Floats], lookup: Lookup) -> N:
     """Return a noisy node with some causes, which have these distributions, put into its leak."""
-    causes = causes_of(node)
+    causes = node._causes
     assert causes is not None
     proposals = [
         np.tile(lost[parent] @ rows, (len(rows), 1)) if parent in lost else rows

@@ -30,7 +30,7 @@ from pgm.solvers.bellman.modified_policy_iteration import modified_policy_iterat
 from pgm.solvers.bellman.policy_iteration import policy_iteration
 from pgm.solvers.bellman.process import compact
 from pgm.solvers.bellman.value_iteration import undiscounted_guess, value_iteration
-from pgm.templates.chains.tables import read_start
+from pgm.templates.chains.tables import Start, read_start
 from pgm.templates.markov_chain import MarkovChain
 from pgm.templates.mdps.accuracy import Solver, within
 from pgm.templates.mdps.arrays import from_arrays
@@ -44,7 +44,6 @@ from pgm.templates.mdps.table import from_table
 from pgm.views.mdp import mdp_scene
 
 Matrix: TypeAlias = ArrayLike | SparseMatrix
-Start: TypeAlias = Hashable | Mapping[Any, float] | Sequence[float] | Array | pd.Series
 
 
 class MDP(OverNetwork):

@@ -18,7 +18,8 @@ from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.results import distribution
 from pgm.nodes.cpt_forms import TableLike
 from pgm.nodes.node import same_numbers
-from pgm.templates.mdp import MDP, Start
+from pgm.templates.chains.tables import Start
+from pgm.templates.mdp import MDP
 from pgm.templates.mdps.base import OverNetwork
 from pgm.templates.mdps.network import unrolled
 from pgm.templates.pomdps.episodes import episodes_of

@@ -105,7 +105,8 @@ def _statistics(node: Any, fields: Fields) -> Any:
             raise fields.fault("cases", f"has shape {cases.shape}, but needs {totals.shape}.")
         return Sums(totals, cases, fields.take("constant", float))
     width = sum(node._linear.weights.shape[1:])
-    weights, means = _amounts(fields, "weights", rows), _finite(fields, "means", rows, width)
+    weights = _amounts(fields, "weights", rows)
+    means = _finite(fields, "means", rows, width)
     if "roots" in fields:
         return RootMoments(weights, means, _finite(fields, "roots", rows, width, width))
     scatters = _finite(fields, "scatters", rows, width, width)

@@ -60,7 +60,9 @@ class Fields:
     def __init__(self, value: Any, owner: str) -> None:
         if not isinstance(value, dict):
             raise FormatError(f"{owner} must be an object, not {shown(value)}.")
-        self._left, self._asked, self.owner = dict(value), list[str](), owner
+        self._left = dict(value)
+        self._asked = list[str]()
+        self.owner = owner
 
     def __contains__(self, key: str) -> bool:
         return key in self._left

@@ -102,7 +102,8 @@ def _weights(nodes: Sequence[Element]) -> dict[str, float]:
         if node.tag != "mau":
             continue
         node.allow({"parents", "weights", "property"})
-        name, parents = node.attribute("id"), _parents(node)
+        name = node.attribute("id")
+        parents = _parents(node)
         for parent in parents:
             if parent not in earlier:
                 raise node.fault(f"has the parent {parent!r}, which is not a utility before it.")
@@ -125,7 +126,8 @@ class _Plate:
     def __init__(
         self, draft: Draft, nodes: list[Element], later: list[Element], weights: dict[str, float]
     ) -> None:
-        self._draft, self._weights = draft, weights
+        self._draft = draft
+        self._weights = weights
         self._nodes = {node.attribute("id"): node for node in nodes}
         self._later: dict[str, dict[int, Element]] = {
             name: {} for name, node in self._nodes.items() if _place(node) == "plate"
@@ -166,7 +168,8 @@ class _Plate:
 
     def _repeating(self, name: str, definition: Definition) -> Definition:
         """Add the nodes for the first steps of `name`, and return its definition for the rest."""
-        node, blocks = self._nodes[name], self._later.get(name, {})
+        node = self._nodes[name]
+        blocks = self._later.get(name, {})
         parents = [p for p in definition.parents if _place(self._nodes.get(p, node)) != "anchor"]
         if name in self._later and not blocks and len(parents) < len(definition.parents):
             raise node.fault("has an anchor as a parent, but no table for the steps after 0.")
@@ -180,6 +183,7 @@ class _Plate:
         return definition
 
     def _lagged(self, name: str, lag: int) -> str:
-        lagged, domain = f"{name}[t-{lag}]", self._draft.domains[name]
+        lagged = f"{name}[t-{lag}]"
+        domain = self._draft.domains[name]
         self._draft.domains[lagged] = domain and domain.renamed(lagged)
         return lagged

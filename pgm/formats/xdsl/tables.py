@@ -12,7 +12,7 @@ from pgm.factors.noisy_max import NoisyMax
 from pgm.formats.distributions import as_distributions
 from pgm.formats.draft import TableReader
 from pgm.formats.numbers import read_numbers, shaped
-from pgm.formats.tables import Family, NodeReader, child_fastest, first_parent_fastest
+from pgm.formats.tables import Family, NodeReader, child_fastest
 from pgm.formats.xml_tree import Element
 from pgm.nodes.cpt import CPT
 
@@ -27,7 +27,8 @@ def table_of(node: Element, weight: float, agrum: bool = False) -> TableReader |
     match node.tag:
         case "cpt":
             node.allow({*_COMMON, "probabilities"})
-            return partial(_reversed if agrum else child_fastest, node.required("probabilities"))
+            read = _first_parent_fastest if agrum else child_fastest
+            return partial(read, node.required("probabilities"))
         case "deterministic":
             node.allow({*_COMMON, "resultingstates"})
             return partial(_deterministic, node.required("resultingstates"))
@@ -46,8 +47,9 @@ def table_of(node: Element, weight: float, agrum: bool = False) -> TableReader |
     raise node.fault("is a kind of node that is not supported. Change its type in GeNIe.")
 
 
-def _reversed(text: str, family: Family) -> Floats:
-    return first_parent_fastest(child_fastest(text, family), family)
+def _first_parent_fastest(text: str, family: Family) -> Floats:
+    sizes = [len(parent) for parent in family.parents if len(parent) > 1]
+    return child_fastest(text, family)[np.arange(family.rows).reshape(sizes, order="F").ravel()]
 
 
 def _weighted(text: str, weight: float, family: Family) -> Floats:

@@ -91,7 +91,8 @@ class _Steps:
     """A dynamic network in XDSL's terms, where a node only gains parents as the steps pass."""
 
     def __init__(self, model: Timeline) -> None:
-        self._model, self._nodes = model, plain_nodes(model.nodes)
+        self._model = model
+        self._nodes = plain_nodes(model.nodes)
         limits.check_first_steps(model._warmup, len(model.variables))
 
     def definitions(self) -> tuple[list[PlainNode], list[tuple[int, PlainNode]]]:

@@ -27,7 +27,8 @@ class CommunicatingClass(tuple[Any, ...]):
     def _of(cls, states: Iterable[Any], closed: bool, period: int) -> Self:
         """Return the class of `states`."""
         group = cls(states)
-        group.closed, group.period = closed, period
+        group.closed = closed
+        group.period = period
         return group
 
 
@@ -35,7 +36,8 @@ class LabelledClasses:
     """Names the classes of `chain` by `states`."""
 
     def __init__(self, states: States, chain: Histories) -> None:
-        self._states, self._chain = states, chain
+        self._states = states
+        self._chain = chain
 
     def listed(self, closed_only: bool = False) -> list[CommunicatingClass]:
         """Return the classes."""
@@ -69,7 +71,8 @@ class LabelledClasses:
 
     def summary(self) -> pd.DataFrame:
         """Return a row for each state, and for each further class that it is in."""
-        found, shares = self._chain.membership, self._chain.member_shares()
+        found = self._chain.membership
+        shares = self._chain.member_shares()
         alone = (np.bincount(found.group) == 1) & found.closed
         kinds = np.array(["transient", "recurrent", "absorbing"], dtype=object)
         columns = {

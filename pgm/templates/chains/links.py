@@ -310,7 +310,8 @@ def _as_first_met(origins: Array, ends: Array) -> tuple[pd.Index, Array, Array]:
 def _coded(column: "pd.Series[Any]") -> tuple[Array, pd.Index]:
     try:
         if isinstance(column.dtype, pd.CategoricalDtype):
-            codes, labels = column.cat.codes.to_numpy(), column.cat.categories
+            codes = column.cat.codes.to_numpy()
+            labels = column.cat.categories
         else:
             codes, labels = pd.factorize(column)
     except TypeError as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -35,7 +34,7 @@ class SparseHistories(ChainModel):
     ) -> None:
         self._names = Variables([as_name(domain.name)])
         self.static = ()
-        self._domains = (domain,)
+        self._domains = self._observables = (domain,)
         self._chain = chain = SuffixChain(len(domain), steps, counts, pseudocounts, stays)
         total = float(chain.counts @ np.log(chain.chances(chain.windows)))
         self.training = Training((total,), True, {})
@@ -57,11 +56,6 @@ class SparseHistories(ChainModel):
     def hidden(self) -> tuple[Name, ...]:
         """Nothing: every step was seen."""
         return ()
-
-    @cached_property
-    def _observables(self) -> tuple[States | None, ...]:
-        """The states of the one variable."""
-        return self._domains
 
     @property
     def order(self) -> int:

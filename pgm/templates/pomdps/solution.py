@@ -14,7 +14,7 @@ from pgm.errors import ModelError, count_of
 from pgm.solvers.pomdp.plans import Plans, look_ahead
 from pgm.solvers.pomdp.point_based import Estimate
 from pgm.solvers.pomdp.policy_graph import policy_graph
-from pgm.templates.mdp import Start
+from pgm.templates.chains.tables import Start
 from pgm.templates.mdps.outcomes import labels_at
 from pgm.templates.pomdps.hidden import Hidden
 from pgm.views.pomdp import MOST_PLANS, policy_scene
