@@ -121,6 +121,9 @@ class DynamicBayesNet(EditingInTime, Temporal):
     def _inferring(self, data: SeriesData, weights: Floats | None = None) -> Any:
         return (self._acted._inferring if self._acted else super()._inferring)(data, weights)
 
+    def _summaries(self, *found: Any) -> dict[int, Floats]:
+        return (self._acted._summaries if self._acted else super()._summaries)(*found)
+
     @cached_property
     def _simulator(self) -> Simulator:
         return Simulator(self._factor_graph)

@@ -94,7 +94,7 @@ class Temporal(Timeline):
         for variable, each in found.items():
             if isinstance(each, Mixture):
                 each = normal_summary(each, quantiles)
-            elif self._hybrid.graph.gaussian(variable):
+            elif self._factor_graph.gaussian(variable):
                 each = with_quantiles(each, quantiles)
             elif not self._domains[variable]:
                 series = Series(self._factor_graph, sequences)

@@ -173,7 +173,9 @@ class NumericNode(ChanceNode[S]):
                 'the index, or give it a unit, as in durations / pd.Timedelta("1h").'
             )
         try:
-            values = np.asarray(column, dtype=np.float64)
+            # A table is slow to turn itself into an array for NumPy.
+            given = column.to_numpy() if isinstance(column, pd.DataFrame) else column
+            values = np.asarray(given, dtype=np.float64)
             if values.ndim > 1 or self.components is None:
                 return values
             if len(self.components) == 1:  # A number stands for a vector with one entry.

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 import pgm
 from pgm.inference.kalman import runs
+from pgm.inference.kalman.linear import Linear
 from pgm.inference.kalman.panel import Panel
 from pgm.kernels.jit import compilation
 from pgm.kernels.kalman import tuning
@@ -299,3 +300,30 @@ def test_memory_grows_only_with_the_result(monkeypatch):
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             assert peak < allowed * values.nbytes
+
+
+@pytest.mark.parametrize("memory", [0, 0.9])
+def test_series_with_switches_and_inputs_step_together(memory, either_way, monkeypatch):
+    slopes = {"Power": 0.5} | ({"Heat[t-1]": memory} if memory else {})
+    model = pgm.DynamicBayesNet(
+        [pgm.Gaussian("Heat", 18, 2)] if memory else [],
+        [
+            pgm.CPT("Window", [0.2, 0.8]),
+            pgm.Gaussian("Power", 0, np.inf),
+            pgm.Gaussian("Heat", [0, 1], [0.3, 2], "Window", coefficients=slopes),
+            pgm.Gaussian("Gauge", 0, 0.5, coefficients={"Heat": 1}),
+        ],
+    )
+    values = np.random.default_rng(0).normal(size=(3, 5, 2))
+    values[:, [1, 4, 4], [1, 0, 1]] = np.nan
+    series = [pd.DataFrame(each, columns=["Power", "Gauge"]) for each in values]
+    series = [each.assign(Window=[0, 1, 1, 0, 1]) for each in series]
+    calls = [partial(call, series, ["Heat", "Gauge"]) for call in (model.filter, model.smooth)]
+    alone = [call() for call in calls]
+    totals = model.log_likelihood(series)
+    monkeypatch.setattr(tuning, "PANEL_SEQUENCES", 3)
+    monkeypatch.delattr(Linear, "_by_group")
+    assert_allclose(model.log_likelihood(series), totals, rtol=1e-10)
+    for call, expected in zip(calls, alone, strict=True):
+        for name, found in call().items():
+            assert_allclose(found, expected[name], rtol=1e-9, atol=1e-11)

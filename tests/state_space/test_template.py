@@ -158,3 +158,13 @@ def test_known_actions_may_switch_a_number():
     rows = {"Do": ["go", "stay", "go"], "Y": [0.1, 1.4, 0.7]}
     assert_allclose(deciding.smooth(rows, "X"), chance.smooth(rows, "X"))
     assert deciding.log_likelihood(rows) == pytest.approx(chance.log_likelihood(rows) + np.log(8))
+
+
+def test_a_count_has_a_posterior_under_known_actions():
+    moves = [[[0.9, 0.1], [0.2, 0.8]], [[0.5, 0.5], [0.3, 0.7]]]
+    rest = [pgm.CPT("S", moves, ["Do[t-1]", "S[t-1]"]), pgm.Poisson("N", [1, 5], "S")]
+    first = [pgm.CPT("S", [0.5, 0.5])]
+    deciding = pgm.DynamicBayesNet(first, [pgm.Decision("Do", ["go", "stay"]), *rest])
+    chance = pgm.DynamicBayesNet(first, [pgm.CPT("Do", {"go": 0.5, "stay": 0.5}), *rest])
+    rows = {"Do": ["go", "stay", "go"], "N": [1, None, 4]}
+    assert_allclose(deciding.smooth(rows, "N"), chance.smooth(rows, "N"))

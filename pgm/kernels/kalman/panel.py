@@ -117,7 +117,7 @@ def panel_means(
         store(squares, distances, first)
 
 
-_MEANS = VectorKernel(panel_means, compile_seconds=2)
+_MEANS = VectorKernel(panel_means, compile_seconds=1.5)
 PANEL = Accelerator("the Kalman filter of many series", _MEANS)
 
 
@@ -139,6 +139,7 @@ def compiled_means(steps: Steps, readings: Floats, found: Floats) -> Floats:
         written = [each.ravel() for each in (*scratch, found, distances)]
         _MEANS.compiled(shape, *given, some.start, some.stop, *written)
 
-    pieces = min(rows * entries * (inputs + tracked) // tuning.PANEL_WORK + 1, tuning.PANEL_PIECES)
+    work = rows * entries * (inputs + tracked) + tuning.WRITE_WORK * found.size
+    pieces = min(work // tuning.PANEL_WORK + 1, tuning.PANEL_PIECES)
     spread(job, spans(count, ABREAST * -(-count // (ABREAST * pieces))), brief=True)
     return distances[:count]

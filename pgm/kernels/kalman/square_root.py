@@ -172,7 +172,7 @@ def square_root_filter(
     return len(kinds), made
 
 
-_FILTER = VectorKernel(square_root_filter, compile_seconds=6)
+_FILTER = VectorKernel(square_root_filter, compile_seconds=7)
 KALMAN = Accelerator("the Kalman filter", _FILTER)
 
 

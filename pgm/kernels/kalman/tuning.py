@@ -12,9 +12,11 @@ CHOLESKY_ENTRIES = 9
 """A table with fewer entries is always made by reflections (the same)."""
 PANEL_SEQUENCES = 64
 """So many sequences that are alike take their steps together (the same)."""
-PANEL_WORK = 2**22
+PANEL_WORK = 2**21
 PANEL_PIECES = 12
 """Threads share their products in pieces of at least that size, and at most so many (the same)."""
+WRITE_WORK = 16
+"""Writing one number of their result takes as long as so many products (`kalman-filter`)."""
 
 ENTRY_SECONDS = 2e-5
 """Reflecting one entry of a table on NumPy (`scripts`, as are the next four)."""
