@@ -28,8 +28,9 @@ def interval_level(level: object) -> float:
 
 
 def is_several(value: object) -> TypeGuard[Iterable[Any]]:
-    """Return whether `value` is a collection, which text is not."""
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    """Return whether `value` is a collection, which text and an array of no axes are not."""
+    is_one = isinstance(value, str | bytes) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Iterable) and not is_one
 
 
 def as_list(value: object) -> list[Any]:

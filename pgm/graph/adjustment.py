@@ -32,7 +32,7 @@ class Adjustment:
         effect: Effect = "total",
         selected: Sequence[int] = (),
     ) -> None:
-        if effect not in ("total", "direct"):
+        if not isinstance(effect, str) or effect not in ("total", "direct"):
             raise ModelError(
                 f"There is no effect={effect!r}. {repair(effect, ['total', 'direct'])}"
             )

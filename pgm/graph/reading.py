@@ -114,7 +114,7 @@ def _pairs(graph: Any) -> Iterable[object]:
             f"A {type(graph).__name__} does not say which way the arcs point. "
             "Use DAG.from_parents({child: parents}), or give a list of (parent, child) pairs."
         )
-    if hasattr(graph, "tocsr") or not isinstance(graph, Iterable):
+    if hasattr(graph, "tocsr") or not is_several(graph):
         raise ModelError(f"A graph is {_FORMS}, not {graph!r}. {_MATRIX}")
     return _in_order(graph)
 

@@ -81,8 +81,9 @@ def reach(
     """Flag `nodes` and their ancestors, or descendants, by paths that stay `within` some nodes."""
     within = graph.everything if within is None else within
     if compiled.SEPARATORS.pays(compiled.SECONDS_PER_NODE * len(within)):
-        starts, table = graph.table
-        return compiled.reach.compiled(starts, table, int(down), np.array(nodes, np.int64), within)
+        found = within.copy()
+        compiled.reach.compiled(*graph.table, int(down), np.array(nodes, np.int64), found)
+        return found
     with compiled.SEPARATORS.doing_without():
         links = graph.children if down else graph.parents
         avoid = set(np.flatnonzero(~within).tolist())

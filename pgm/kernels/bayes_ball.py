@@ -89,15 +89,14 @@ def open_path(starts: Array, links: Array, asked: Ints, ys_at: int, given_at: in
 
 
 @kernel(compile_seconds=0.6)
-def reach(starts: Array, links: Array, down: int, nodes: Ints, within: Flags) -> Flags:
-    """Flag `nodes` and their ancestors, or descendants, by paths that stay `within`."""
+def reach(starts: Array, links: Array, down: int, nodes: Ints, within: Flags) -> None:
+    """Leave in `within` just `nodes` and their ancestors, or descendants, by paths inside it."""
     marks = np.empty(len(within), np.uint8)
     for node in range(len(marks)):
         marks[node] = not within[node]
     _spread(starts, links, down, nodes, 1, marks, np.empty(len(marks), np.int64))
     for node in range(len(marks)):
-        marks[node] &= within[node]
-    return marks.view(np.bool_)
+        within[node] &= marks[node] == 1
 
 
 @kernel(compile_seconds=1.0)

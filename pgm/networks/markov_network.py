@@ -16,7 +16,7 @@ from pgm.drawing.scene import Scene
 from pgm.errors import ModelError, listing
 from pgm.factors.factor_graph import FactorGraph
 from pgm.frozen import Frozen
-from pgm.graph.variables import Name, Variables
+from pgm.graph.variables import Name, Variables, as_name
 from pgm.networks.findings import findings
 from pgm.networks.queries import refusing
 from pgm.networks.row_queries import RowQueries
@@ -63,7 +63,7 @@ class MarkovNetwork(Frozen, Explorable, RowQueries, Traceable):
                 known.setdefault(domain.name, domain)
         if not known:
             raise ModelError("A Markov network needs a factor over at least one variable.")
-        self._names = Variables(known if variables is None else variables)
+        self._names = Variables(known if variables is None else map(as_name, as_list(variables)))
         if set(self._names) != set(known):
             raise ModelError("variables= must list exactly the variables of the factors.")
         self.factors = tuple(factor._over(known) for factor in listed)

@@ -65,3 +65,11 @@ def test_a_long_product_does_not_underflow():
     assert product.normalize().values[0] == pytest.approx(0.5625, rel=1e-9)
     with pytest.raises(pgm.ModelError, match="too small for a float"):
         pgm.MarkovNetwork([product])
+
+
+@pytest.mark.parametrize("name", [1.5, [[1]], np.array(3)], ids=repr)
+def test_what_cannot_be_a_name_is_refused(name):
+    net = pgm.gallery.sprinkler()
+    for call in (net.query, net.remove, lambda v: pgm.MarkovNetwork([net.factor("Cloudy")], v)):
+        with pytest.raises(pgm.PGMError):
+            call(name)
