@@ -246,20 +246,27 @@ class Data:
         """The numbers of each leaf that has a column."""
         self.uncertain: dict[int, Floats] = {}
         """Each row's log weights, for a column that holds sets or likelihoods."""
+        # One block takes a third as long to get from the system as its rows would, one by one.
+        discrete = [variable for variable in columns if isinstance(observables[variable], States)]
+        room = dict(zip(discrete, np.empty((len(discrete), self.count), np.int32), strict=True))
 
         def read(variable: int) -> tuple[dict[int, Any], Any]:
-            return self._read(observables[variable], columns[variable], ignore)
+            if variable not in room:
+                return self.values, read_numbers(observables[variable], columns[variable])
+            return self._read_states(
+                observables[variable], columns[variable], ignore, room[variable]
+            )
 
         found = spread(read, list(columns)) if self.count > LONG_COLUMN else map(read, columns)
         for variable, (home, values) in zip(columns, found, strict=True):
             home[variable] = values
 
-    def _read(self, observable: Any, column: Any, ignore: bool) -> tuple[dict[int, Any], Any]:
-        """Return which of the three kinds of evidence a column is, and its contents."""
-        if not isinstance(observable, States):
-            return self.values, read_numbers(observable, column)
+    def _read_states(
+        self, observable: States, column: Any, ignore: bool, out: Codes
+    ) -> tuple[dict[int, Any], Any]:
+        """Return whether a column is of states or of uncertain evidence, and its contents."""
         try:
-            return self.codes, observable.encode(column, ignore)
+            return self.codes, observable.encode(column, ignore, out)
         except EvidenceError:
             if hasattr(column, "dtype") and column.dtype.kind != "O":
                 raise

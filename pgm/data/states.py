@@ -186,7 +186,7 @@ class States(Frozen):
             return f"No state of {self.name} holds {label}{where}: they are {listing(self.labels)}."
         return f"{self.name} has no state {plain(label)!r}{where}. {repair(label, self.labels)}"
 
-    def encode(self, column: Any, ignore_unknown: bool = False) -> Codes:
+    def encode(self, column: Any, ignore_unknown: bool = False, out: Codes | None = None) -> Codes:
         """Return the position of each label in a Series, array or list; `MISSING` for a hole.
 
         Raises
@@ -202,10 +202,12 @@ class States(Frozen):
         can_ignore = ignore_unknown and frozenset not in map(type, distinct)
         unknown = MISSING if can_ignore else _UNKNOWN
         found = [unknown if at is None else at for at in self._find_all(distinct)]
+        codes = np.empty(len(keys), np.int32) if out is None else out
         if found == list(range(len(found))):
-            return keys.astype(np.int32)
+            codes[:] = keys
+            return codes
         # A hole's key is -1, which reads the last entry.
-        codes: Codes = np.array([*found, MISSING], dtype=np.int32).take(keys)
+        np.array([*found, MISSING], dtype=np.int32).take(keys, out=codes, mode="wrap")
         if _UNKNOWN in found and codes.min(initial=0) == _UNKNOWN:
             row = int(np.argmax(codes == _UNKNOWN))
             label = plain(column.index[row]) if isinstance(column, pd.Series) else row
@@ -257,6 +259,4 @@ def factorize(column: Any) -> tuple[Array, list[Any]]:
         top = int(column.max())
         if top < max(16, len(column) // 64) and column.min() >= 0:
             return column, list(range(top + 1))
-    keys, distinct = factorize_repeats(column)
-    dated = isinstance(distinct, np.ndarray) and distinct.dtype.kind in "mM"
-    return keys, (pd.Index(distinct) if dated else distinct).tolist()
+    return factorize_repeats(column)

@@ -7,7 +7,7 @@ where each row needs its own total or leaves much to eliminate, `ByRow`.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from math import ceil, prod
+from math import ceil, inf, prod
 from typing import TypeVar
 
 import numpy as np
@@ -50,7 +50,7 @@ class Batch:
         self.model, self.seen, self.kept, self.best = model, seen, kept, best or ()
         self._arrangement = Arrangement(model, Pattern.of(seen), [*kept, *self.best])
         self._cells = prod(model.shape(kept))
-        self._is_summed = best is not None or expecting
+        self._is_summed = best is not None or expecting or bool(kept)
         self._is_traced = best is not None
         self._task = self._shared_task(expecting)
 
@@ -59,7 +59,7 @@ class Batch:
 
         Where there are `kept` variables, a total tells only whether the row is possible.
         """
-        totals = np.empty(self.seen.count)
+        totals = np.zeros(self.seen.count)
         joints = np.zeros((self.seen.count, self._cells))
 
         def together(runner: AnyRunner, packed: Packed, rows: slice) -> None:
@@ -68,7 +68,10 @@ class Batch:
             joints[rows] = np.exp(roots) if runner.logs else roots
 
         def apart(rows: slice) -> None:
-            totals[rows], joints[rows] = self._by_row.posteriors(rows, self.kept)
+            if self.kept and (found := self._by_holes.posteriors(rows)) is not None:
+                joints[rows] = found
+            else:
+                totals[rows], joints[rows] = self._by_row.posteriors(rows, self.kept)
 
         list(self._map(self.model, self.seen, together, apart))
         return totals, joints
@@ -87,7 +90,7 @@ class Batch:
             totals[rows] = runner.trace(packed.feeds, places, path, MAX) + packed.shifts
             states[:, rows] = path.states.reshape(-1, width).T[list(self.best)]
 
-        tables = cache(lambda: self._by_holes.table_logs(self.model))
+        tables = cache(lambda: self._by_holes.tables(self.model))
 
         def apart(rows: slice) -> None:
             found = self._by_holes.best_states(tables(), self.seen, rows)
@@ -117,7 +120,7 @@ class Batch:
 
         # Views keep identical tables apart, each with its own counts.
         model = replace(model, tables=[None if each is None else each[:] for each in model.tables])
-        tables = cache(lambda: self._by_holes.table_logs(model))
+        tables = cache(lambda: self._by_holes.tables(model))
         by_row = cache(lambda: ByRow(model, seen))
 
         def apart(rows: slice) -> Expectations:
@@ -129,7 +132,7 @@ class Batch:
     def log_total(self, model: FactorGraph, seen: Observations, repeats: Floats | None) -> float:
         """Return the sum of the log totals that `expectations` would give."""
         times = np.ones(seen.count) if repeats is None else repeats
-        tables = cache(lambda: self._by_holes.table_logs(model))
+        tables = cache(lambda: self._by_holes.tables(model))
         by_row = cache(lambda: ByRow(model, seen))
 
         def together(runner: AnyRunner, packed: Packed, rows: slice) -> float:
@@ -144,7 +147,7 @@ class Batch:
 
     @cached_property
     def _by_holes(self) -> ByHoles:
-        return ByHoles(self.model, self.seen, self.best if self._is_traced else None)
+        return ByHoles(self.model, self.seen, self.best if self._is_traced else None, self.kept)
 
     @cached_property
     def _by_row(self) -> ByRow:
@@ -155,11 +158,12 @@ class Batch:
         count = self.seen.count
         graph = self._arrangement.graph(self.model)
         shared = plan(graph, self.kept, self.best, runs=0)
-        apart = tuning.COPIED_PLANNING_CELLS if len(self.kept) == 1 else tuning.ROW_PLANNING_CELLS
-        if shared.cost > apart and count:
-            apart += tuning.SIDE_BY_SIDE * self._by_row.row_cost(self.kept)
+        apart = inf if count else tuning.ROW_PLANNING_CELLS
         if self._is_summed and count and shared.cost > tuning.COPIED_PLANNING_CELLS:
-            apart = min(apart, self._by_holes.row_cost)
+            apart = self._by_holes.row_cost
+        if min(shared.cost, apart) > tuning.ROW_PLANNING_CELLS:
+            alone = tuning.SIDE_BY_SIDE * self._by_row.row_cost(self.kept)
+            apart = min(apart, tuning.ROW_PLANNING_CELLS + alone)
         if shared.cost < 10 * apart:
             shared = shared.improved(count / tuning.SIDE_BY_SIDE)
         lanes = 1 if self._is_traced or count < 8 else 128
@@ -181,9 +185,10 @@ class Batch:
         task, arrangement = self._task, self._arrangement
         if task is None:
             ELIMINATION.pays(seen.count * len(model.sizes) * tuning.NUMPY_FACTOR_SECONDS)
-            is_summed = self._is_summed and seen.count
+            if self._is_summed and seen.count:
+                return _in_chunks(apart, seen.count, self._by_holes.chunk)
             return _in_chunks(
-                apart, seen.count, self._by_holes.chunk if is_summed else self._by_row.copies
+                apart, seen.count, max(tuning.COPIED_VARIABLES // len(model.sizes), 1)
             )
         runner_for = cache(task.tier(seen.count, arrangement.graph(model)))
         shared = cache(lambda logs: arrangement.shared(model, logs))

@@ -1,4 +1,4 @@
-"""EM and imputation on a wide model, with a plan for the holes of each chunk of rows."""
+"""Rows of evidence on a wide model, with a plan for the holes of each chunk of rows."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,39 +8,74 @@ import numpy as np
 from pgm.arrays import Codes, Floats, Ints
 from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Expectations, Observations
-from pgm.inference.by_row import codes_by_row
 from pgm.inference.holes import Entries, Holes
 from pgm.kernels.elimination import tuning
+from pgm.kernels.needed_slices import TRIES, needed_slices
 from pgm.memory import memory_limit
 
 
 class ByHoles:
-    """The questions of `Batch` that need only the sum of the rows' log totals.
+    """The questions of `Batch` that need no more than the sum of the rows' log totals.
 
     Each row is given the mean total of those that are planned with it. An answer is None if some
     row is impossible, or if the holes leave so much to eliminate that each row repays its own plan.
     """
 
-    def __init__(self, model: FactorGraph, seen: Observations, best: Sequence[int] | None) -> None:
+    def __init__(
+        self,
+        model: FactorGraph,
+        seen: Observations,
+        best: Sequence[int] | None = None,
+        kept: Sequence[int] = (),
+    ) -> None:
         self._best = best
-        self._entries = entries = Entries(model, seen, best or ())
-        self._codes = codes_by_row(model, seen)
-        rows = np.unique(np.linspace(0, seen.count - 1, tuning.SAMPLED_ROWS).astype(np.int64))
-        sample = Holes(entries, self._codes[rows], best).plan
+        self._seen = seen
+        self._entries = entries = Entries(model, seen, best or (), kept)
+        # A question's component is small in most rows, and now and then very large.
+        sampled = min(tuning.SAMPLED_ROWS * (4 if kept else 1), seen.count)
+        rows = np.unique(np.linspace(0, seen.count - 1, sampled).astype(np.int64))
+        if kept:
+            self._tables = entries.tables(model)
+            self._incidence = entries.incidence(self._tables)
+            sample = self._pruned(rows)[0].plan
+        else:
+            sample = Holes(entries, entries.codes_of(rows), best).plan
         factors = len(sample.scopes.factors) / len(rows)
-        cells = len(entries.members) + entries.row_cells + sample.scopes.cells / len(rows)
+        cells = entries.row_cells + sample.scopes.cells / len(rows)
+        cells += len(entries.members) / (4 if kept else 1)
         self.row_cost = tuning.SIDE_BY_SIDE * sample.cost / len(rows)
         """About how many cells of a shared plan take as long as one row."""
         self.row_cost += tuning.HOLE_FACTOR_CELLS * factors + tuning.HOLE_ENTRY_CELLS * cells
         numbers = tuning.HOLE_FACTOR_NUMBERS * factors + cells + 1
-        self.chunk = max(int(tuning.HOLE_CHUNK_NUMBERS / numbers), 1)
+        self.chunk = max(int(max(tuning.HOLE_CHUNK_NUMBERS, 4 * entries.table_cells) / numbers), 1)
         """The rows to ask about at once."""
         self._kept_rows = min(tuning.HOLE_KEPT_NUMBERS, memory_limit() / 64) / numbers
         self._kept: dict[bytes, Holes] = {}
 
-    def table_logs(self, model: FactorGraph) -> Floats:
+    def tables(self, model: FactorGraph) -> Floats:
         """Return the tables of `model`, as the other calls take them."""
-        return self._entries.table_logs(model)
+        return self._entries.tables(model)
+
+    def posteriors(self, rows: slice) -> Floats | None:
+        """Return each row's flat posterior over the variables that are kept."""
+        holes, logs = self._pruned(np.arange(rows.start, rows.stop))
+        count = rows.stop - rows.start
+        if not _is_affordable(holes, count):
+            return None
+        total, found = holes.posteriors(self._tables, logs)
+        by_row = found[self._entries.table_cells :].reshape(count, -1)
+        return None if total == -math.inf else by_row[:, -self._entries.kept_cells :]
+
+    def _pruned(self, rows: Ints) -> tuple[Holes, Floats]:
+        """Return the plan for just what the posteriors in some rows need, and its entries."""
+        entries = self._entries
+        logs = entries.row_logs(self._seen, rows)
+        codes = entries.codes_of(rows)
+        needed = np.zeros((len(rows), len(entries.depths)), np.bool_)
+        find = needed_slices(4 * len(rows) * len(entries.members))
+        is_positive = np.append(self._tables > 0, logs > -math.inf)
+        find(self._incidence, is_positive, codes, TRIES, needed)
+        return Holes(entries, codes, needed=needed), logs
 
     def log_total(
         self, tables: Floats, seen: Observations, rows: slice, repeats: Floats
@@ -50,7 +85,7 @@ class ByHoles:
         for times, own, holes in self._alike(rows, repeats):
             if holes is None:
                 return None
-            total += times * holes.log_total(self._entries.logs(tables, seen, own))
+            total += times * holes.log_total(tables, self._entries.row_logs(seen, own))
         return total
 
     def expectations(
@@ -64,7 +99,7 @@ class ByHoles:
         for times, own, holes in self._alike(rows, repeats):
             if holes is None:
                 return None
-            total, found = holes.posteriors(entries.logs(tables, seen, own))
+            total, found = holes.posteriors(tables, entries.row_logs(seen, own))
             if total == -math.inf:
                 return None
             totals[own - rows.start] = times * total / len(own)
@@ -79,7 +114,7 @@ class ByHoles:
         own = np.arange(rows.start, rows.stop)
         if (holes := self._planned(own)) is None:
             return None
-        total, states = holes.best_states(self._entries.logs(tables, seen, own))
+        total, states = holes.best_states(tables, self._entries.row_logs(seen, own))
         return None if total == -math.inf else (total / len(own), states)
 
     def _alike(self, rows: slice, repeats: Floats) -> Iterator[tuple[float, Ints, Holes | None]]:
@@ -90,11 +125,14 @@ class ByHoles:
 
     def _planned(self, rows: Ints) -> Holes | None:
         """Return the plan for some rows. Those of the first rows are kept for EM's next update."""
-        holes = self._kept.get(rows.tobytes()) or Holes(
-            self._entries, self._codes[rows], self._best
-        )
-        if holes.plan.cost > tuning.HOLE_ROW_CELLS * len(rows) or not holes.plan.roomy_rows:
+        entries = self._entries
+        holes = self._kept.get(rows.tobytes()) or Holes(entries, entries.codes_of(rows), self._best)
+        if not _is_affordable(holes, len(rows)):
             return None
         if self._best is None and rows[-1] < self._kept_rows:
             self._kept[rows.tobytes()] = holes
         return holes
+
+
+def _is_affordable(holes: Holes, rows: int) -> bool:
+    return holes.plan.cost <= tuning.HOLE_ROW_CELLS * rows and holes.plan.roomy_rows > 0

@@ -12,13 +12,7 @@ from pgm.factors.observations import Expectations, Observations, Rows
 from pgm.inference.assignments import most_likely
 from pgm.inference.case import Case, Engine
 from pgm.inference.marginals import expected_counts
-from pgm.inference.plan import plan
-from pgm.inference.task import Task
-from pgm.kernels.elimination.tuning import (
-    COPIED_ROW_CELLS,
-    COPIED_VARIABLES,
-    FACTOR_PLANNING_CELLS,
-)
+from pgm.kernels.elimination.tuning import FACTOR_PLANNING_CELLS
 
 
 class ByRow:
@@ -27,7 +21,6 @@ class ByRow:
     def __init__(self, model: FactorGraph, seen: Observations) -> None:
         self.engine = Engine(model)
         self.seen = seen
-        self.copies = max(min(COPIED_VARIABLES // len(model.sizes), seen.count), 1)
 
     def row_cost(self, kept: Sequence[int]) -> float:
         """Return about how many cells planning and running one row visits, from a few rows."""
@@ -41,10 +34,6 @@ class ByRow:
     def posteriors(self, rows: slice, kept: Sequence[int]) -> tuple[Floats, Floats]:
         """Return each row's log total and its flat posterior over `kept`."""
         weights = self._weights(rows)
-        if len(kept) == 1 and len(weights) > 1:
-            joints = self._among_copies(weights, kept[0])
-            if joints is not None:
-                return np.zeros(len(weights)), joints
         totals, found = zip(*[self.engine.joint(Case(each), kept) for each in weights], strict=True)
         return np.array(totals), np.array(found)
 
@@ -87,34 +76,6 @@ class ByRow:
     @cached_property
     def _codes(self) -> Codes:
         return codes_by_row(self.engine.model, self.seen)
-
-    def _among_copies(self, weights: Floats, target: int) -> Floats | None:
-        """Return the posteriors of `target` by one plan, over a copy of the model for each row.
-
-        Return None if the rows leave too much to eliminate, or one of them is impossible.
-        """
-        engine = self._copied
-        case = Case(
-            np.resize(weights, self.copies * weights.shape[1]), is_hard=not self.seen.likelihoods
-        )
-        targets = np.arange(target, len(engine.variables), len(self.engine.variables))
-        scopes = engine.needed(case, targets, with_total=False)
-        found = plan(engine.graph, scopes=scopes, runs=0)
-        if found.cost > COPIED_ROW_CELLS * self.copies or not found.roomy_rows:
-            return None
-        wanted = np.zeros(len(engine.graph.offsets), np.bool_)
-        wanted[targets] = True
-        log_total, mass = engine.both_ways(Task(found, wanted), case)
-        start, end = self.engine.slots[target : target + 2]
-        return (
-            mass.reshape(self.copies, -1)[: len(weights), start:end]
-            if log_total > -math.inf
-            else None
-        )
-
-    @cached_property
-    def _copied(self) -> Engine:
-        return Engine(self.engine.model, self.copies)
 
 
 def codes_by_row(model: FactorGraph, seen: Observations) -> Codes:

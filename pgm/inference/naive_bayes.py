@@ -46,7 +46,7 @@ def class_posteriors(
         weights, shifts = linear_rows(scores)
         faint = np.flatnonzero(weights == FAINT)
         weights.flat[faint] = np.exp(scores.flat[faint] - shifts[faint // len(prior)])
-        totals = weights @ np.ones(len(prior))
+        totals = np.einsum("ij->i", weights)
         possible[cases] = np.where(totals > 0, 0, -np.inf)
         totals[totals == 0] = 1
         if logs:

@@ -23,8 +23,8 @@ def number_strings(text: Array, bounds: Ints, holes: Flags) -> tuple[Codes, Ints
 
     `holes` marks the strings to skip, and may be empty. Return None past `MOST_DISTINCT`.
     """
-    words = np.zeros(len(text) // 8 + 2, "<u8")
-    words.view(np.uint8)[: len(text)] = text
+    padded = np.append(text, np.zeros(9, np.uint8))
+    words: Array = np.ndarray(len(text) + 2, "<u8", padded, strides=(1,))
     keys, firsts = np.empty(len(bounds) - 1, np.int32), np.empty(MOST_DISTINCT, np.int64)
     found = _number.compiled(words, bounds, holes, keys, firsts)
     return None if found < 0 else (keys, firsts[:found])
@@ -33,9 +33,7 @@ def number_strings(text: Array, bounds: Ints, holes: Flags) -> tuple[Codes, Ints
 @inline
 def _word(words: Array, start: Any, left: Any) -> Any:
     """Return the eight bytes from `start`, or as many as are `left`."""
-    at, shift = unsigned(start) >> unsigned(3), (unsigned(start) & unsigned(7)) << unsigned(3)
-    word = words[at] >> shift | (words[at + unsigned(1)] << unsigned(1)) << (unsigned(63) - shift)
-    return word & _MASKS[unsigned(min(left, 8))]
+    return words[unsigned(start)] & _MASKS[unsigned(min(left, 8))]
 
 
 @inline
@@ -54,13 +52,18 @@ def _number(words: Array, bounds: Ints, holes: Flags, keys: Codes, firsts: Ints)
         if len(holes) and holes[row]:
             keys[row] = MISSING
             continue
-        start, size = bounds[row], bounds[row + 1] - bounds[row]
+        start = bounds[row]
+        size = bounds[unsigned(row + 1)] - start
         head = _word(words, start, size)
         mixed, at = head * _GOLDEN, 8
         while at < size:
             mixed = (mixed ^ mixed >> unsigned(32) ^ _word(words, start + at, size - at)) * _GOLDEN
             at += 8
         slot = mixed >> unsigned(64 - _SLOT_BITS)
+        key = unsigned(slots[slot])
+        if size <= 8 and key < unsigned(found) and heads[key] == head and sizes[key] == size:
+            keys[row] = key
+            continue
         while slots[slot] != MISSING:
             key = unsigned(slots[slot])
             alike = heads[key] == head and sizes[key] == size

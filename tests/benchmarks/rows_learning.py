@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 import pgm
-from tests.benchmarks.harness import Result, clock, close, race, row
-from tests.benchmarks.networks import full_table, networks, to_agrum, to_pgmpy
+from tests.benchmarks.harness import Result, apart, clock, close, race, row
+from tests.benchmarks.networks import networks, to_agrum, to_pgmpy
 from tests.learning.witness import with_holes
 from tests.witness import random_rows
 
@@ -30,9 +30,12 @@ def slow_race(case, ours, peers):
     return Result(case, seconds, min(times, key=times.get), min(times.values()))
 
 
-def fitted_tables(net, *args, **options):
-    found = pgm.fit(net, *args, **options)
-    return np.concatenate([full_table(found, name).ravel() for name in net.variables])
+def all_tables(net):
+    return np.concatenate([node.values for node in net.nodes], axis=None)
+
+
+def fitted_tables(net, rows, pseudocount):
+    return all_tables(pgm.fit(net, rows, pseudocount))
 
 
 def agrum_tables(net, peer, rows, updates=0):
@@ -78,18 +81,40 @@ def counting(options):
             yield slow_race(f"{name}, {form}", ours, peers)
 
 
-def pgmpy_latent(net, rows, hidden):
+def pgmpy_latent(net, hidden, updates, rows):
     from pgmpy.parameter_estimator import DiscreteEM
 
     peer, states = to_pgmpy(net), {name: list(net.states(name)) for name in rows}
     start = {table.variable: table for table in peer.cpds}
     peer.latents = {hidden}
-    options = {"max_iter": UPDATES, "atol": 0, "init_cpds": start, "show_progress": False}
-    return (
-        peer.fit(rows, DiscreteEM(states, {hidden: len(net.states(hidden))}, **options))
-        .get_cpds(hidden)
-        .values
-    )
+    options = {"max_iter": updates, "atol": 0, "init_cpds": start, "show_progress": False}
+    estimator = DiscreteEM(states, {hidden: len(net.states(hidden))}, **options)
+    return peer.fit(rows, estimator).get_cpds(hidden).values
+
+
+def on_a_part(call, rows):
+    """Return some first rows, what `call` gives for them, and its seconds scaled to all the rows.
+
+    Only what the later rows add is scaled, and not the time that the call takes to start.
+    """
+
+    def timed(count):
+        start = time.perf_counter()
+        return count, call(rows[:count]), time.perf_counter() - start
+
+    least, _, fixed = min(timed(4), timed(4), key=lambda run: run[2])
+    count, answer, seconds = timed(16)
+    while seconds < fixed + max(0.3, fixed / 2):
+        count, answer, seconds = timed(3 * count)
+    return rows[:count], answer, fixed + (seconds - fixed) * len(rows) / (count - least)
+
+
+def once(call):
+    """Return the seconds for a call whose kernels have run, with repeats only if it is brief."""
+    start = time.perf_counter()
+    call()
+    seconds = time.perf_counter() - start
+    return seconds if seconds > 0.2 else clock(call)[1]
 
 
 def with_data(fitted):
@@ -106,30 +131,44 @@ def with_data(fitted):
 def holes(options):
     """pgmpy drops such rows. pyAgrum runs one update on a part of them, and its time is scaled."""
     for name, net in networks(options):
-        if len(net.variables) > 225 or name == "munin1":
+        if len(net.variables) > 225:
             continue
         rows = with_holes(net.sample(ROWS, seed=0), 0.1)
-        part = 20_000 // len(net.variables) if len(net.variables) <= 80 else 20
-        ours = partial(fitted_tables, net, pseudocount=SLIGHT, max_iter=1, tol=0)
-        peer = partial(agrum_tables, net, to_agrum(net), rows[:part], 1)
-        seen = with_data(pgm.fit(net, rows[:part], SLIGHT, max_iter=1, tol=0))
-        peers = {"pyAgrum": lambda peer=peer, seen=seen: peer()[seen]}
-        few = slow_race(name, lambda ours=ours, few=rows[:part], seen=seen: ours(few)[seen], peers)
-        seconds = clock(partial(ours, rows))[1]
-        yield Result(name, seconds, few.peer, few.theirs * ROWS / part)
+        ours = partial(pgm.fit, net, pseudocount=SLIGHT, max_iter=1, tol=0)
+        peer = partial(agrum_tables, net, to_agrum(net), updates=1)
+        found = apart(partial(on_a_part, peer, rows), 8, memory=4e9)
+        few, theirs, scaled = found or (rows[:100], None, None)
+        fitted = ours(few)
+        seconds = once(partial(ours, rows))
+        if found is None:
+            print(f"  {name:<44}{seconds * 1e3:>11.3f} ms  no peer finished", flush=True)
+            continue
+        seen = with_data(fitted)
+        assert close(all_tables(fitted)[seen], theirs[seen]), name
+        yield Result(name, seconds, "pyAgrum", scaled)
 
 
 @row("fit-em", "Fit by EM, with a hidden variable", mean=20, worst=10)
 def em(options):
-    for size in (4, 10):
-        if options.wants(case := f"a hidden class with {size} signs, {UPDATES} updates"):
-            rng = np.random.default_rng(size)
-            signs = [pgm.CPT(f"S{n}", random_rows(rng, (3, 2)), "Class") for n in range(size)]
-            net = pgm.BayesNet([pgm.CPT("Class", random_rows(rng, 3)), *signs])
-            rows = net.sample(ROWS, seed=0).drop(columns="Class")
-            ours = partial(pgm.fit, net, rows, max_iter=UPDATES, tol=0)
-            peers = {"pgmpy": partial(pgmpy_latent, net, rows, "Class")}
-            yield slow_race(case, lambda ours=ours: ours().node("Class").values[0], peers)
+    """pgmpy merges rows that are alike. Where none are, it runs on a part, and is scaled."""
+    for size, updates in (4, UPDATES), (10, 1), (50, 1), (200, 1):
+        if not options.wants(case := f"a hidden class with {size} signs"):
+            continue
+        rng = np.random.default_rng(size)
+        signs = [pgm.CPT(f"S{n}", random_rows(rng, (3, 2)), "Class") for n in range(size)]
+        net = pgm.BayesNet([pgm.CPT("Class", random_rows(rng, 3)), *signs])
+        rows = net.sample(ROWS, seed=0).drop(columns="Class")
+        peer = partial(pgmpy_latent, net, "Class", updates)
+
+        def ours(rows, net=net, updates=updates):
+            return pgm.fit(net, rows, max_iter=updates, tol=0).node("Class").values[0]
+
+        if size <= 10:
+            yield slow_race(case, partial(ours, rows), {"pgmpy": partial(peer, rows)})
+            continue
+        few, theirs, scaled = on_a_part(peer, rows)
+        assert close(ours(few), theirs.ravel()), case
+        yield Result(case, once(partial(ours, rows)), "pgmpy", scaled)
 
 
 def features(kind, classes, rng, count=500_000):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from pgm.data import repeats
 from pgm.kernels.jit import compilation
+from tests.networks.routes import spy
 
 TEXTS = st.builds(
     str.__add__, st.sampled_from(["", "8 bytes,", "sixteen bytes, ok"]), st.text("a\0é", max_size=9)
@@ -18,11 +19,12 @@ def compiled():
         yield
 
 
+@pytest.mark.parametrize("long", [1, 1000])
 @pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]"])
 @given(labels=st.lists(st.none() | TEXTS, min_size=1, max_size=12))
-def test_long_columns_are_numbered_as_their_labels_are(dtype, labels, monkeypatch):
-    monkeypatch.setattr(repeats, "LONG", 1)
-    monkeypatch.setattr(repeats, "_by_hashing", None)
+def test_columns_are_numbered_as_their_labels_are(long, dtype, labels, monkeypatch):
+    monkeypatch.setattr(repeats, "LONG", long)
+    numbered = spy(monkeypatch, repeats, "number_strings")
     if dtype != "string[pyarrow]":  # pandas itself stops at a NUL in Python strings.
         labels = [label and label.replace("\0", "0") for label in labels]
     series = pd.Series(labels * 2, dtype=dtype)
@@ -30,6 +32,7 @@ def test_long_columns_are_numbered_as_their_labels_are(dtype, labels, monkeypatc
         keys, distinct = repeats.factorize_repeats(column.values)
         expected = pd.factorize(column.values)
         assert (keys.tolist(), list(distinct)) == (expected[0].tolist(), list(expected[1]))
+    assert bool(numbered) == (long == 1)
 
 
 @pytest.mark.parametrize("count", [1000, 1100])

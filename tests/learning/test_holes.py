@@ -115,3 +115,33 @@ def test_a_model_too_wide_to_share_a_plan_needs_no_plan_for_a_row(monkeypatch):
     assert loops == [[], [], []]
     assert fitted.training.log_likelihoods[0] == pytest.approx(expected, rel=1e-11)
     assert filled.loc[0].to_dict() == {**rows.loc[0], **net.most_likely(given=rows.loc[0]).states}
+
+
+@pytest.mark.parametrize("tries", [0, 12])
+@pytest.mark.parametrize("seed", range(4))
+def test_posteriors_are_the_same(seed, tries, monkeypatch, either_way):
+    net, rows = mixed_case(seed)
+    markov = pgm.MarkovNetwork([net.factor(name) for name in net.variables if name != "G"])
+    questions = [(net, "V4"), (net, ["V8", "One", "V0"]), (markov, "V1")]
+    expected = [model.predict_proba(rows, asked) for model, asked in questions]
+    ran = by_holes(monkeypatch)
+    monkeypatch.setattr("pgm.inference.by_holes.TRIES", tries)
+    looped = spy(monkeypatch, ByRow, "posteriors")
+    for (model, asked), answer in zip(questions, expected, strict=True):
+        pd.testing.assert_frame_equal(model.predict_proba(rows, asked), answer, rtol=1e-9, atol=0)
+    assert ran
+    assert not looped
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_row_is_impossible_even_far_from_the_question(seed, monkeypatch, either_way):
+    net, rng = generated(12, 3, 2, 4, zeros=0.6, seed=seed), np.random.default_rng(seed)
+    rows = with_holes(net.sample(30, seed=seed).apply(rng.permutation), 0.6).drop(columns="V0")
+    is_possible = net.log_likelihood(rows) > -np.inf
+    assert 0 < is_possible.sum() < len(rows)
+    expected = net.predict_proba(rows[is_possible], "V0")
+    by_holes(monkeypatch)
+    pd.testing.assert_frame_equal(net.predict_proba(rows[is_possible], "V0"), expected, rtol=1e-9)
+    for row in rows.index[~is_possible]:
+        with pytest.raises(pgm.ImpossibleEvidenceError, match=f"row {row}"):
+            net.predict_proba(rows.loc[[is_possible.idxmax(), row]], "V0")

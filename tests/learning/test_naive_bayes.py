@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import pgm
 from pgm import CPT, BayesNet, NaiveBayes
+from pgm.kernels.learning.count_rows import CountRows
 from tests import witness
 from tests.learning.witness import assert_never_falls, with_holes
 
@@ -288,3 +289,16 @@ def test_text_messages(corpus, kind):
     ]
     loss = log_loss(model.predict_proba(counts), test.label)
     assert loss == pytest.approx(expected["test_mean_log_loss"], rel=1e-9)
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+@pytest.mark.parametrize("classes", range(1, 8))
+def test_sparse_counts_give_what_dense_ones_do(classes, dtype, either_way):
+    rng = np.random.default_rng(classes)
+    counts = rng.choice([0, 0, 1, 2.5, 1023, 1024], (9, 5)).astype(dtype)
+    counts[0] = 0
+    slopes, scores = rng.normal(size=(5, classes)), np.ones((9, classes))
+    rows = CountRows(sparse.csr_array(counts))
+    rows.add_product(slopes, scores)
+    np.testing.assert_allclose(scores, 1 + counts @ slopes, rtol=1e-12)
+    np.testing.assert_allclose(rows.log_orderings(), CountRows(counts).log_orderings(), atol=1e-9)

@@ -16,7 +16,7 @@ from scipy import special, stats
 import pgm
 from pgm import CPT, BayesNet, Gaussian
 from pgm.inference import marginals
-from pgm.inference.by_row import ByRow
+from pgm.inference.by_holes import ByHoles
 from tests import witness
 from tests.networks.routes import spy
 
@@ -113,15 +113,13 @@ def test_beside_a_wide_network(monkeypatch, seed):
     net = BayesNet([*nodes, *NEIGHBOUR])
     evidence |= dict.fromkeys([*ROOTS, *PAIRS], 1)
     offset = len(ROOTS) * math.log(1 / 16) + len(PAIRS) * math.log(0.5)
-    pieces, copies = (
-        spy(monkeypatch, marginals, "_pieces"),
-        spy(monkeypatch, ByRow, "_among_copies"),
-    )
+    pieces = spy(monkeypatch, marginals, "_pieces")
+    by_holes = spy(monkeypatch, ByHoles, "posteriors")
     check_one_case(net, evidence, names, logs, offset)
     rows = pd.DataFrame([dict.fromkeys(names) | evidence | {v: None} for v in ROOTS], dtype=object)
     check_rows(net, rows, names, logs, offset + math.log(16))
     assert pieces
-    assert copies[0][0] is not None
+    assert by_holes[0][0] is not None
 
 
 @given(st.integers(0, 2**32))

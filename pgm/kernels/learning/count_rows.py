@@ -9,7 +9,7 @@ import numpy as np
 from pgm.arrays import MISSING, Array, Codes, Floats, Ints, Sparse, is_sparse
 from pgm.factors.observations import Rows
 from pgm.kernels.counting import read_only, sum_by_group
-from pgm.kernels.jit import Accelerator, kernel, unsigned
+from pgm.kernels.jit import Accelerator, inline, kernel, unsigned
 from pgm.kernels.learning.tuning import ENTRY_SECONDS
 
 Matrix: TypeAlias = Array | Sparse
@@ -88,6 +88,10 @@ class CountRows:
         if self._sparse is None:
             divisors = log_factorials(self.entries).sum(axis=1)
             return np.asarray(log_factorials(self.entries.sum(axis=1)) - divisors)
+        if self._compiles():
+            logs = np.empty(self.shape[0])
+            _log_orderings.compiled(self._arrays()[0], self._bounds, logs)
+            return logs
         # Most counts of words are 1, and ln 1! is 0.
         others = np.flatnonzero(self.entries != 1)
         rows = self._bounds.searchsorted(others, "right") - 1
@@ -123,22 +127,48 @@ def canonical(matrix: Sparse) -> Sparse:
 def _add_product(
     entries: Array, columns: Codes, bounds: Ints, slopes: Floats, scores: Floats
 ) -> None:
-    last = scores.shape[1] - 1
+    width = scores.shape[1]
+    flat = slopes.ravel()
     for case in range(len(scores)):
-        # Four groups at a time keep their sums in registers. The last group fills any spare place.
-        for group in range(0, last + 1, 4):
-            a, b = unsigned(group), unsigned(min(group + 1, last))
-            c, d = unsigned(min(group + 2, last)), unsigned(min(group + 3, last))
-            sum_a, sum_b = scores[case, a], scores[case, b]
-            sum_c, sum_d = scores[case, c], scores[case, d]
-            for at in range(unsigned(bounds[case]), unsigned(bounds[case + 1])):
-                column = unsigned(columns[at])
-                sum_a += entries[at] * slopes[column, a]
-                sum_b += entries[at] * slopes[column, b]
-                sum_c += entries[at] * slopes[column, c]
-                sum_d += entries[at] * slopes[column, d]
-            scores[case, a], scores[case, b] = sum_a, sum_b
-            scores[case, c], scores[case, d] = sum_c, sum_d
+        span = range(unsigned(bounds[case]), unsigned(bounds[case + 1]))
+        # Four groups at a time, and then two, keep their sums in registers.
+        for group in range(0, width - 3, 4):
+            a = b = c = d = 0.0
+            for at in span:
+                first = columns[at] * width + group
+                a += entries[at] * flat[unsigned(first)]
+                b += entries[at] * flat[unsigned(first + 1)]
+                c += entries[at] * flat[unsigned(first + 2)]
+                d += entries[at] * flat[unsigned(first + 3)]
+            for offset, total in enumerate((a, b, c, d)):
+                scores[case, group + offset] += total
+        for group in range(width - width % 4, width, 2):
+            other = min(group + 1, width - 1)
+            a = b = 0.0
+            for at in span:
+                a += entries[at] * flat[unsigned(columns[at] * width + group)]
+                b += entries[at] * flat[unsigned(columns[at] * width + other)]
+            scores[case, group] += a
+            if other > group:
+                scores[case, other] += b
+
+
+@kernel(compile_seconds=0.4)
+def _log_orderings(entries: Array, bounds: Ints, logs: Floats) -> None:
+    for case in range(len(logs)):
+        total = entries.dtype.type(0)
+        divisor = 0.0
+        for at in range(unsigned(bounds[case]), unsigned(bounds[case + 1])):
+            total += entries[at]
+            divisor += _log_factorial(entries[at])
+        logs[case] = _log_factorial(total) - divisor
+
+
+@inline
+def _log_factorial(count: float) -> float:
+    if count < len(_LOG_FACTORIALS) and count == int(count):
+        return float(_LOG_FACTORIALS[unsigned(count)])
+    return math.lgamma(count + 1.0)
 
 
 @kernel(compile_seconds=0.3)
@@ -151,4 +181,4 @@ def _add_rows(
                 totals[unsigned(group), unsigned(columns[at])] += weights[case] * entries[at]
 
 
-SPARSE = Accelerator("sparse counts", _add_product, _add_rows)
+SPARSE = Accelerator("sparse counts", _add_product, _log_orderings, _add_rows)
