@@ -35,11 +35,11 @@ def is_sparse(matrix: object) -> bool:
 
 def freeze(matrix: Array | Sparse) -> None:
     """Make a dense or sparse matrix read-only."""
-    parts = (
-        [matrix] if isinstance(matrix, np.ndarray) else [matrix.data, matrix.indices, matrix.indptr]
-    )
-    for part in parts:
-        part.setflags(write=False)
+    if isinstance(matrix, np.ndarray):
+        matrix.setflags(False)
+    else:
+        for part in matrix.data, matrix.indices, matrix.indptr:
+            freeze(part)
 
 
 def dense(matrix: Any) -> Floats:

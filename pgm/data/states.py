@@ -117,9 +117,14 @@ class States(Frozen):
 
     def renamed(self, name: Hashable) -> "States":
         """Return the same states for another variable."""
-        other = object.__new__(States)
-        vars(other).update(name=name, labels=self.labels)
-        return other
+        return States.unchecked(name, self.labels)
+
+    @classmethod
+    def unchecked(cls, name: Hashable, labels: Sequence[Any]) -> "States":
+        """Return the states with these `labels`, a tuple or range of plain, distinct ones."""
+        states = object.__new__(cls)
+        vars(states).update(name=name, labels=labels)
+        return states
 
     @property
     def index(self) -> pd.Index:

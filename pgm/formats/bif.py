@@ -1,9 +1,9 @@
 """BIF, the Bayesian Interchange Format, as bnlearn, JavaBayes, aGrUM and pgmpy write it."""
 
 import re
-from contextlib import suppress
 from functools import partial
 from itertools import product
+from typing import cast
 
 from pgm.arrays import Floats
 from pgm.errors import FormatError
@@ -39,6 +39,7 @@ _QUOTE_OR_COMMENT = re.compile(r'"[^"\n]*+"|//(?<!://)[^\n]*+|/\*.*?(?:\*/|\Z)',
 _BARE = re.compile(r'(?:[^\s,|;(){}"/]++|/(?![/*]))++')
 _STATEMENT = re.compile(r"\(([^);]*+)\)[ :]*+([^;]*+)[;\s]*+|([^;]++)[;\s]*+")
 """A row, as its labels and its numbers; or else any other statement."""
+_ROW = re.compile(r"(?:\(([^();]*+)\)[ :]*+|table\s)([^;|]*+)[;\s]*+")
 _OTHER = re.compile(r"(table|default|property)\b(.*)", re.DOTALL)
 _XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<")
 _NOISY = re.compile(r"\bproperty\s++function\b")
@@ -116,17 +117,18 @@ def _declare(draft: Draft, block: re.Match[str], line: int) -> None:
 
 
 def _table(block: re.Match[str], readers: dict[int, RowReader], family: Family) -> Floats:
-    statements = _STATEMENT.findall(block["body"])
-    texts = {labels: numbers for labels, numbers, other in statements if not other}
-    if family.width not in readers:
-        readers[family.width] = RowReader(family.width)
-    if len(statements) == family.rows:
-        # Most files have every row, labelled as here, and then no label need be taken apart.
-        with suppress(KeyError):
-            keys = map(", ".join, product(*[parent.labels for parent in family.parents]))
-            return readers[family.width].read([texts[key] for key in keys], family)
+    if (reader := readers.get(family.width)) is None:
+        reader = readers[family.width] = RowReader(family.width)
+    # Most files have just every row, labelled as here, and then no label need be taken apart.
+    parts = _ROW.split(block["body"])
+    if len(parts) == 3 * family.rows + 1 and not any(parts[::3]):
+        texts = dict(zip(parts[1::3], parts[2::3], strict=True))
+        keys = map(", ".join, product(*[parent.labels for parent in family.parents]))
+        found = list(map(texts.get, keys if family.parents else [None]))
+        if None not in found:
+            return reader.read(cast(list[str], found), family)
     try:
-        return readers[family.width].read(_rows(statements, family), family)
+        return reader.read(_rows(_STATEMENT.findall(block["body"]), family), family)
     except FormatError as error:
         if _NOISY.search(block[0]):
             raise FormatError(

@@ -59,10 +59,13 @@ class Draft:
             raise at_line(line, f"{name} was already declared at line {self._declared[name][1]}.")
         if not name:
             raise at_line(line, "A variable has no name.")
-        try:
-            self.domains[name] = None if kind in ("utility", "continuous") else States(name, states)
-        except PGMError as error:
-            raise at_line(line, error) from None
+        if kind in ("utility", "continuous"):
+            self.domains[name] = None
+        elif states and len(set(states)) == len(states):
+            self.domains[name] = States.unchecked(name, tuple(states))
+        else:
+            with within(f"line {line}"):
+                self.domains[name] = States(name, states)
         self._declared[name] = kind, line
 
     def define(self, name: str, definition: Definition) -> None:
@@ -135,31 +138,32 @@ class Draft:
         for name, (kind, line) in self._declared.items():
             if name not in self.definitions:
                 self.definitions[name] = Definition(line)
-            parents = self._parents(name, self.definitions[name])
-            family = Family.of(name, self.domains[name], parents)
-            if kind != "decision" and not isinstance(self.definitions[name].table, NodeReader):
+            definition = self.definitions[name]
+            family = Family.of(name, self.domains[name], self._parents(name, definition))
+            if kind != "decision" and not isinstance(definition.table, NodeReader):
                 size += family.rows * family.width
             limits.check_numbers(size, name)
             families.append(family)
         return families
 
     def _parents(self, name: str, definition: Definition) -> list[States]:
+        """Return the states of the parents that are discrete."""
         parents = []
-        numeric = self.numeric_parents(name)
-        if numeric and self._declared[name][0] != "continuous":
-            cause = f"{name} has the parent {numeric[0]}, which only a continuous node may have."
-            raise at_line(definition.line, cause)
         for parent in definition.parents:
-            if parent in numeric:
-                continue
-            if (domain := self.domains.get(parent)) is None:
-                known = f"{parent}, but a utility cannot have children."
-                cause = known if parent in self.domains else self._unknown(parent)
-                raise at_line(definition.line, f"{name} has the parent {cause}")
-            parents.append(domain)
+            if (domain := self.domains.get(parent)) is not None:
+                parents.append(domain)
+            elif not (self.is_continuous(parent) and self.is_continuous(name)):
+                raise at_line(definition.line, f"{name} has the parent {self._no_parent(parent)}")
         if len(set(definition.parents)) < len(definition.parents):
             raise at_line(definition.line, f"{name} lists one of its parents twice.")
         return parents
+
+    def _no_parent(self, name: str) -> str:
+        if self.is_continuous(name):
+            return f"{name}, which only a continuous node may have."
+        if name in self.domains:
+            return f"{name}, but a utility cannot have children."
+        return self._unknown(name)
 
     def is_continuous(self, name: str) -> bool:
         """Return whether `name` has been declared as a number."""

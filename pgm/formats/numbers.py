@@ -1,6 +1,7 @@
 """Numbers as text, in both directions."""
 
 import re
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -35,8 +36,7 @@ def _converted(text: str) -> Floats:
         return np.loadtxt([text.replace("\n", " ")], comments=None, ndmin=1)
     # Where a few numbers fill the table, each is converted once.
     words = text.split()
-    values = {word: float(word) for word in set(words)}
-    return np.fromiter(map(values.__getitem__, words), np.float64, len(words))
+    return np.fromiter(map(cache(float), words), np.float64, len(words))
 
 
 def _is_number(word: str) -> bool:

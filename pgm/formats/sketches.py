@@ -5,7 +5,7 @@ They are no part of the model, so one that cannot be read is passed over.
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -27,9 +27,10 @@ def read_sketch(
     """Return the sketch of a file. A position is the text of a point, or of a box's two corners."""
     points = {}
     for name in filter(positions.get, parents):
-        numbers = list(map(float, _NUMBER.findall(positions[name][:200])))
+        numbers = list(map(float, _NUMBER.findall(positions[name], 0, 200)))
         if len(numbers) in (2, 4) and math.isfinite(sum(map(abs, numbers))):
-            x, y = (sum(numbers[axis::2]) / (len(numbers) // 2) for axis in (0, 1))
+            x = numbers[0] / 2 + numbers[-2] / 2
+            y = numbers[1] / 2 + numbers[-1] / 2
             points[name] = x, y if y_is_up else 0.0 - y
     if len(points) == len(parents) and _are_alike(points, _in_layers(parents)):
         # Nobody chose these: they are what `pixels` gives a model that has none.
@@ -61,9 +62,9 @@ def _in_layers(parents: Parents) -> dict[str, Point]:
     above = [[places[parent] for parent in parents[name] if parent in places] for name in names]
     layers: dict[int, int] = {}
     columns: dict[int, int] = {}
-    filled: Counter[int] = Counter()
+    filled: defaultdict[int, int] = defaultdict(int)
     for at in topological_sort(above)[0]:
-        layers[at] = max((layers[parent] + 1 for parent in above[at]), default=0)
+        layers[at] = 1 + max([-1, *map(layers.__getitem__, above[at])])
         columns[at] = filled[layers[at]]
         filled[layers[at]] += 1
     top = max(filled)

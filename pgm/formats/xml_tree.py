@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from typing import NoReturn
 from xml.parsers import expat
 
@@ -104,7 +105,7 @@ def parse(source: Source, root: str) -> Element:
     if (start := _START.match(content)) and (start[1] or not start[2]):
         content = (start[2] or b"") + start[1] + content[start.end() :]
     try:
-        top = _Builder(expat.ParserCreate(source.encoding and "utf-8")).build(content)
+        top = _tree(content, expat.ParserCreate(source.encoding and "utf-8"))
     except PGMError:
         raise
     except expat.ExpatError as error:
@@ -120,48 +121,41 @@ def parse(source: Source, root: str) -> Element:
     return top
 
 
-class _Builder:
-    """Makes the tree."""
+def _tree(content: bytes, parser: expat.XMLParserType) -> Element:
+    """Return the top element of `content`."""
+    most = limits.ELEMENTS
+    if len(content) > most and content.count(b"<") - content.count(b"</") > most:
+        raise limits.FileTooLargeError(f"The file passes the limit of {most:,} XML elements.")
+    above = [Element("", {}, 0, [])]
+    pieces: list[str] = []
+    tag_of = cache(lambda spelt: spelt.rpartition(":")[2].lower())
 
-    def __init__(self, parser: expat.XMLParserType) -> None:
-        self._parser = parser
-        self._open = [Element("", {}, 0, [])]
-        self._pieces: list[str] = []
-        self._tags: dict[str, str] = {}
-
-    def build(self, content: bytes) -> Element:
-        most = limits.ELEMENTS
-        if len(content) > most and content.count(b"<") - content.count(b"</") > most:
-            raise limits.FileTooLargeError(f"The file passes the limit of {most:,} XML elements.")
-        parser = self._parser
-        parser.buffer_text = True
-        # A long default value would otherwise be copied into every element.
-        parser.specified_attributes = True
-        parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity
-        parser.StartElementHandler = self._start
-        parser.EndElementHandler = self._end
-        parser.CharacterDataHandler = self._pieces.append
-        parser.Parse(content, True)
-        return self._open[0].children[0]
-
-    def _start(self, spelt: str, attributes: dict[str, str]) -> None:
-        if (tag := self._tags.get(spelt)) is None:
-            tag = self._tags[spelt] = spelt.rpartition(":")[2].lower()
-        above = self._open
-        element = Element(tag, attributes, self._parser.CurrentLineNumber, [])
+    def start(spelt: str, attributes: dict[str, str]) -> None:
+        element = Element(tag_of(spelt), attributes, parser.CurrentLineNumber, [])
         above[-1].children.append(element)
         if len(above) > limits.NESTING:
             raise limits.too_deep()
         above.append(element)
-        self._pieces.clear()
+        pieces.clear()
 
-    def _end(self, _: str) -> None:
-        element = self._open.pop()
-        if self._pieces and not element.children:
-            element.content = "".join(self._pieces).strip()
+    def end(_: str) -> None:
+        element = above.pop()
+        if pieces and not element.children:
+            element.content = "".join(pieces).strip()
 
-    def _entity(self, name: str, *_: object) -> None:
+    def entity(name: str, *_: object) -> None:
         raise at_line(
-            self._parser.CurrentLineNumber,
+            parser.CurrentLineNumber,
             f"The XML entity {name!r} is not expanded or fetched. Write its text in place.",
         )
+
+    parser.buffer_text = True
+    # A long default value would otherwise be copied into every element.
+    parser.specified_attributes = True
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = entity
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = pieces.append
+    parser.Parse(content, True)
+    # The parser and its handlers hold one another, and should not hold the tree too.
+    return above.pop().children[0]
