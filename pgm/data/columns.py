@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pgm.data.evidence import Observable, components_of
@@ -112,21 +113,18 @@ def _refuse_slips(frame: pd.DataFrame, others: list[Hashable], absent: list[Any]
 
 def _refuse_split_columns(frame: pd.DataFrame, others: list[Any], found: Iterable[Any]) -> None:
     """A name that is misspelt in some of the rows makes a second column, with just those."""
-    filled = {
-        label: column_of(frame, label).notna() for label in others if _has_holes(frame, label)
-    }
-    columns = {column.name: column for column in found if column.ndim == 1} if filled else {}
-    for label, name in near_misses(filled, columns):
-        if filled[label].any() and not columns[name].notna().to_numpy()[filled[label]].any():
+    ignored = set(others)
+    is_ignored = np.array([label in ignored for label in frame.columns.tolist()], bool)
+    holes = frame.iloc[:, is_ignored & ~frame.columns.duplicated(keep=False)].isna()
+    partial = holes.columns[holes.to_numpy(bool).any(axis=0)].tolist()
+    columns = {column.name: column for column in found if column.ndim == 1} if partial else {}
+    for label, name in near_misses(partial, columns):
+        filled = ~holes[label].to_numpy()
+        if filled.any() and not columns[name].notna().to_numpy()[filled].any():
             raise EvidenceError(
                 f"{label!r} names no variable, and the rows that have it have no {name!r}. "
                 f"Rename it to {name!r}, or drop it if it is something else."
             )
-
-
-def _has_holes(frame: pd.DataFrame, label: Any) -> bool:
-    column = frame.get(label)
-    return isinstance(column, pd.Series) and column.hasnans
 
 
 def near_misses(labels: Collection[Any], names: Collection[Any]) -> Iterator[tuple[Any, Any]]:
@@ -144,7 +142,9 @@ def near_misses(labels: Collection[Any], names: Collection[Any]) -> Iterator[tup
         for key in _keys(name):
             known[key].append(name)
     for label in labels:
-        alike = [name for key in _keys(label) for name in known[key][:_NAMES_FOR_A_KEY]]
+        alike = [name for key in _keys(label) for name in known.get(key, [])[:_NAMES_FOR_A_KEY]]
+        if not alike:
+            continue
         same = [name for name in alike if _letters(name) == _letters(label)]
         same += [name for name in alike if _is_anagram(name, label)]
         guess = same[0] if same else nearest(label, alike, _ALIKE)
@@ -161,11 +161,11 @@ def _is_anagram(first: object, second: object) -> bool:
     return len(letters := _letters(first)) > 2 and sorted(letters) == sorted(_letters(second))
 
 
-def _keys(label: object) -> list[tuple[str, ...]]:
+def _keys(label: object) -> list[str]:
     """Return keys, one of which a slip leaves as it was. `Sensor1` is no slip for `Sensor2`."""
     text = _letters(label)
     digits = re.sub(r"\D", "", text)
-    shorter = [text[:at] + text[at + 1 :] for at in range(len(text))]
-    starts = [text[:length] + " " for length in range(len(text), 2, -1)]
-    ends = [" " + text[-length:] for length in range(len(text), 2, -1)]
-    return [(text,), *[(digits, each) for each in (text, *shorter, *starts, *ends)]]
+    shorter = [f"{digits}_{text[:at]}{text[at + 1 :]}" for at in range(len(text))]
+    starts = [f"{digits}_{text[:length]} " for length in range(len(text), 2, -1)]
+    ends = [f"{digits}_ {text[-length:]}" for length in range(len(text), 2, -1)]
+    return [text, f"{digits}_{text}", *shorter, *starts, *ends]

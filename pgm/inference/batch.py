@@ -159,7 +159,7 @@ class Batch:
         graph = self._arrangement.graph(self.model)
         shared = plan(graph, self.kept, self.best, runs=0)
         apart = inf if count else tuning.ROW_PLANNING_CELLS
-        if self._is_summed and count and shared.cost > tuning.COPIED_PLANNING_CELLS:
+        if self._is_summed and count and shared.cost > tuning.WORTH_SAMPLING:
             apart = self._by_holes.row_cost
         if min(shared.cost, apart) > tuning.ROW_PLANNING_CELLS:
             alone = tuning.SIDE_BY_SIDE * self._by_row.row_cost(self.kept)
@@ -188,7 +188,7 @@ class Batch:
             if self._is_summed and seen.count:
                 return _in_chunks(apart, seen.count, self._by_holes.chunk)
             return _in_chunks(
-                apart, seen.count, max(tuning.COPIED_VARIABLES // len(model.sizes), 1)
+                apart, seen.count, max(tuning.LOOPED_VARIABLES // len(model.sizes), 1)
             )
         runner_for = cache(task.tier(seen.count, arrangement.graph(model)))
         shared = cache(lambda logs: arrangement.shared(model, logs))

@@ -10,7 +10,7 @@ from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.observations import Expectations, Observations
 from pgm.inference.holes import Entries, Holes
 from pgm.kernels.elimination import tuning
-from pgm.kernels.needed_slices import TRIES, needed_slices
+from pgm.kernels.elimination.needed_slices import needed_slices
 from pgm.memory import memory_limit
 
 
@@ -74,7 +74,7 @@ class ByHoles:
         needed = np.zeros((len(rows), len(entries.depths)), np.bool_)
         find = needed_slices(4 * len(rows) * len(entries.members))
         is_positive = np.append(self._tables > 0, logs > -math.inf)
-        find(self._incidence, is_positive, codes, TRIES, needed)
+        find(self._incidence, is_positive, codes, tuning.WITNESS_TRIES, needed)
         return Holes(entries, codes, needed=needed), logs
 
     def log_total(

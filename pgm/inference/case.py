@@ -12,7 +12,7 @@ from pgm.factors.factor_graph import FactorGraph
 from pgm.inference.plan import Plan, TooWideError, plan
 from pgm.inference.sweep_order import sweep_ranks, swept
 from pgm.inference.task import Task
-from pgm.kernels.elimination.flat_graph import Scopes, disjoint_copies, flatten, restrict
+from pgm.kernels.elimination.flat_graph import Scopes, flatten, restrict
 from pgm.kernels.elimination.relevance import drop_detached, relevant
 from pgm.kernels.elimination.runner import NOTHING
 from pgm.kernels.elimination.sweep import EVERY, POSTERIORS, Feeds
@@ -41,18 +41,16 @@ class Engine:
     """A factor graph with a fed factor for each variable's evidence: factor v is that of v.
 
     A wide graph gets a new plan for each case, which its evidence cuts down. A narrow one keeps
-    *standing* plans, which serve any evidence. Several `copies` take as many cases at once.
+    *standing* plans, which serve any evidence.
     """
 
-    def __init__(self, model: FactorGraph, copies: int = 1) -> None:
+    def __init__(self, model: FactorGraph) -> None:
         self.model = model
         evidence = [model.evidence_scope(variable) for variable in range(len(model.sizes))]
         scopes = [() if t is None else s for s, t in zip(model.scopes, model.tables, strict=True)]
         tables = [_UNIT if table is None else table for table in model.tables]
         self.graph = flatten(model.sizes, evidence + scopes, tables)
-        widths = [math.prod(model.shape(scope)) for scope in evidence] * copies
-        if copies > 1:
-            self.graph = disjoint_copies(self.graph, copies)
+        widths = [math.prod(model.shape(scope)) for scope in evidence]
         self.variables = np.arange(len(widths))
         self.slots = bounds_of(widths)
         self.owners = self.variables.repeat(widths)

@@ -18,10 +18,10 @@ from pgm.inference.by_row import codes_by_row
 from pgm.inference.plan import plan
 from pgm.inference.task import AnyRunner, Task
 from pgm.kernels.elimination.flat_graph import FlatGraph, restrict
+from pgm.kernels.elimination.needed_slices import Incidence
 from pgm.kernels.elimination.runner import NOTHING
 from pgm.kernels.elimination.sweep import POSTERIORS, Feeds
 from pgm.kernels.elimination.trace import Path
-from pgm.kernels.needed_slices import Incidence
 from pgm.kernels.semiring import MAX
 from pgm.kernels.underflow import linear_or_logs, linear_runs
 

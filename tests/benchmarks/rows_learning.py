@@ -102,8 +102,9 @@ def on_a_part(call, rows):
         start = time.perf_counter()
         return count, call(rows[:count]), time.perf_counter() - start
 
-    least, _, fixed = min(timed(4), timed(4), key=lambda run: run[2])
-    count, answer, seconds = timed(16)
+    least = 1 + 100 // rows.shape[1]
+    fixed = min(timed(least)[2], timed(least)[2])
+    count, answer, seconds = timed(4 * least)
     while seconds < fixed + max(0.3, fixed / 2):
         count, answer, seconds = timed(3 * count)
     return rows[:count], answer, fixed + (seconds - fixed) * len(rows) / (count - least)

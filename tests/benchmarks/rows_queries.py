@@ -5,7 +5,6 @@ import logging
 import os
 import statistics
 import time
-from collections import ChainMap
 from functools import partial
 
 import numpy as np
@@ -179,37 +178,6 @@ def circuits(options):
         return Result(name, seconds / len(cases), fastest, found[fastest][1] / len(cases))
 
     return itertools.starmap(case, networks(options))
-
-
-@row("rows", "Posterior for 10,000 rows with holes", mean=100, worst=20)
-def many_rows(options):
-    """The peer's loop is timed on the first 100 rows, and its time multiplied by 100."""
-
-    def case(name, net):
-        rng, rows = np.random.default_rng(0), net.sample(10_000, seed=0)
-        rows, target = rows.mask(rng.random(rows.shape) < 0.3), rng.choice(net.variables).item()
-        records = rows.drop(columns=target).head(100).to_dict("records")
-
-        def agrum(make):
-            engine = make()
-            engine.setTargets({target})
-
-            def ask(record):
-                engine.setEvidence({v: s for v, s in record.items() if isinstance(s, str)})
-                return engine.posterior(target).tolist()
-
-            return lambda: list(map(ask, records))
-
-        def scaled(call):
-            answer, seconds = clock(call)
-            return answer, seconds * len(rows) / len(records)
-
-        engines = agrum_engines(net, ["VariableElimination", "LazyPropagation"], agrum)
-        peers = dict(ChainMap(*reversed(engines)))
-        ours = partial(net.predict_proba, rows, target)
-        return race_apart(name, ours, peers, lambda a, b: close(a.head(100), b), measure=scaled)
-
-    return (case(name, net) for name, net in networks(options) if 30 <= len(net.variables) <= 500)
 
 
 @row("explanation", "Most likely assignment", mean=7, worst=1)

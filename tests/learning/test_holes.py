@@ -125,7 +125,7 @@ def test_posteriors_are_the_same(seed, tries, monkeypatch, either_way):
     questions = [(net, "V4"), (net, ["V8", "One", "V0"]), (markov, "V1")]
     expected = [model.predict_proba(rows, asked) for model, asked in questions]
     ran = by_holes(monkeypatch)
-    monkeypatch.setattr("pgm.inference.by_holes.TRIES", tries)
+    monkeypatch.setattr(tuning, "WITNESS_TRIES", tries)
     looped = spy(monkeypatch, ByRow, "posteriors")
     for (model, asked), answer in zip(questions, expected, strict=True):
         pd.testing.assert_frame_equal(model.predict_proba(rows, asked), answer, rtol=1e-9, atol=0)

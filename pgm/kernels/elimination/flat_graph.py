@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.arrays import Array, Flags, Floats, Ints, bounds_of
+from pgm.arrays import Flags, Floats, Ints, bounds_of
 from pgm.kernels.jit import Accelerator, kernel
 
 SUMMED, MAXIMISED, KEPT = range(3)
@@ -72,26 +72,6 @@ def flatten(
         offsets=offsets,
         tables=entries,
         positive=positive,
-    )
-
-
-def disjoint_copies(graph: FlatGraph, count: int) -> FlatGraph:
-    """Return so many copies of `graph` as one, with all their fed factors first, in order."""
-
-    def tiled(by_factor: Array) -> Array:
-        return np.concatenate([np.tile(part, count) for part in np.split(by_factor, [graph.fed])])
-
-    firsts = len(graph.sizes) * np.arange(count)[:, None]
-    members = [firsts + part for part in np.split(graph.members, [graph.starts[graph.fed]])]
-    sizes = np.tile(graph.sizes, count)
-    return graph._replace(
-        sizes=sizes,
-        first=np.append(0, sizes.cumsum()),
-        starts=np.append(0, tiled(np.diff(graph.starts)).cumsum()),
-        members=np.concatenate(members, axis=None),
-        fed=graph.fed * count,
-        offsets=tiled(graph.offsets),
-        positive=tiled(graph.positive),
     )
 
 

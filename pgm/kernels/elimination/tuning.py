@@ -62,19 +62,21 @@ THREAD_CELLS = 1e6
 """The cells that repay handing some rows to another thread (`informative`)."""
 SIDE_BY_SIDE = 3
 """How many times quicker a cell is to visit when rows run side by side (`rows`)."""
-COPIED_VARIABLES = 8192
-COPIED_ROW_CELLS = 50_000
-"""The size of a graph of copies, one a row, and the most that a row may cost in it (`rows`)."""
-COPIED_PLANNING_CELLS = 2e4
+WORTH_SAMPLING = 2e4
+"""With a shared plan of more cells than this, a plan for the holes is tried too (`rows`)."""
+LOOPED_VARIABLES = 8192
+"""The rows times the variables in a chunk whose rows are planned one by one (`rows`)."""
 ROW_PLANNING_CELLS = 1e6
 FACTOR_PLANNING_CELLS = 300
-"""Planning for a row among copies, for a row alone, and for each factor (`rows`, `fit-em`)."""
+"""Planning for a row alone, and for each factor (`rows`, `fit-em`)."""
 SAMPLED_ROWS = 8
 HOLE_FACTOR_CELLS = 1500
 HOLE_ENTRY_CELLS = 20
 """Planning for holes, for each factor and each entry, as judged from so many rows (`fit-holes`)."""
 HOLE_ROW_CELLS = 3e5
 """A row whose holes cost more repays a plan of its own, which drops zeros (`fit-holes`)."""
+WITNESS_TRIES = 12
+"""The search for possible states gives up after so many tries for each state (`rows`)."""
 HOLE_FACTOR_NUMBERS = 100
 HOLE_CHUNK_NUMBERS = 1 << 20
 HOLE_KEPT_NUMBERS = 1 << 25

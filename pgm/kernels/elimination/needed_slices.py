@@ -11,8 +11,6 @@ import numpy as np
 from pgm.arrays import MISSING, Codes, Flags, Ints
 from pgm.kernels.jit import inline, kernel, unsigned
 
-TRIES = 12
-"""The search gives up after so many tries for each state in a component (benchmark `rows`)."""
 BARREN, WAITING, FOUND = range(3)
 
 
@@ -39,7 +37,10 @@ class Incidence(NamedTuple):
 def needed_slices(
     graph: Incidence, is_positive: Flags, codes: Codes, patience: int, needed: Flags
 ) -> None:
-    """Flag the factors `needed` in each row of `codes`, given which entries are positive."""
+    """Flag the factors `needed` in each row of `codes`, given which entries are positive.
+
+    The search gives up after `patience` tries for each state in a component.
+    """
     sizes, starts, members, strides, bounds, row_steps, firsts, owners, tables, has_zeros = graph
     question = len(has_zeros) - 1
     status = np.empty(len(has_zeros), np.int8)
