@@ -36,7 +36,7 @@ def is_sparse(matrix: object) -> bool:
 def freeze(matrix: Array | Sparse) -> None:
     """Make a dense or sparse matrix read-only."""
     if isinstance(matrix, np.ndarray):
-        matrix.setflags(False)
+        matrix.setflags(write=False)
     else:
         for part in matrix.data, matrix.indices, matrix.indptr:
             freeze(part)

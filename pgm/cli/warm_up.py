@@ -11,8 +11,10 @@ from pgm import gallery
 from pgm.cli.report import Report
 from pgm.data.evidence import Likelihood
 from pgm.errors import PGMError, repair
+from pgm.factors.observations import Observations
 from pgm.graph.dag import DAG
 from pgm.inference.branch_and_bound import Search
+from pgm.inference.by_holes import ByHoles
 from pgm.inference.plan import plan
 from pgm.inference.pruning import possible_states
 from pgm.kernels.elimination.flat_graph import whole
@@ -36,7 +38,8 @@ def _elimination() -> None:
     gallery.incinerator().marginals({"Light": 1.1})
     net.most_likely(given=given)
     net.impute(net.sample(4, given, seed=0).assign(Alarm=None))
-    # No small model repays pruning its states, so no public call would do it.
+    # No small model repays pruning its holes or its states, so no public call would do it.
+    ByHoles(net._engine_model, Observations(1), kept=[0])
     graph = net._engine.graph
     narrowed = plan(graph, scopes=possible_states(graph, whole(graph)))
     Search(narrowed, lambda _: (0.0, np.zeros(0, np.int32))).settles(sweeps=2, affordable=0)

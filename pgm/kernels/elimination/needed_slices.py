@@ -48,7 +48,7 @@ def needed_slices(
     holes = np.empty(len(sizes), np.int64)
     states = np.empty(len(sizes), np.int64)
     depths = np.empty(len(sizes), np.int64)
-    # The factors to check once the hole at each depth is filled, as linked lists.
+    # Linked lists of the factors to check, by the depth of the last of their holes.
     heads = np.empty(len(sizes) + 1, np.int64)
     links = np.empty(len(has_zeros), np.int64)
     for row in range(len(codes)):
