@@ -21,7 +21,7 @@ _FILES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".parquet")
 
 def is_partitioned(data: object) -> bool:
     """Return whether `data` is a Dask DataFrame or Series."""
-    return hasattr(data, "npartitions") and hasattr(data, "to_delayed")
+    return hasattr(type(data), "to_delayed") and hasattr(data, "npartitions")
 
 
 def is_table(data: object) -> bool:

@@ -85,7 +85,7 @@ class Grouping:
         runs = _runs(names)
         heads = names.take(runs[:-1])
         # Numbers that rise need no hashing.
-        if heads.dtype.kind in "iu" and heads.is_monotonic_increasing:
+        if heads.dtype == np.int64 and (heads.values[1:] > heads.values[:-1]).all():
             return cls(runs, None, heads)
         keys = _numbered(heads)
         if not len(keys) or keys[-1] == len(keys) - 1:
@@ -134,13 +134,14 @@ class Grouping:
 
 def _runs(names: pd.Index) -> Ints:
     """Return the bounds of runs of rows that have one name. An object is a run by itself."""
-    is_bound = np.ones(len(names) + 1, np.bool_)
-    if isinstance(names, pd.MultiIndex):
-        is_bound[1:-1] = np.any([codes[1:] != codes[:-1] for codes in names.codes], axis=0)
-    elif names.dtype != object:
+    if isinstance(names, pd.MultiIndex) and len(names):
+        changes = np.any([codes[1:] != codes[:-1] for codes in names.codes], axis=0)
+    elif names.dtype != object and len(names):
         values = names.to_numpy() if isinstance(names.dtype, np.dtype) else names.array
-        is_bound[1:-1] = values[1:] != values[:-1]
-    return np.flatnonzero(is_bound)
+        changes = np.asarray(values[1:] != values[:-1], np.bool_)
+    else:
+        return np.arange(len(names) + 1)
+    return np.concatenate([[0], changes.nonzero()[0] + 1, [len(names)]])
 
 
 def _numbered(names: pd.Index) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -36,6 +37,11 @@ class Sequences:
     state: Beliefs | None = None
     """If steps came before: the Kalman filter's belief after them."""
 
+    @cached_property
+    def lengths(self) -> Ints:
+        """The number of steps in each sequence."""
+        return self.bounds[1:] - self.bounds[:-1]
+
     @property
     def count(self) -> int:
         """The number of sequences."""
@@ -53,6 +59,6 @@ class Sequences:
         """Cut the sequences into runs of about `rows` rows. A longer sequence is never cut."""
         marks = np.arange(0, self.bounds[-1], rows)
         firsts = (np.searchsorted(self.bounds, marks, "right") - 1).tolist()
-        long = np.flatnonzero(np.diff(self.bounds) > rows) + 1
+        long = np.flatnonzero(self.lengths > rows) + 1
         cuts = sorted({*firsts, *long.tolist(), self.count})
         return list(map(slice, cuts, cuts[1:]))

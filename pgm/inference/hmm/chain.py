@@ -87,7 +87,7 @@ class Chain(Method):
             yield from spread(lambda own: linear_or_logs(partial(run, own)), groups[some], brief)
 
     def _require_room(self, data: Sequences, arrays: int, what: str) -> None:
-        longest = int(np.diff(data.bounds).max(initial=0))
+        longest = int(data.lengths.max(initial=0))
         require_cells(arrays * longest * self.size, what)
 
     def log_totals(self, sequences: Sequences) -> Floats:

@@ -70,7 +70,10 @@ class CompiledPasses(Passes):
 
     def densities(self, normal: Densities, rows: slice) -> Likelihoods:
         padded = np.minimum(np.arange(self.size + -self.size % self._lanes), self.size - 1)
-        return self.rescale(normal.values[rows], normal.curves.take(padded, axis=1).ravel())
+        curves = normal.curves.take(padded, axis=1).ravel()
+        if self._few and self.ring & MAX:
+            return Likelihoods(normal.values[rows], curves=curves)
+        return self.rescale(normal.values[rows], curves)
 
     def rescale(self, logs: Floats, curves: Floats = NOTHING) -> Likelihoods:
         table = np.empty((len(logs), self.size))
@@ -118,7 +121,7 @@ class CompiledPasses(Passes):
             if self._few:
                 matrix = transition.strips(self._lanes, maximise)
                 if maximise:
-                    return self._call(few_states.viterbi, matrix, *arrays)
+                    return self._call(few_states.viterbi, likelihoods.curves, matrix, *arrays)
                 return self._call(few_states.forward_backward, back, fragile, matrix, *arrays)
             strips = (
                 NOTHING if transition.is_sparse else transition.strips(many_states.STEP, maximise)

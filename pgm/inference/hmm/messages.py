@@ -27,7 +27,7 @@ def messages(chain: Chain, sequence: Sequences) -> tuple[LogTable, LogTable, Log
     steps = sequence.seen.count
     require_cells(8 * steps * chain.size, "The tables of messages")
     passes = Passes(chain.transition, LOG)
-    table, symbols, shifts = chain.sensors.likelihoods(passes, sequence.seen, slice(0, steps))
+    table, symbols, shifts, _ = chain.sensors.likelihoods(passes, sequence.seen, slice(0, steps))
     likelihoods = table[symbols - MISSING] if len(symbols) else table + shifts[:, None]
     evidence = likelihoods[:, None]
     prior = log_of(chain.initial)[None]

@@ -32,6 +32,8 @@ class Likelihoods(NamedTuple):
     """Each row's symbol, if the table has a row for a hole and then one for each symbol."""
     shifts: Floats = NOTHING
     """Otherwise the table has every row, and this is the log of the factor taken out of each."""
+    curves: Floats = NOTHING
+    """Or else the table has each row's reading, for a kernel to score by these normal curves."""
 
 
 class Passes:
@@ -81,7 +83,7 @@ class Passes:
         Set `kept`, unless empty, to each row's alpha, beta or delta, up to a factor. Return the
         log total of each sequence, and the message that follows a lone one.
         """
-        table, symbols, shifts = likelihoods
+        table, symbols, shifts, _ = likelihoods
         if len(symbols):
             table = table.take(symbols - MISSING, axis=0)
         kind = {SUM: SumProduct, LOG: LogSumProduct, LOG | MAX: MaxProduct}[self.ring]

@@ -6,7 +6,7 @@
 import math
 
 from pgm.arrays import Array, Codes, Floats, Ints
-from pgm.kernels.hmm.rows import fades, likelihood_at, sum_of
+from pgm.kernels.hmm.rows import fades, likelihood_at, log_densities, shift_at
 from pgm.kernels.hmm.transition import LOW, LOW_LOG, TINY, tie_bar
 from pgm.kernels.jit import inline, kernel, unsigned
 from pgm.kernels.vectors import (
@@ -78,6 +78,7 @@ def forward_backward(
             row = first + (length - 1 - step if backward else step)
             at = likelihood_at(symbols, row, size)
             likelihood = load_some(lanes, likelihoods, at, size, 0.0)
+            log_scale += shift_at(shifts, row)
             if fragile and fades(prediction, likelihood):
                 return False
             belief = prediction * likelihood
@@ -90,13 +91,14 @@ def forward_backward(
             if len(kept):
                 store_some(lanes, prediction if backward else belief, kept, row * size, size)
             prediction = _predict(lanes, False, belief, matrix)
-        totals[sequence] = log_scale + math.log(total(belief)) + sum_of(shifts, first, length)
+        totals[sequence] = log_scale + math.log(total(belief))
         store_some(lanes, prediction * (1 / total(belief)), message, 0, size)
     return True
 
 
 def viterbi(
     lanes: Lanes,
+    curves: Floats,
     matrix: Floats,
     likelihoods: Floats,
     symbols: Codes,
@@ -106,7 +108,7 @@ def viterbi(
     pointers: Array,
     totals: Floats,
 ) -> None:
-    """Run Viterbi's recursion on logarithms.
+    """Run Viterbi's recursion on logarithms. With normal `curves`, `likelihoods` are the readings.
 
     A row of `pointers` is set to the best source of each lane's state in the next row. After
     those comes one more place, for the best state of a row that ends a sequence.
@@ -115,13 +117,20 @@ def viterbi(
     width = len(lanes) + 1
     prior = load_some(lanes, message, 0, size, -math.inf)
     for sequence in range(len(totals)):
-        first = bounds[sequence]
         end = bounds[sequence + 1]
         prediction = belief = prior
         log_scale = top = 0.0
-        for row in range(first, end):
-            at = likelihood_at(symbols, row, size)
-            belief = prediction + load_some(lanes, likelihoods, at, size, -math.inf)
+        for row in range(bounds[sequence], end):
+            if len(curves):
+                logs = log_densities(lanes, likelihoods[unsigned(row)], curves, 0)
+                shift = greatest(logs)
+                logs = logs - (shift if shift > -math.inf else 0.0)
+            else:
+                at = likelihood_at(symbols, row, size)
+                logs = load_some(lanes, likelihoods, at, size, -math.inf)
+                shift = shift_at(shifts, row)
+            belief = prediction + logs
+            log_scale += shift
             top = greatest(belief)
             if top < LOW_LOG and top > -math.inf:
                 belief = belief - top
@@ -138,7 +147,7 @@ def viterbi(
         for i in range(len(lanes) - 1, -1, -1):
             best = i if lane(belief, i) >= tie_bar(top) else best
         pointers[unsigned(end * width - 1)] = best
-        totals[sequence] = log_scale + top + sum_of(shifts, first, end - first)
+        totals[sequence] = log_scale + top
         store_some(lanes, prediction - (top if top > -math.inf else 0.0), message, 0, size)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pgm.arrays import Codes, Floats, Ints
 from pgm.kernels.hmm.products import multiply, multiply_abreast
-from pgm.kernels.hmm.rows import fades, likelihood_at, sum_of
+from pgm.kernels.hmm.rows import fades, likelihood_at, shift_at
 from pgm.kernels.hmm.transition import LOW, LOW_LOG, TINY, Arrivals, tie_bar
 from pgm.kernels.hmm.tuning import ABREAST, FEW_STATES
 from pgm.kernels.jit import inline, kernel, unsigned
@@ -56,7 +56,6 @@ def forward_backward(
         longest = 0
         for slot in range(slots):
             length = bounds[leader + slot + 1] - bounds[leader + slot]
-            totals[leader + slot] = sum_of(shifts, bounds[leader + slot], length)
             shortest = min(shortest, length)
             longest = max(longest, length)
             for j in range(size):
@@ -74,6 +73,7 @@ def forward_backward(
 
                 # Update.
                 cell = likelihood_at(symbols, row, size)
+                totals[sequence] += shift_at(shifts, row)
                 tops = full(LANES, zero(ring))
                 for j in range(0, size, STEP):
                     prediction = load(LANES, predictions, at + j)

@@ -31,13 +31,9 @@ def likelihood_at(symbols: Codes, row: int, size: int) -> int:
 
 
 @inline
-def sum_of(shifts: Floats, first: int, count: int) -> float:
-    """Return the sum of `count` rows' shifts, if the likelihoods have any."""
-    found = 0.0
-    if len(shifts):
-        for row in range(count):
-            found += shifts[unsigned(first + row)]
-    return found
+def shift_at(shifts: Floats, row: int) -> float:
+    """Return the log of the factor that was taken out of the likelihoods of `row`."""
+    return float(shifts[unsigned(row)]) if len(shifts) else 0.0
 
 
 @inline
@@ -54,7 +50,8 @@ def fades(prediction: Vector, likelihood: Vector) -> bool:
 
 
 @inline
-def _densities(lanes: Lanes, value: Any, curves: Floats, j: int) -> Vector:
+def log_densities(lanes: Lanes, value: Any, curves: Floats, j: int) -> Vector:
+    """Return those of `value` under the padded normal `curves` from state j on, or 0 if a hole."""
     width = len(curves) // 3
     means = load(lanes, curves, j)
     logs = log_density(
@@ -82,13 +79,13 @@ def rescale(
     for row in range(len(shifts)):
         at = row * size
         if len(curves):
-            last = _densities(lanes, source[row], curves, whole)
+            last = log_densities(lanes, source[row], curves, whole)
         else:
             last = load_some(lanes, source, at + whole, size - whole, -math.inf)
         tops = last
         for j in range(0, whole, len(lanes)):
             if len(curves):
-                logs = _densities(lanes, source[row], curves, j)
+                logs = log_densities(lanes, source[row], curves, j)
             else:
                 logs = load(lanes, source, at + j)
             store(logs, table, at + j)
