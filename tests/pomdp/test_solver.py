@@ -50,7 +50,6 @@ def test_a_short_horizon_equals_the_unrolled_network(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_every_estimate_holds_the_value(seed, direct, monkeypatch):
     monkeypatch.setattr(tuning, "DIRECT_UNKNOWNS", direct)
-    monkeypatch.setattr(tuning, "DENSE_SHARE", seed % 2)
     monkeypatch.setattr(tuning, "CHEAP_LOOP", 0 if seed == 3 else 10**6)
     scale = 10.0 ** [0, -100, 100, 0, 6][seed]
     tables = random_tables(seed, scale=scale)

@@ -18,8 +18,6 @@ CHEAP_LOOP = 30_000
 """A controller with up to this many entries is closed in every round."""
 LOOP_SHARE = 0.001
 """A larger one waits until its entries are this share of the products in the backups since."""
-DENSE_SHARE = 0.1
-"""Beliefs with more than this share of their states possible are multiplied as dense rows."""
 BLOCK_CELLS = 250_000
 """The size of a temporary array."""
 RATIO_SECONDS = 5e-9

@@ -59,15 +59,14 @@ class Plans:
 
 def best_vectors(beliefs: Sparse, vectors: Floats, tick: Callable[[], None]) -> tuple[Ints, Floats]:
     """Return the best of `vectors` at each row of `beliefs`, and its value there."""
-    count, size = beliefs.shape
-    is_dense = beliefs.nnz > tuning.DENSE_SHARE * count * size
+    count = beliefs.shape[0]
     columns = np.ascontiguousarray(vectors.T)
     best = np.empty(count, np.int64)
     values = np.empty(count)
     for rows in spans(count, tuning.BLOCK_CELLS // len(vectors) + 1):
         tick()
         block = beliefs if rows.stop - rows.start == count else beliefs[rows]
-        scores = (block.toarray() if is_dense else block) @ columns
+        scores = block @ columns
         best[rows] = scores.argmax(axis=1)
         values[rows] = scores[np.arange(len(scores)), best[rows]]
     return best, values
