@@ -64,7 +64,8 @@ def expected_utility(
 
 def best_actions(utility: Floats, allowed: Flags | None = None) -> tuple[Ints, Flags]:
     """Return the first of the best `allowed` actions, which are the last axis, and all of them."""
-    gains, losses = utility
+    gains = utility[0]
+    losses = utility[1]
     worth = gains - losses
     rounding = (gains + losses) * _TIE
     if allowed is not None:

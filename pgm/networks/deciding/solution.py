@@ -79,10 +79,11 @@ class DecisionSolution:
         if not seen:
             return domain[int(actions)]
         # Text stays as objects: pandas takes longer to build its own strings than this to solve.
-        numeric = set(map(type, domain)) in ({bool}, {int}, {float})
-        labels: Array = np.array(domain.labels) if numeric else np.fromiter(domain, object)
+        numeric = set(map(type, domain.labels)) in ({bool}, {int}, {float})
+        labels: Array = np.array(domain.labels) if numeric else np.fromiter(domain.labels, object)
         index = joint_index([each.index for each in observed])
-        return pd.Series(labels.take(actions.ravel()), index, labels.dtype, domain.name, copy=False)
+        dtype: Any = None if numeric else object
+        return pd.Series(labels.take(actions.ravel()), index, dtype, domain.name, copy=False)
 
     def __repr__(self) -> str:
         lines = [f"Expected utility {self.expected_utility:.10g}"]
