@@ -1,31 +1,28 @@
 """Stationary distributions against QuantEcon, and PageRank against igraph."""
 
-import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import pgm
-from tests.benchmarks.harness import Result, clock, race, row
+from tests.benchmarks.harness import Result, clock, peak_memory, race, row
+from tests.benchmarks.rows_queries import once_if_slow
 
 
 @row("stationary", "Stationary distribution, building the chain included", mean=4, worst=1.5)
 def stationary(options):
     import quantecon
 
+    # Its MarkovChain finds the classes and then calls this, so is slower.
+    quantecon.gth_solve(np.full((2, 2), 0.5))
     for size in (200, 500, 1000, 3000):
         if options.wants(case := f"{size} states"):
             table = np.random.default_rng(size).dirichlet(np.ones(size), size)
-            peers = {
-                "QuantEcon": lambda p=table: quantecon.MarkovChain(p).stationary_distributions[0],
-                "QuantEcon gth_solve": lambda p=table: quantecon.gth_solve(p),
-            }
-            yield race(
-                case,
-                lambda p=table: pgm.MarkovChain(p).stationary(),
-                peers,
-                agree=lambda ours, theirs: np.allclose(ours, theirs, rtol=1e-10, atol=0),
-            )
+            ours, seconds = clock(lambda p=table: pgm.MarkovChain(p).stationary())
+            theirs, peer_seconds = once_if_slow(partial(quantecon.gth_solve, table))
+            assert np.allclose(ours, theirs, rtol=1e-10, atol=0), case
+            yield Result(case, seconds, "QuantEcon gth_solve", peer_seconds)
 
 
 def web(kind, count):
@@ -96,14 +93,6 @@ def pagerank(options):
             )
 
 
-def peak_bytes(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
 @row(
     "pagerank-growth",
     "PageRank: 12 times the cost, over that of 10 times the links",
@@ -114,10 +103,11 @@ def growth(options):
     for kind in ("social", "sites"):
         if options.wants(kind):
             small, large = (as_matrix(*web(kind, count)) for count in (500_000, 5_000_000))
-            calls = [lambda links=links: pgm.pagerank(links) for links in (small, large)]
-            less, more = (clock(call)[1] for call in calls)
-            yield Result(f"{kind}, time", more, "12 x a tenth of the links", 12 * less)
-            less, more = (peak_bytes(call) / 1e9 for call in calls)
-            yield Result(
-                f"{kind}, memory (MB, not ms)", more, "12 x a tenth of the links", 12 * less
-            )
+            yield from costs(kind, partial(pgm.pagerank, small), partial(pgm.pagerank, large))
+
+
+def costs(case, small, large):
+    """Yield the time and the memory of the call `large`, beside 12 times those of `small`."""
+    tenth = "12 x a tenth the size"
+    yield Result(f"{case}, time", clock(large)[1], tenth, 12 * clock(small)[1])
+    yield Result(f"{case}, MB", peak_memory(large) / 1e9, tenth, 12 * peak_memory(small) / 1e9)

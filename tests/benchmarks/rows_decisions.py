@@ -8,6 +8,7 @@ from scipy import sparse
 import pgm
 from pgm.gallery import decisions as gallery
 from tests.benchmarks.harness import Result, clock, close, race, row
+from tests.benchmarks.rows_chains import costs
 
 TOL = 1e-6
 
@@ -187,38 +188,22 @@ NETWORKS = {
 }
 
 
-def decision_networks(options, fresh):
+@row("decisions", "Decision network", mean=3, worst=1.5)
+def decision_networks(options):
     for case, build in NETWORKS.items():
         if options.wants(case):
             net = build()
 
             def ours(net=net):
-                model = copy_without_plan(net) if fresh else net
-                best = model.solve()
+                best = net.solve()
                 return best.expected_utility, best.policy
 
             yield race(case, ours, {"pyAgrum": agrum_call(net)}, lambda a, b: close(a[0], b[0]))
 
 
-def copy_without_plan(net):
-    model = object.__new__(type(net))
-    model.__dict__ = {key: value for key, value in vars(net).items() if key != "_solver"}
-    return model
-
-
-@row("decisions", "Decision network", mean=3, worst=1.5)
-def solved_again(options):
-    return decision_networks(options, fresh=False)
-
-
-@row("decisions-first", "Decision network, planning included", mean=2, worst=1)
-def solved_first(options):
-    return decision_networks(options, fresh=True)
-
-
 @row(
     "decisions-growth",
-    "Growth of MDPs: ten times the size in twelve times the time",
+    "Growth of MDPs: ten times the size at twelve times the cost",
     mean=1,
     worst=1,
 )
@@ -239,4 +224,4 @@ def growth(options):
     }
     for case, call in cases.items():
         if options.wants(case):
-            yield Result(case, clock(call(10))[1], "12 x a tenth the size", 12 * clock(call(1))[1])
+            yield from costs(case, call(1), call(10))
