@@ -24,6 +24,7 @@ from pgm.learning.structure.learn import learn_structure
 from pgm.nodes.gaussian import Gaussian
 from pgm.templates.hmm import HMM
 from pgm.templates.markov_chain import MarkovChain
+from pgm.templates.mdp import MDP
 from pgm.templates.naive_bayes import NaiveBayes
 from pgm.templates.pagerank import pagerank
 from pgm.templates.state_space import StateSpace
@@ -90,6 +91,7 @@ def _decisions() -> None:
     world.solve()
     world.simulate("up", (1, 1), 3, seed=0)
     gallery.grid_world().solve()
+    MDP.from_arrays(np.full((2, 50, 50), 0.02), np.eye(50, 2), 0.9).solve()
     gallery.tiger().solve()
 
 

@@ -15,8 +15,10 @@ from scipy import sparse
 from pgm import MDP, ConvergenceError
 from pgm.gallery.decisions import grid_world
 from pgm.kernels.bellman import tuning
+from pgm.kernels.chains import rows as layouts
 from pgm.kernels.jit import compilation
 from pgm.solvers.bellman import modified_policy_iteration, sweeps, thin
+from pgm.solvers.bellman.backups import Backups
 from tests.decisions.witness import arrays, every_value, random_mdp, table
 
 seeds = st.integers(0, 10**6)
@@ -393,3 +395,42 @@ def test_the_size_at_which_solvers_change_over_changes_no_answer(monkeypatch, li
         found.append((best.policy.tolist(), best.values, mdp.evaluate(best)))
     assert found[0][0] == found[1][0]
     close(found[0][1:], found[1][1:])
+
+
+@pytest.mark.parametrize("threads", [0, np.inf])
+@pytest.mark.parametrize(
+    ("width", "route"),
+    [(1, "short_sweep"), (8, "short_sweep"), (9, "sweep"), (30, "sweep"), (203, "dense_step")],
+)
+def test_each_layout_of_rows_gives_the_backup(monkeypatch, width, route, threads):
+    rng = np.random.default_rng(width)
+    size = 203
+    lengths = rng.integers(width // 2 + 1, width + 1, size=(3, size, 1))
+    moves = rng.random((3, size, size)) * (rng.random((3, size, size)).argsort() < lengths)
+    moves /= moves.sum(axis=2, keepdims=True)
+    rewards = rng.normal(size=(size, 3))
+    rewards[5] = -np.inf
+    process = MDP.from_arrays(moves, rewards, 0.9)._dynamics.process
+    monkeypatch.setattr(tuning, "ENTRIES_FOR_THREADS", threads)
+    backups = Backups(process, slack=1e-9)
+    for spread in (1, 0.1, 0.01):
+        values = backups.best + spread * rng.normal(size=size)
+        q_values = process.q_values(values)
+        backups.improve(values)
+        close(backups.best, np.maximum.reduceat(q_values, process.first[:-1]), 1e-13)
+        after, change = backups.follow()(values, process.rewards[backups.policy])
+        close(after, backups.best, 1e-13)
+        close(change, [min(after - values), max(after - values)], 0)
+    assert backups._compiled._step_under(backups.policy)[0] is getattr(layouts, route).compiled
+
+
+def test_a_slow_process_is_refined_past_rounding_with_no_exact_solve(either_way, monkeypatch):
+    rewards = 5 + np.random.default_rng(0).random((2500, 4))
+    mdp = MDP.from_arrays(maze(2500)[0], rewards, 0.9999)
+    exact = spy(monkeypatch, modified_policy_iteration, "policy_iteration")
+    refined = spy(monkeypatch, modified_policy_iteration, "_refined")
+    best = mdp.solve(1e-8)
+    assert refined
+    assert not exact
+    truth = mdp.policy_iteration(best.policy)
+    close(best.values, truth.values, best.error_bound + truth.error_bound)

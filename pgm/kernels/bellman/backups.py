@@ -7,7 +7,17 @@ import numpy as np
 
 from pgm.arrays import Array, Floats, Ints, Sparse, is_sparse
 from pgm.kernels.bellman import tuning
-from pgm.kernels.jit import Accelerator, inline, kernel, unsigned
+from pgm.kernels.chains.rows import (
+    SHORT_ROW,
+    Rows,
+    ShortRows,
+    dense_step,
+    dot,
+    rows_of,
+    short_sweep,
+    sweep,
+)
+from pgm.kernels.jit import Accelerator, kernel, unsigned
 from pgm.kernels.threads import spans, spread
 
 T = TypeVar("T")
@@ -20,26 +30,6 @@ class Change(NamedTuple):
     high: float
 
 
-class Rows(NamedTuple):
-    """A matrix whose row r has the entries from `starts[r]` up to `stops[r]`."""
-
-    starts: Array
-    stops: Array
-    targets: Array
-    """The column of each entry. Dense rows have none."""
-    weights: Floats
-
-
-def _rows_of(matrix: Sparse) -> Rows:
-    # Unsigned positions spare the kernels a test at every look-up.
-    if is_sparse(matrix):
-        bounds = matrix.indptr.astype(np.int32, copy=False).view(np.uint32)
-        targets = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-        return Rows(bounds[:-1], bounds[1:], targets, matrix.data)
-    bounds = np.arange(0, matrix.size + 1, matrix.shape[1], dtype=np.uint32)
-    return Rows(bounds[:-1], bounds[1:], np.empty(0, np.uint32), matrix.ravel())
-
-
 def _in_pieces(job: Callable[[int, int], T], count: int, entries: float) -> list[T]:
     """Return `job(begin, end)` for runs of `count` rows, on threads if their `entries` repay it."""
     if entries < tuning.ENTRIES_FOR_THREADS:
@@ -47,22 +37,6 @@ def _in_pieces(job: Callable[[int, int], T], count: int, entries: float) -> list
     pieces = 2 + 2 * int(entries // tuning.ENTRIES_PER_PIECE)
     runs = spans(count, -(-count // pieces))
     return spread(lambda run: job(run.start, run.stop), runs, brief=True)
-
-
-@inline
-def _dot(targets: Array, weights: Floats, start: int, end: int, values: Floats) -> float:
-    # With an `else` or a second return, numba counts references to the arrays on every row.
-    entry = unsigned(start)
-    stop = unsigned(end)
-    total = 0.0
-    if len(targets) < len(weights):
-        for state in range(len(values)):
-            total += weights[entry + unsigned(state)] * values[state]
-        entry = stop
-    while entry < stop:
-        total += weights[entry] * values[targets[entry]]
-        entry += unsigned(1)
-    return total
 
 
 @kernel
@@ -98,19 +72,21 @@ def _improve(
 ) -> tuple[float, float, int]:
     first, (starts, stops, targets, weights), rewards, discount = model
     scores, rise, slack = ceilings
+    skips = slack < np.inf
     low = np.inf
     high = -np.inf
     switches = 0
     for state in range(unsigned(begin), unsigned(end)):
         start = unsigned(first[state])
         held = unsigned(policy[state])
-        choice = opener = held if slack < np.inf else start
-        later = _dot(targets, weights, starts[opener], stops[opener], values)
-        top = rewards[opener] + discount * later
-        scores[opener] = top - rise
+        choice = held
+        top = -np.inf
+        if skips:
+            top = best[state]
+            scores[held] = top - rise
         for pair in range(start, unsigned(first[state + unsigned(1)])):
-            if (scores[pair] + rise + slack >= top) & (pair != opener):
-                later = _dot(targets, weights, starts[pair], stops[pair], values)
+            if not skips or (pair != held and scores[pair] + rise + slack >= top):
+                later = dot(targets, weights, starts[pair], stops[pair], values)
                 q = rewards[pair] + discount * later
                 scores[pair] = q - rise
                 choice = unsigned(pair) if q > top else choice
@@ -124,39 +100,18 @@ def _improve(
 
 
 @kernel
-def _evaluate(
-    begin: int, end: int, rows: Rows, rewards: Floats, discount: float, values: Floats, out: Floats
-) -> tuple[float, float]:
+def _gather(rows: Rows, policy: Ints, held: Ints, copy: ShortRows) -> None:
+    """Copy the row of each state whose pair is no longer the one `held`."""
     starts, stops, targets, weights = rows
-    low = np.inf
-    high = -np.inf
-    for state in range(unsigned(begin), unsigned(end)):
-        later = _dot(targets, weights, starts[state], stops[state], values)
-        value = rewards[state] + discount * later
-        low = min(low, value - values[state])
-        high = max(high, value - values[state])
-        out[state] = value
-    return low, high
-
-
-@kernel
-def _gather(rows: Rows, policy: Ints, held: Ints, copy: Rows) -> bool:
-    """Copy the row of each state whose pair has changed into its slot, if all of them fit."""
-    starts, stops, targets, weights = rows
-    slots, new_stops, new_targets, new_weights = copy
+    new_targets, new_weights = copy
     for state in range(len(policy)):
-        pair = unsigned(policy[state])
         if policy[state] != held[state]:
-            at = unsigned(slots[state])
-            if at + stops[pair] - starts[pair] > slots[state + 1]:
-                return False
-            for entry in range(starts[pair], stops[pair]):
-                new_targets[at] = targets[entry]
-                new_weights[at] = weights[entry]
-                at += unsigned(1)
-            new_stops[state] = at
-            held[state] = pair
-    return True
+            held[state] = policy[state]
+            pair = unsigned(policy[state])
+            for at in range(unsigned(new_targets.shape[1])):
+                entry = starts[pair] + at
+                new_targets[state, at] = targets[entry] if entry < stops[pair] else 0
+                new_weights[state, at] = weights[entry] if entry < stops[pair] else 0.0
 
 
 class Backups:
@@ -165,16 +120,20 @@ class Backups:
     def __init__(
         self, first: Ints, transitions: Sparse, rewards: Floats, discount: float, in_place: bool
     ) -> None:
-        self._rows = _rows_of(transitions)
+        self._rows = rows_of(transitions)
         self._model = first, self._rows, rewards, discount
+        self._rewards = rewards
         self._discount = discount
         self._in_place = in_place
         self._is_sparse = is_sparse(transitions)
         self._width = transitions.size / len(rewards)
-        self._is_settled = False
-        self._chosen: Rows | None = None
-        """The rows of the last policy followed, side by side, and patched as it changes."""
-        self._held = np.empty(0, np.int64)
+        self._transitions = transitions
+        self._copy: ShortRows | None = None
+        """The rows of the last policy followed, if all are short. It is patched as that changes."""
+        self._held = np.full(len(first) - 1, -1)
+        if self._is_sparse and (longest := np.diff(transitions.indptr).max()) <= SHORT_ROW:
+            shape = len(self._held), longest
+            self._copy = ShortRows(np.empty(shape, np.uint32), np.empty(shape))
 
     def _over_states(self, job: Callable[[int, int], T], states: int, rows: int) -> list[T]:
         speed = 1 if self._is_sparse else tuning.DENSE_SPEED
@@ -189,49 +148,48 @@ class Backups:
         No Q has risen above its score plus `rise`, so a pair whose ceiling is further than `slack`
         below the best is skipped (the test of Hastings and van Nunen).
         """
-        # Until the policy settles, a short row costs less to compute than a wrongly foreseen skip.
-        skips = self._width > tuning.LONG_ROW or self._is_settled
+        # A short row costs less to compute than a wrongly foreseen skip.
+        skips = slack < np.inf and self._width > tuning.LONG_ROW
         ceilings = scores, rise, float(slack) if skips else np.inf
-        best = values if self._in_place else np.empty(len(values))
+        if skips:
+            best, _ = self.follow(policy)(values, self._rewards[policy])
+        else:
+            best = values if self._in_place else np.empty(len(values))
 
         def job(begin: int, end: int) -> tuple[float, float, int]:
             return _improve.compiled(begin, end, self._model, values, ceilings, best, policy)
 
         parts = self._over_states(job, len(values), len(values if skips else scores))
         lows, highs, switches = zip(*parts, strict=True)
-        self._is_settled = sum(switches) < len(values) / 200
         return best, Change(min(lows), max(highs)), sum(switches)
 
     def follow(self, policy: Ints) -> Callable[[Floats, Floats], tuple[Floats, Change]]:
         """Return the function that gives rewards + discount × P values, under `policy`."""
-        rows = self._rows_under(policy)
+        step, rows = self._step_under(policy)
 
         def evaluate(values: Floats, rewards: Floats) -> tuple[Floats, Change]:
             out = values if self._in_place else np.empty(len(values))
 
             def job(begin: int, end: int) -> tuple[float, float]:
-                return _evaluate.compiled(begin, end, rows, rewards, self._discount, values, out)
+                return step(begin, end, rows, rewards, self._discount, values, out)
 
             lows, highs = zip(*self._over_states(job, len(out), len(out)), strict=True)
             return out, Change(min(lows), max(highs))
 
         return evaluate
 
-    def _rows_under(self, policy: Ints) -> Rows:
+    def _step_under(
+        self, policy: Ints
+    ) -> tuple[Callable[..., tuple[float, float]], Rows | ShortRows]:
+        """Return a kernel and its rows. Only long ones are as quick to read where they lie."""
         rows = self._rows
-        if not self._is_sparse:
-            return rows._replace(starts=rows.starts[policy], stops=rows.stops[policy])
-        while self._chosen is None or not _gather.compiled(rows, policy, self._held, self._chosen):
-            widths = rows.stops - rows.starts
-            own = widths[policy]
-            # Slots of one width fit any policy.
-            if widths.max() <= 1.5 * own.mean():
-                own[:] = widths.max()
-            slots = np.zeros(len(policy) + 1, np.uint32)
-            np.cumsum(own, out=slots[1:])
-            self._chosen = Rows(slots, own, np.empty(slots[-1], np.uint32), np.empty(slots[-1]))
-            self._held = np.full(len(policy), -1)
-        return self._chosen
+        if self._copy is not None:
+            _gather.compiled(rows, policy, self._held, self._copy)
+            return short_sweep.compiled, self._copy
+        if self._is_sparse and self._width <= tuning.LONG_ROW:
+            return sweep.compiled, rows_of(self._transitions[policy])
+        chosen = rows._replace(starts=rows.starts[policy], stops=rows.stops[policy])
+        return (sweep if self._is_sparse else dense_step).compiled, chosen
 
 
 @kernel(compile_seconds=0.6)
@@ -277,7 +235,7 @@ def fold(
         counts[1:][rank] = np.diff(bounds)
         return np.cumsum(counts, out=counts)
 
-    model = first, _rows_of(transitions), rewards, ends, discount
+    model = first, rows_of(transitions), rewards, ends, discount
     new_first = moved(first)
     places = rank, new_first, moved(transitions.indptr[first])
     bounds = np.zeros(len(rewards) + 1, np.uint32)
@@ -310,9 +268,11 @@ def _drift(rows: Rows, values: Floats, own: Floats, totals: Floats, sizes: Float
 def drift(transitions: Sparse, values: Floats, own: Floats) -> tuple[Floats, Floats]:
     """Return the expectations of V(next state) − V(own state), and of its size, for each pair."""
     totals, sizes = np.empty((2, len(own)))
-    _drift.compiled(_rows_of(transitions), values, own, totals, sizes)
+    _drift.compiled(rows_of(transitions), values, own, totals, sizes)
     return totals, sizes
 
 
-BACKUPS = Accelerator("Bellman backups", _first_best, _improve, _evaluate, _gather, _fold)
+BACKUPS = Accelerator(
+    "Bellman backups", _first_best, _improve, sweep, short_sweep, dense_step, _gather, _fold
+)
 DRIFT = Accelerator("policy evaluation", _drift)

@@ -33,7 +33,11 @@ JACOBI_SWEEPS = 60
 """The same on NumPy, where an improvement costs far more than a sweep."""
 PLAIN_ROUNDS = 12
 """Rounds before BiCGSTAB is tried."""
-KRYLOV_STEPS = 30
+KRYLOV = 0.1, 30
+"""The share of the residual that BiCGSTAB aims to leave, and its most steps."""
+KRYLOV_IF_SETTLED = 1e-4, 300
+NEAR_ROUNDING = 8
+"""A residual within this factor of rounding may come no lower."""
 PATIENCE = 100
 """Rounds that may pass without halving the residual."""
 FIRST_ROUNDS = 8
@@ -46,11 +50,11 @@ BAND = 12
 # Kernels (benchmark `mdp`).
 LONG_ROW = 16
 """Rows longer than this are always worth skipping."""
-ROW_COST = 8
+ROW_COST = 3
 """Starting a row, in entries."""
 DENSE_SPEED = 3
 """The entries of a dense row that take as long as one of a sparse row."""
-ENTRIES_FOR_THREADS = 400_000
+ENTRIES_FOR_THREADS = 700_000
 ENTRIES_PER_PIECE = 4_000_000
 
 # Decision networks (benchmark `decisions`).

@@ -1,10 +1,10 @@
-"""The inner loops of dense elimination, of iteration, and of detailed balance."""
+"""The inner loops of dense elimination and of detailed balance."""
 
 import math
 
 import numpy as np
 
-from pgm.arrays import Array, Floats, Ints
+from pgm.arrays import Floats, Ints
 from pgm.kernels.jit import Accelerator, kernel
 
 _IMBALANCE = 1e-13
@@ -35,19 +35,6 @@ def invert(moves: Floats, leak: Floats) -> None:
 
 
 DENSE_ELIMINATION = Accelerator("the elimination of states", invert)
-
-
-@kernel
-def gauss_seidel(
-    starts: Ints, ends: Array, chances: Floats, stays: Floats, backwards: bool, b: Floats, x: Floats
-) -> None:
-    """Make one sweep of x = stays × (b + moves @ x), in place."""
-    for step in range(len(x)):
-        i = len(x) - 1 - step if backwards else step
-        total = b[i]
-        for at in range(starts[i], starts[i + 1]):
-            total += chances[at] * x[ends[at]]
-        x[i] = total * stays[i]
 
 
 @kernel

@@ -17,8 +17,11 @@ from pgm.solvers.bellman.process import EPSILON, Process, Solution
 from pgm.solvers.bellman.sweeps import sweep_values
 
 
-def modified_policy_iteration(process: Process, tol: float, refine: bool = True) -> Solution:
-    """Return values within `tol` of the optimum, for a discount below 1."""
+def modified_policy_iteration(process: Process, tol: float, is_error: bool = False) -> Solution:
+    """Return values within `tol` of the optimum, for a discount below 1.
+
+    If the optimum `is_error` in other values, it is near 0, and is not refined in its turn.
+    """
     backups = Backups(process, slack=2 * tol)
     evaluation = _PartialEvaluation(backups)
     swept = False
@@ -30,10 +33,11 @@ def modified_policy_iteration(process: Process, tol: float, refine: bool = True)
             break
         values = evaluation(bounds)
         if evaluation.has_stalled or iterations > tuning.MOST_ROUNDS:
-            values = sweep_values(process, values, goal=tol * (1 - process.discount) ** 2 / 4)
+            goal = tol * (1 - process.discount) ** 2 / 4
+            values = sweep_values(process, values, goal, start=values if is_error else None)
             swept = True
         backups.improve(values)
-    return finish(backups, bounds, tol, iterations, refine)
+    return finish(backups, bounds, tol, iterations, refine=not is_error)
 
 
 class _PartialEvaluation:
@@ -84,7 +88,7 @@ def finish(
     """Return the solution to which `backups` come no nearer, after so many `iterations`."""
     process = backups.process
     exact = None
-    if refine and bounds.at_rounding and process.size > tuning.EXACT_STATES:
+    if refine and bounds.near_rounding and process.size > tuning.EXACT_STATES:
         exact = _refined(process, tol, bounds.values)
     exact = exact or policy_iteration(process, tol, backups.policy)
     return replace(exact, iterations=iterations + exact.iterations)
@@ -98,7 +102,7 @@ def _refined(process: Process, tol: float, values: Floats) -> Solution | None:
     gains, sizes = advantages(process, values)
     last_digit = EPSILON * float(np.abs(values).max())
     rest = replace(process, rewards=gains)
-    found = modified_policy_iteration(rest, max(tol / 4, last_digit), refine=False)
+    found = modified_policy_iteration(rest, max(tol / 4, last_digit), is_error=True)
     rounding = process.noise * float(sizes[found.policy].max()) / (1 - process.discount)
     bound = found.bound + rounding + last_digit
     if bound > tol > last_digit:

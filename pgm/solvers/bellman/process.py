@@ -17,7 +17,7 @@ def offsets(counts: Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(counts)])
 
 
-def compressed(weights: Floats, targets: Array, starts: Array, columns: int) -> Sparse:
+def compressed(weights: Array, targets: Array, starts: Array, columns: int) -> Sparse:
     """Return the matrix whose row r has the entries from `starts[r]` up to `starts[r + 1]`."""
     from scipy.sparse import csr_array
 
@@ -88,7 +88,8 @@ class Process:
     def successors(self) -> Sparse:
         """Return a square matrix that has an entry wherever a pair of a sparse process leads."""
         rows: Sparse = self.transitions
-        return compressed(rows.data, rows.indices, rows.indptr[self.first], self.size)
+        flags = np.ones(rows.nnz, np.bool_)
+        return compressed(flags, rows.indices, rows.indptr[self.first], self.size)
 
     def under(self, policy: Ints) -> "Process":
         """Return the process in which each state has only the pair that `policy` chooses."""

@@ -114,8 +114,9 @@ def _rounds(
         backups.improve(values)
         values = backups.best
         residual = max(map(abs, backups.change))
-        enough = max(goal, 2 * process.noise * float(np.abs(values).max()))
-        if not residual > enough or waited >= tuning.PATIENCE:
+        rounding = 2 * process.noise * float(np.abs(values).max())
+        patience = tuning.PATIENCE if residual > tuning.NEAR_ROUNDING * rounding else 1
+        if not residual > max(goal, rounding) or waited >= patience:
             yield values
             return
         waited = 0 if residual < least / 2 else waited + 1
@@ -153,6 +154,8 @@ def _bicgstab(backups: Backups, values: Floats) -> Floats | None:
     if not scale:
         return values
     gap /= scale
-    step = bicgstab(moved, -gap, 0.1, tuning.KRYLOV_STEPS)
+    # Each new start forgets the slow modes, so a policy that has settled is given one long run.
+    gain, steps = tuning.KRYLOV if backups.switches else tuning.KRYLOV_IF_SETTLED
+    step = bicgstab(moved, -gap, gain, steps)
     is_nearer = np.square(gap + moved(step)).sum() < np.square(gap).sum()
     return values + scale * step if is_nearer else None

@@ -11,11 +11,8 @@ from pgm.solvers.chains.classes import sources
 def is_local(process: Process) -> bool:
     """Return whether nearly every move is to a state nearby, as in a queue."""
     moves = process.successors()
-
-    def far(rows: Sparse) -> int:
-        return int(np.count_nonzero(np.abs(rows.indices - sources(rows)) > NEARBY))
-
-    return far(moves[: process.size // 20]) <= NEARBY and far(moves) <= NEARBY
+    origins = np.arange(process.size, dtype=np.int32).repeat(np.diff(moves.indptr))
+    return bool(np.count_nonzero(np.abs(moves.indices - origins) > NEARBY) <= NEARBY)
 
 
 def is_deterministic(process: Process) -> bool:

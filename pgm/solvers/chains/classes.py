@@ -79,11 +79,11 @@ def components(moves: Sparse) -> Ints:
     return np.asarray(connected_components(moves, connection="strong")[1], dtype=np.int64)
 
 
-def _spans(possible: Flags) -> bool:
+def _spans(matrix: Floats) -> bool:
     """Return whether state 0 leads to every state."""
-    seen = frontier = np.arange(len(possible)) == 0
+    seen = frontier = np.arange(len(matrix)) == 0
     while frontier.any() and not seen.all():
-        frontier = possible[frontier].any(axis=0) & ~seen
+        frontier = matrix[frontier].any(axis=0) & ~seen
         seen = seen | frontier
     return bool(seen.all())
 
@@ -107,7 +107,7 @@ class Classes:
         self.first: Ints = np.zeros(1, dtype=np.int64)
         self.closed: Flags = np.ones(1, dtype=bool)
         # Most dense chains are irreducible, which a few rows show without listing every move.
-        if not is_sparse(matrix) and _spans(possible := matrix > 0) and _spans(possible.T):
+        if not is_sparse(matrix) and _spans(matrix) and _spans(matrix.T):
             return
         moves = as_sparse(matrix)
         _, first, found = np.unique(components(moves), return_index=True, return_inverse=True)

@@ -26,14 +26,16 @@ class DenseFactors:
         size = len(leak)
         # The leak is a last column, for a state that is never eliminated.
         table = np.column_stack([dense(moves), leak])
-        self._blocks = spans(size, min(LARGEST_BLOCK, 16 * (1 + isqrt(size) // 5)))
+        count = max(isqrt(size) // 3, size // LARGEST_BLOCK, 1)
+        self._blocks = spans(size, size // count + 1)
         invert_block = DENSE_ELIMINATION.choose(_invert, invert.compiled, size * PIVOT_SECONDS)
         for here in self._blocks:
             before = slice(here.start)
             later = slice(here.stop, None)
-            rows = table[here, before] @ table[before, here.start :]
-            rows += table[here, here.start :]
-            table[later, here] += table[later, before] @ table[before, here]
+            rows = table[here, here.start :]
+            if here.start:
+                rows = rows + table[here, before] @ table[before, here.start :]
+                table[later, here] += table[later, before] @ table[before, here]
             visits = rows[:, : len(rows)].copy()
             exits = rows[:, len(rows) :]
             invert_block(visits, exits.sum(axis=1))

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pgm.arrays import Array, Floats, Sparse, dense
+from pgm.arrays import Array, Floats, Ints, Sparse, dense
 from pgm.errors import ConvergenceError
-from pgm.kernels.chains.loops import gauss_seidel
-from pgm.solvers.chains.classes import Matrix, block, components, distances
+from pgm.kernels.chains.rows import rows_of, sweep
+from pgm.solvers.chains.classes import Matrix, block, components, distances, sources
 from pgm.solvers.chains.krylov import bicgstab
 
 TOLERANCE = 1e-9 if np.finfo(np.longdouble).eps < 1e-18 else 1e-7
@@ -30,39 +30,36 @@ class Iteration:
     def __init__(self, moves: Sparse, leak: Floats) -> None:
         # A sweep that takes each state after those it leads to solves a chain with no cycle.
         self._order = np.lexsort((distances(moves.T, leak > 0), components(moves)))
-        self._moves = block(moves, self._order, self._order)
-        self._outflow = self._moves.astype(np.longdouble).sum(axis=1) + leak[self._order]
+        self._moves = moves
+        self._outflow = moves.astype(np.longdouble).sum(axis=1) + leak
 
     @cached_property
     def _right(self) -> "_System":
-        return _System(self._moves, self._outflow, backwards=False)
+        return _System(self._moves, self._outflow, self._order)
 
     @cached_property
     def _left(self) -> "_System":
-        return _System(self._moves.T.tocsr(), self._outflow, backwards=True)
+        return _System(self._moves.T.tocsr(), self._outflow, self._order[::-1])
 
     def solve(self, b: Matrix) -> Floats:
-        return self._each_column(self._right, dense(b))
+        return np.apply_along_axis(self._right.solve, 0, dense(b))
 
     def solve_left(self, b: Floats) -> Floats:
-        return self._each_column(self._left, b)
-
-    def _each_column(self, system: "_System", b: Floats) -> Floats:
-        x = np.empty(b.shape)
-        x[self._order] = np.apply_along_axis(system.solve, 0, b[self._order])
-        return x
+        return np.apply_along_axis(self._left.solve, 0, b)
 
 
 class _System:
-    """The equations outflow * x - moves @ x = b."""
+    """The equations outflow * x - moves @ x = b, which sweeps take in this `order`."""
 
-    def __init__(self, moves: Sparse, outflow: Array, backwards: bool) -> None:
-        size = len(outflow)
-        self._moves, self._wide_moves, self._outflow = moves, moves.astype(np.longdouble), outflow
-        terms = np.diff(moves.indptr) + np.bincount(moves.indices, minlength=size) + 4
+    def __init__(self, moves: Sparse, outflow: Array, order: Ints) -> None:
+        self._order = order
+        self._moves = moves = block(moves, order, order)
+        self._wide_moves = moves.astype(np.longdouble)
+        self._outflow = outflow[order]
+        terms = np.diff(moves.indptr) + np.bincount(moves.indices, minlength=len(order)) + 4
         self._rounding = terms * float(np.finfo(np.longdouble).eps)
-        starts, ends = moves.indptr.astype(np.uint64), moves.indices.astype(np.uint32)
-        self._rows = starts, ends, moves.data, 1 / outflow.astype(np.float64), backwards
+        self._stays = 1 / self._outflow.astype(np.float64)
+        self._rows = rows_of(moves)._replace(weights=moves.data * self._stays[sources(moves)])
         self._sweeps_left = 0.0
 
     def solve(self, b: Floats) -> Floats:
@@ -70,13 +67,14 @@ class _System:
         if not b.any():
             return b
         self._sweeps_left = min(_MOST_SWEEPS, 500 + _MOST_WORK / (self._moves.nnz + 8 * len(b)))
-        x, doubt = self._refine(b, np.zeros(len(b)), gain=1e-11)
+        x, doubt = self._refine(b[self._order], np.zeros(len(b)), gain=1e-11)
         doubt += 1e10 * _NEGLIGIBLE
         half_bound, missed = self._refine(doubt, doubt / 4, gain=0.01 / np.sqrt(len(b)))
         scale = np.abs(x).max() if b.min() < 0 < b.max() else np.abs(x)
         proved = (missed <= doubt / 2) & (2 * half_bound <= TOLERANCE * scale + 1e30 * _NEGLIGIBLE)
         if not proved.all():
             raise self._failure()
+        x[self._order] = x.copy()
         return x
 
     def _failure(self) -> ConvergenceError:
@@ -108,11 +106,12 @@ class _System:
     def _sweep(self, b: Floats, x: Floats) -> Floats:
         self._sweeps_left -= 1
         x = x.copy()
-        gauss_seidel(work=50 * self._moves.nnz)(*self._rows, b, x)
+        sweep(work=50 * self._moves.nnz)(0, len(x), self._rows, b, 1.0, x, x)
         return x
 
     def _correction(self, b: Floats, gain: float) -> Floats:
         """Return an approximate solution, as the fixed point of a Gauss-Seidel sweep."""
         zero = np.zeros(len(b))
         steps = int(self._sweeps_left) // 2 + 1
-        return bicgstab(lambda x: x - self._sweep(zero, x), self._sweep(b, zero), gain, steps)
+        first = self._sweep(b * self._stays, zero)
+        return bicgstab(lambda x: x - self._sweep(zero, x), first, gain, steps)
