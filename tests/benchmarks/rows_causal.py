@@ -102,7 +102,10 @@ def clock_within(call, seconds):
         taken = time.perf_counter() - start
         return (answer, taken) if taken > 1 else clock(call)
 
-    return apart(timed, seconds)
+    deadline = time.perf_counter() + seconds
+    found = apart(timed, seconds)
+    assert found or time.perf_counter() >= deadline, "the peer failed, and was not just slow"
+    return found
 
 
 @row("identification", "Identification, with its formula", mean=50, worst=10)
