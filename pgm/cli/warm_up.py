@@ -19,6 +19,7 @@ from pgm.inference.plan import plan
 from pgm.inference.pruning import possible_states
 from pgm.kernels.elimination.flat_graph import whole
 from pgm.kernels.jit import compilation
+from pgm.learning.fitting import fit
 from pgm.learning.structure.checking import check_data
 from pgm.learning.structure.learn import learn_structure
 from pgm.nodes.gaussian import Gaussian
@@ -52,6 +53,7 @@ def _hidden_markov_models() -> None:
         readings = hmm.sample(3, seed=0)["Y"]
         hmm.smooth(readings)
         hmm.most_likely(readings)
+        fit(hmm, readings, max_iter=1, tol=0)
     HMM.from_data(np.sin(np.arange(2000) ** 2), 2, lags=1, restarts=1, max_iter=1, tol=0)
 
 
