@@ -7,9 +7,8 @@ import numpy as np
 import pgm
 from tests.benchmarks.harness import Result, clock, close, peak_memory, race_apart, row
 from tests.benchmarks.networks import generated, to_agrum
+from tests.benchmarks.rows_hmm import SYMBOLS, briefly
 from tests.witness import random_rows
-
-SYMBOLS = 12
 
 
 def coupled(count):
@@ -29,14 +28,15 @@ def coupled(count):
 def dynamic(options):
     """pyAgrum works on the unrolled network, where P(evidence) must not underflow.
 
-    It runs 100 of the 1,000 steps, or 10 with ten variables, and its time is scaled up.
+    It runs 100 of the 1,000 steps, and its time is scaled up. With ten variables it runs 20: any
+    fewer are not as wide as the whole, since a change takes ten steps to go round the ring.
     """
     import pyagrum
 
     def case(count):
         model, names = coupled(count)
         evidence = model.sample(1000, seed=0).drop(columns=names)
-        start = evidence.head(100 if count < 10 else 10)
+        start = evidence.head(100 if count < 10 else 20)
         peer = to_agrum(model.unroll(len(start)))
         given = {f"{v}[{t}]": str(state) for v in start for t, state in enumerate(start[v])}
 
@@ -46,7 +46,7 @@ def dynamic(options):
             return [[engine.posterior(f"{v}[{t}]").tolist() for t in start.index] for v in names]
 
         def scaled(call):
-            answer, seconds = clock(call)
+            answer, seconds = briefly(call)
             return answer, seconds * len(evidence) / len(start)
 
         engines = pyagrum.ShaferShenoyInference, pyagrum.LazyPropagation
