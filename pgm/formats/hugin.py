@@ -82,7 +82,8 @@ def _uncommented(found: re.Match[str]) -> str:
 class _Reader:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._at, self._line = 0, 1
+        self._at = 0
+        self._line = 1
         self.attributes: dict[str, str] = {}
         """The last value of every attribute, among which programs leave their marks."""
         self._take(_SPACE)
@@ -109,7 +110,8 @@ class _Reader:
 
     def blocks(self) -> Draft:
         """Read the whole file, which is a list of blocks or one class that holds them."""
-        draft, in_class = Draft(counts=True), self._take(_CLASS)
+        draft = Draft(counts=True)
+        in_class = self._take(_CLASS)
         while not (self._close() if in_class else self._at == len(self._text)):
             line = self._line
             if heading := self._take(_HEADING):

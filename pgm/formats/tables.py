@@ -83,18 +83,6 @@ def child_fastest(text: str, family: Family) -> Floats:
     return shaped(read_numbers(text, family.name), family.rows, family.width, family.name)
 
 
-def child_slowest(text: str, family: Family) -> Floats:
-    """Read a flat list that gives every row's first entry, then every row's second, and so on."""
-    return child_fastest(text, family).reshape(family.width, family.rows).T
-
-
-def first_parent_fastest(values: Floats, family: Family) -> Floats:
-    """Reorder a table that was read from a list in which the first parent changes fastest."""
-    sizes = [len(parent) for parent in family.parents if len(parent) > 1]
-    rows = np.arange(family.rows).reshape(sizes, order="F")
-    return values[rows.ravel()]
-
-
 def in_order(
     rows: Iterable[tuple[Sequence[str], str]],
     table: str | None,
@@ -111,7 +99,8 @@ def in_order(
     if table is not None and family.rows == 1:
         texts = [table]
     elif table is not None:
-        texts = spell_rows(child_slowest(table, family))
+        # Such a list gives every row's first entry, then every row's second, and so on.
+        texts = spell_rows(child_fastest(table, family).reshape(family.width, family.rows).T)
     elif default is not None or len(given) == family.rows:
         texts = [default or ""] * family.rows
     else:

@@ -66,7 +66,8 @@ class CPT(Categorical):
         declared = None if states is None else States(self.name, states)
         form = read_form(self.name, table, self.parents, declared)
         super().__init__(name, form.parents)
-        self._domain, self._is_labelled = form.domain, form.labelled
+        self._domain = form.domain
+        self._is_labelled = form.labelled
         self.tables = {"probability": self._distributions(form.table)}
 
     @classmethod
@@ -216,10 +217,6 @@ class CPT(Categorical):
         return CPT._of(**vars(named), _domain=States(named.name, states), _rule=rule)
 
     @property
-    def _causes(self) -> Causes | None:
-        return self.tables if isinstance(self.tables, Causes) else None
-
-    @property
     def causes(self) -> pd.DataFrame | None:
         """For a noisy node, what each state of each cause proposes, and last the leak."""
         self._known_tables()
@@ -318,7 +315,8 @@ class CPT(Categorical):
 
         A sparse table of over 25 million cells comes in long form, without its zeros.
         """
-        index, values = self._table.index(self.parents), self.values
+        index = self._table.index(self.parents)
+        values = self.values
         if is_sparse(values) and prod(values.shape) > _WIDE_CELLS:
             entries = values.tocoo()
             long = index.take(entries.row).to_frame(index=False)
@@ -347,7 +345,8 @@ class CPT(Categorical):
 
     def _fault(self, table: Table, sums: Floats) -> str:
         """Return what is wrong with the first row that is not a distribution."""
-        values, start = table.values, f"The table of {self.name}"
+        values = table.values
+        start = f"The table of {self.name}"
         lowest = values.min(axis=1).toarray().ravel() if is_sparse(values) else values.min(axis=1)
         row = int(np.argmin(is_one(sums) & (lowest >= 0)))
         where = table.where(self.parents, row)
