@@ -17,6 +17,7 @@ from pgm.inference.plan import Plan
 from pgm.kernels.elimination.flat_graph import restrict
 from pgm.kernels.elimination.mplp import Dual, positive_entries, tighten
 from pgm.kernels.elimination.tuning import (
+    BRANCHING_CELLS,
     MOST_BRANCHES,
     MPLP_CELLS_PER_ENTRY,
     MPLP_MOST_CELLS,
@@ -82,8 +83,8 @@ class Search:
                 return True
 
         waiting = [Dual(*map(np.copy, self._root))]
-        branches = min(affordable / (3 * effort), MOST_BRANCHES)
-        for _ in range(int(branches)):
+        allowance = min(affordable / 2, BRANCHING_CELLS)
+        for _ in range(min(int(allowance / effort), MOST_BRANCHES)):
             dual = waiting.pop()
             if self._may_win(self._tighten(dual, sweeps)):
                 wide = self._try(self._may_win(dual.bounds), effort)

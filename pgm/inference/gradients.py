@@ -41,7 +41,7 @@ class Gradients(NamedTuple):
     def times(self, log_factor: float) -> Floats:
         """Return the derivatives, times exp(`log_factor`)."""
         shift = self.log_scale + log_factor
-        if not self.in_logs and abs(shift) < _PLAIN_SHIFT:
+        if not self.in_logs and (abs(shift) < _PLAIN_SHIFT or shift == -math.inf):
             return self.values * math.exp(shift)
         with np.errstate(over="ignore"):
             return np.asarray(np.exp(self.logs() + log_factor))

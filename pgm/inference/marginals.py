@@ -61,7 +61,7 @@ def marginals_by_state(
     else:
         # With weights of its own, the target is in every piece.
         known[own] -= 1
-        pieces = (piece.improved(3 * size) for piece in _pieces(engine, Case(known), among))
+        pieces = (piece.improved(size) for piece in _pieces(engine, Case(known), among))
         tasks = (Task(each, engine.evidence_factors, lanes=_lanes(each, size)) for each in pieces)
     found = np.zeros(weights.shape)
     for task in tasks:

@@ -13,6 +13,7 @@ from pgm.arrays import Codes, Flags, Floats, Ints
 from pgm.kernels.elimination.flat_graph import FlatGraph
 from pgm.kernels.elimination.tuning import MPLP_BEHIND
 from pgm.kernels.jit import inline, kernel, unsigned
+from pgm.kernels.semiring import MAX, plus
 
 
 class Dual(NamedTuple):
@@ -103,10 +104,12 @@ def tighten(
                 term = logs[entry]
                 for axis in range(width):
                     term += beliefs[unsigned(states[entry, axis])]
+                if term == -math.inf:
+                    continue
                 for axis in range(width):
                     cell = unsigned(states[entry, axis])
-                    best[cell] = max(best[cell], term)
-                top = max(top, term)
+                    best[cell] = plus(MAX, best[cell], term)
+                top = plus(MAX, top, term)
             if top == -math.inf:
                 return top
 
@@ -130,5 +133,5 @@ def tighten(
 def _greatest(values: Floats, start: int, end: int) -> float:
     top = -math.inf
     for at in range(start, end):
-        top = max(top, values[unsigned(at)])
+        top = plus(MAX, top, values[unsigned(at)])
     return top

@@ -31,13 +31,14 @@ TINY_VARIABLES = 120
 TINY_CELLS = 40_000
 """Below these, a standing plan finds every marginal sooner than a new one finds one (`query`)."""
 
-MPLP_SWEEPS = (5, 60, 500)
-MPLP_SLACKS = (0, 0.25, 0.5, 1, 2, 4, 8, 16)
+MPLP_SWEEPS = (4, 60, 500)
+MPLP_SLACKS = (0, 1, 4, 16)
 MPLP_CELLS_PER_ENTRY = 12
 MPLP_LEAST_CELLS = 1e7
 MPLP_MOST_CELLS = 2e9
 MOST_BRANCHES = 100
-"""The rounds of bounding, their cost, and the parts that one round may search (`explanation`)."""
+BRANCHING_CELLS = 2e8
+"""The rounds of bounding, their cost, and the limits on the search in one round (`explanation`)."""
 MPLP_BEHIND = 0.001
 """The share of weight for a variable that a sweep has finished with (`explanation`)."""
 
