@@ -25,7 +25,7 @@ from pgm.kernels.semiring import from_probability, times, to_log
 _LEAST, _MOST = 1e-150, 1e150
 
 
-@kernel(compile_seconds=4)
+@kernel(compile_seconds=5)
 def differentiate(
     logs: int,
     code: Code,

@@ -49,7 +49,7 @@ def compiled_min_fill(
     return found
 
 
-@kernel(compile_seconds=2.5)
+@kernel(compile_seconds=3)
 def min_fill_in(
     scopes: Scopes, stages: Ints, attempt: int, ceiling: float, room: int
 ) -> tuple[Ints, float, Ints, int, int]:

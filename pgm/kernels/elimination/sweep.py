@@ -32,7 +32,7 @@ class Feeds(NamedTuple):
     keys: Codes
 
 
-@kernel(compile_seconds=1)
+@kernel(compile_seconds=1.5)
 def load_tables(
     logs: int, code: Code, offsets: Ints, tables: Floats, arena: Floats, bounds: Floats
 ) -> float:
@@ -57,7 +57,7 @@ def load_tables(
     return float(space.log_scale[0])
 
 
-@kernel(compile_seconds=5)
+@kernel(compile_seconds=6.5)
 def sweep_rows(
     logs: int,
     goal: int,
