@@ -29,27 +29,30 @@ def arc_consistency(graph: FlatGraph, factors: Ints, live: Flags) -> None:
 
     If the product is zero everywhere, some state is still left to show it.
     """
-    first = graph.first.tolist()
-    scopes = {f: graph.members[graph.starts[f] : graph.starts[f + 1]].tolist() for f in factors}
-    changed = [0] * len(graph.sizes)
+    domains = np.split(live, graph.first[1:-1])
+    sizes, starts, members = graph.sizes.tolist(), graph.starts.tolist(), graph.members.tolist()
+    left = np.add.reduceat(live, graph.first[:-1], dtype=np.int64).tolist()
+    scopes = {
+        f: [v for v in members[starts[f] : starts[f + 1]] if sizes[v] > 1] for f in factors.tolist()
+    }
+    changed = [0] * len(sizes)
     checked = dict.fromkeys(scopes, -1)
     clock = 0
     for sweep in range(NARROWING_PASSES):
-        for factor in reversed(scopes) if sweep % 2 else scopes:
-            scope = [v for v in scopes[factor] if first[v + 1] - first[v] > 1]
-            if max([changed[v] for v in scope], default=0) <= checked[factor]:
+        for factor, scope in reversed(scopes.items()) if sweep % 2 else scopes.items():
+            if max([changed[v] for v in scope], default=-1) <= checked[factor]:
                 continue
             clock += 1
             checked[factor] = clock
-            domains = [live[first[v] : first[v + 1]] for v in scope]
-            shape = list(map(len, domains))
-            table = graph.tables[graph.offsets[factor] :][: math.prod(shape)]
-            entries = np.unravel_index(np.flatnonzero(table > 0), shape) if scope else ()
-            holds = np.logical_and.reduce(list(map(np.take, domains, entries)))
-            if not holds.any():
-                continue
-            for variable, domain, states in zip(scope, domains, entries, strict=True):
-                supported = np.bincount(states[holds], minlength=len(domain))
-                if np.count_nonzero(supported) < np.count_nonzero(domain):
-                    domain[:] = supported
+            shape = [sizes[v] for v in scope]
+            holds = graph.tables[graph.offsets[factor] :][: math.prod(shape)].reshape(shape) > 0
+            for axis, variable in enumerate(scope):
+                if left[variable] < sizes[variable]:
+                    holds.swapaxes(0, axis)[~domains[variable]] = False
+            entries = np.unravel_index(holds.ravel().nonzero()[0], shape)
+            for variable, states in zip(scope, entries, strict=True):
+                supported = np.bincount(states, minlength=sizes[variable])
+                if 0 < (count := np.count_nonzero(supported)) < left[variable]:
+                    domains[variable][:] = supported
+                    left[variable] = count
                     changed[variable] = clock
