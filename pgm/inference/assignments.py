@@ -16,13 +16,13 @@ from pgm.kernels.semiring import MAX, SUM
 
 
 def most_likely(
-    engine: Engine, case: Case, targets: Sequence[int], everything: bool = False
+    engine: Engine, case: Case, targets: Sequence[int] | Ints, everything: bool = False
 ) -> Solution:
     """Return ln of the greatest total over `targets`, the rest summed, and the states there.
 
     `everything` promises that every other variable is continuous, or has one possible state.
     """
-    asked = np.array(targets, np.int64)
+    asked = np.asarray(targets, np.int64)
     everything = everything and not engine.model.chains
 
     def run(task: Task) -> Solution:

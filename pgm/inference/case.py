@@ -56,6 +56,7 @@ class Engine:
         self.owners = self.variables.repeat(widths)
         """The variable that each weight of a case belongs to."""
         self.evidence_factors = np.arange(len(self.graph.offsets)) < len(widths)
+        self._root_first = np.append(self.slots[:-1], 0)
         self._keys = np.zeros((len(widths) + 1, 1), np.int32)
 
     def blank(self) -> Floats:
@@ -210,14 +211,12 @@ class Engine:
 
         def attempt(logs: int) -> float:
             feeds, shift = self._feeds(case, logs)
-            return float(runner_for(logs).trace(feeds, _ONE_ROW, path, ring, seed)[0] + shift)
+            return runner_for(logs).trace(feeds, _ONE_ROW, path, ring, seed).item() + shift
 
         log_total = linear_or_logs(attempt)
         # The states were counted among the live ones.
-        scopes = task.plan.scopes
-        narrowed = (scopes.sizes < self.graph.sizes).nonzero()[0]
-        if len(narrowed):
-            live = scopes.live.nonzero()[0]
+        if len(narrowed := task.narrowed):
+            live = task.plan.scopes.live.nonzero()[0]
             first = self.graph.first[narrowed, None]
             states[narrowed] = live[live.searchsorted(first) + states[narrowed]] - first
         return log_total, states
@@ -242,17 +241,23 @@ class Engine:
             standing = standing.improved(runs)
         return standing if standing.cost <= affordable and standing.roomy_rows else None
 
-    def _feeds(self, case: Case, logs: int, cells: int = 1) -> tuple[Feeds, float]:
-        """Return the evidence followed by room for a root, and the log of what was divided out."""
-        values = np.zeros(len(self.owners) + cells)
+    def _feeds(self, case: Case, logs: int, cells: int = 0) -> tuple[Feeds, float]:
+        """Return the evidence, and the log of what was divided out of it.
+
+        It is followed by room for a root of so many `cells`. A root that nobody reads is a number,
+        and is written over the evidence once that has been used.
+        """
         shift = 0.0
         if logs:
-            values[:-cells] = case.weights
-            values[-cells:] = -math.inf
+            values = case.weights.copy()
         elif case.is_hard:
-            values[:-cells] = case.weights == 0
+            values = np.exp(case.weights)
         else:
-            shift = float(linear_runs(case.weights, self.slots, values[:-cells]).sum())
+            values = self.blank()
+            shift = float(linear_runs(case.weights, self.slots, values).sum())
+        if not cells:
+            return Feeds(values, self._root_first, self.slots, self._keys), shift
+        values = np.concatenate([values, np.full(cells, -math.inf) if logs else np.zeros(cells)])
         return Feeds(values, self.slots, self.slots, self._keys), shift
 
 

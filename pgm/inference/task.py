@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TypeAlias
 
-from pgm.arrays import Flags
+from pgm.arrays import Flags, Ints
 from pgm.inference.plan import Plan
 from pgm.inference.table_runner import TableRunner
 from pgm.kernels.elimination.flat_graph import FlatGraph
@@ -49,6 +49,11 @@ class Task:
     def program(self) -> Program:
         """The plan as the kernels take it."""
         return self.plan.program(self.wanted, self.traced, self.lanes)
+
+    @cached_property
+    def narrowed(self) -> Ints:
+        """The variables of which the plan leaves out some states."""
+        return (self.plan.scopes.sizes < self.plan.graph.sizes).nonzero()[0]
 
     def tier(self, rows: int = 1, graph: FlatGraph | None = None) -> Callable[[int], AnyRunner]:
         """Return what makes a runner, given `LOG` or 0, for a job of so many `rows`.

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Codes, Flags, row_numbers
+from pgm.arrays import Codes, Flags, Floats, row_numbers
 from pgm.data.evidence import Findings, Observable, describe, evidence_items, read_case
 from pgm.data.forms import Evidence
 from pgm.data.states import States, is_missing
@@ -35,7 +35,14 @@ from pgm.inference.plan import TooWideError
 from pgm.kernels.randomness import Seed, generator, kernel_seed
 from pgm.memory import in_bytes, memory_limit, require
 from pgm.networks.normal_mixture import NormalMixture
-from pgm.networks.results import Explanation, Marginals, QueryPlan, StateLayout, distribution
+from pgm.networks.results import (
+    Explanation,
+    Marginals,
+    QueryPlan,
+    StateLayout,
+    distribution,
+    distributions,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -120,6 +127,10 @@ class Queries(ABC):
     @cached_property
     def _slots(self) -> list[int]:
         return list(self._engine.slots.tolist())
+
+    @cached_property
+    def _distribution(self) -> Callable[[int, Floats], pd.Series]:
+        return distributions(self._domains)
 
     @cached_property
     def _layout(self) -> StateLayout:
@@ -270,6 +281,8 @@ class Queries(ABC):
         joint = posterior(*self._problem(self._read_case(given), do), targets)
         if joint is None:
             raise self._impossible(given, do)
+        if len(targets) == 1:
+            return self._distribution(targets[0], joint)
         return distribution([self._domains[target] for target in targets], joint)
 
     @refusing
@@ -396,17 +409,16 @@ class Queries(ABC):
         seen = self._read_case(given)
         engine, case = self._problem(seen, do, with_total=True)
         if variables is None:
-            fixed = seen.states | self._read_case(do).states
+            fixed = seen.states if do is None else seen.states | self._read_case(do).states
             targets = [variable for variable in self._domains if variable not in fixed]
         else:
             targets = self._asked(variables)
         self._require_identified(targets, given, do)
-        log_total, states = most_likely(engine, case, targets, everything=variables is None)
+        asked = np.array(targets, np.int64)
+        log_total, states = most_likely(engine, case, asked, everything=variables is None)
         if log_total == -math.inf:
             raise self._impossible(given, do)
-        return Explanation(
-            self._layout.assignment(targets, states), log_total - self._log_partition
-        )
+        return Explanation(self._layout.assignment(asked, states), log_total - self._log_partition)
 
     @refusing
     def sample(

@@ -25,6 +25,24 @@ def distribution(domains: Sequence[States], probabilities: Floats) -> pd.Series:
     return pd.Series(probabilities, index, name="probability", copy=False)
 
 
+def distributions(domains: Mapping[int, States]) -> Callable[[int, Floats], pd.Series]:
+    """Return `distribution` for one variable at a time. Copying a Series beats making one."""
+    templates: dict[int, tuple[Floats, pd.Series]] = {}
+
+    def label(variable: int, probabilities: Floats) -> pd.Series:
+        # A template is taken out while it is filled, so that no two threads share it.
+        if (template := templates.pop(variable, None)) is None:
+            values = np.empty(len(probabilities))
+            template = values, distribution([domains[variable]], values)
+        values, series = template
+        values[:] = probabilities
+        result = series.copy()
+        templates[variable] = template
+        return result
+
+    return label
+
+
 class StateLayout:
     """Where each discrete variable's states are in an array over all variables."""
 
@@ -66,12 +84,11 @@ class StateLayout:
         labels[self.cells] = np.fromiter((s for domain in self.domains for s in domain), object)
         return pd.Index(names, dtype=object, name="variable"), labels
 
-    def assignment(self, variables: Sequence[int], states: Codes) -> pd.Series:
+    def assignment(self, variables: Ints, states: Codes) -> pd.Series:
         """Return the labels of one state of each of `variables`, by name."""
-        places = np.array(variables, np.int64)
-        index = self._labels[0][places]
-        labels = self._labels[1][self._slots[places] + states]
-        kinds = set(map(type, labels))
+        index = self._labels[0][variables]
+        labels = self._labels[1][self._slots[variables] + states]
+        kinds = set(map(type, labels.tolist()))
         kind = kinds.pop() if kinds in ({bool}, {int}) else object
         return pd.Series(labels, index, np.dtype(kind), "state", copy=False)
 

@@ -161,3 +161,17 @@ def test_informative_is_the_same_over_threads(either_way, monkeypatch, seed):
     found = net.informative(target)
     assert len(shared[0][0]) == len(net.states(target))
     np.testing.assert_allclose(found[expected.index], expected, rtol=0, atol=1e-14)
+
+
+def test_answers_about_one_variable_share_nothing():
+    net = pgm.gallery.sprinkler()
+    first = net.query("Rain", {"WetGrass": True})
+    expected = first.to_dict()
+    second = net.query("Rain")
+    second.iloc[0] = 7
+    second.index.name = second.name = "changed"
+    second.attrs["note"] = "changed"
+    third = net.query("Rain", {"Cloudy": True})
+    assert first.to_dict() == expected
+    assert third.tolist() == pytest.approx([0.8, 0.2])
+    assert (third.name, third.index.name, third.attrs) == ("probability", "Rain", {})

@@ -64,17 +64,18 @@ class Runner:
         arena = self._arena()
         size = max(min(CACHE_CELLS // len(arena), len(rows)), 1)
         history = np.empty(size * len(arena)) if size > 1 else NOTHING
-        totals = np.empty(len(rows))
         work = 20 * len(tree.cells) * path.states.shape[1] * size
-        for span in spans(len(rows), size):
-            some = rows[span]
-            totals[span] = self._sweep(
-                arena, feeds, some, FORWARD, NOTHING, NOTHING, EVERY, history
-            )
+
+        def block(some: Ints) -> Floats:
+            totals = self._sweep(arena, feeds, some, FORWARD, NOTHING, NOTHING, EVERY, history)
             arenas = history[: len(some) * len(arena)] if size > 1 else arena
             arguments = self.logs | ring, tree, code.tensors, arenas, some, path, seed
             interruptibly(partial(trace_rows(work), *arguments), work)
-        return totals
+            return totals
+
+        if len(rows) <= size:
+            return block(rows)
+        return np.concatenate([block(rows[span]) for span in spans(len(rows), size)])
 
     def _arena(self) -> Floats:
         """Return a new arena that holds the tables."""
