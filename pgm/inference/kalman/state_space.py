@@ -1,6 +1,7 @@
 """The Gaussian factors of a dynamic network, multiplied out into one state-space model."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
@@ -78,7 +79,8 @@ class StateSpaceForm:
             self._differences = _differences(loadings[1:, : self._count])
         self._count += len(self._differences)
         self._places = self._spans(self._held, self._count)
-        self._steps: dict[Kind, _Step] = {}
+        self._step_of = cache(self._step)
+        self._dynamics_of = lru_cache(1)(self._dynamics)
 
     def _spans(self, links: Sequence[Link], start: int = 0) -> dict[Link, slice]:
         bounds = start + bounds_of([self._widths[variable] for variable, _ in links])
@@ -109,18 +111,19 @@ class StateSpaceForm:
     ) -> LinearChain:
         """Return the chain of rows whose `kinds` are as `kinds_of` gives them."""
         distinct, by_row = kinds
-        for kind in distinct:
-            if kind not in self._steps:
-                self._steps[kind] = self._step(kind)
-        steps = [self._steps[kind] for kind in distinct]
+        dynamics, offsets = self._dynamics_of(*distinct)
+        before = before or Beliefs.blank(len(bounds) - 1, self.size)
+        return LinearChain(dynamics, by_row, offsets, by_row, readings, bounds, before)
+
+    def _dynamics(self, *kinds: Kind) -> tuple[Dynamics, Floats]:
+        """Return the dynamics of some `kinds` of step, and their offsets."""
+        steps = map(self._step_of, kinds)
         offsets, moves, noises, is_flat = map(np.array, zip(*steps, strict=True))
         is_used = np.asarray(noises.any(axis=(0, 2)))
         is_used[: self._count + self.size] = True
-        dynamics = Dynamics(
-            moves, noises[:, is_used], is_flat[:, is_used], True, self._is_exact, self._tracks
-        )
-        before = before or Beliefs.blank(len(bounds) - 1, self.size)
-        return LinearChain(dynamics, by_row, offsets, by_row, readings, bounds, before)
+        noises = noises.compress(is_used, axis=1)
+        is_flat = is_flat.compress(is_used, axis=1)
+        return Dynamics(moves, noises, is_flat, True, self._is_exact, self._tracks), offsets
 
     def kinds_of(self, phases: Ints, switches: Mapping[int, Ints]) -> tuple[list[Kind], Ints]:
         """Return the distinct kinds of step, and which of them each row is."""
