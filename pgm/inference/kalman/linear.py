@@ -8,6 +8,7 @@ import numpy as np
 from pgm.arrays import Floats, Ints
 from pgm.factors.linear_chain import Beliefs, LinearChain
 from pgm.factors.observations import FamilyMoments
+from pgm.factors.roots import root_of_products
 from pgm.factors.sequences import ImpossibleStepError
 from pgm.inference.kalman.panel import Panel
 from pgm.inference.kalman.runs import Run, runs
@@ -171,16 +172,20 @@ def _moments(run: Run, kinds: Ints, weights: Floats) -> Iterator[tuple[int, floa
     entries = slice(run.chain.state.stop, None)
     if is_flat.any() and np.isinf(run.moments(np.arange(means.shape[1])[entries])[1]).any():
         raise FlatError
+    # NumPy is slow along a short last axis.
+    columns = np.ascontiguousarray(means[:, entries].T)
     for kind in np.flatnonzero(np.bincount(kinds)).tolist():
         rows = np.flatnonzero(kinds == kind)
         shares = weights[rows]
-        gaps = means[rows, entries] - means[rows[0], entries]
-        shift = shares @ gaps / shares.sum()
-        gaps -= shift
+        origin = columns[:, rows[0]]
+        gaps = columns.take(rows, axis=1)
+        gaps -= origin[:, None]
+        shift = np.einsum("ij,j->i", gaps, shares) / shares.sum()
+        gaps -= shift[:, None]
+        gaps *= np.sqrt(shares)
         by_table = np.bincount(table_of[rows], shares)
         used = np.flatnonzero(by_table)
         loadings = tables[used, :, entries] * np.sqrt(by_table[used, None, None])
         loadings = loadings.reshape(-1, len(shift))
-        spreads = np.concatenate([gaps * np.sqrt(shares)[:, None], loadings[loadings.any(axis=1)]])
-        root = np.asarray(np.linalg.qr(spreads, mode="r"))
-        yield kind, float(shares.sum()), means[rows[0], entries] + shift, root
+        root = root_of_products(np.hstack([gaps, loadings[loadings.any(axis=1)].T]))
+        yield kind, float(shares.sum()), origin + shift, root
