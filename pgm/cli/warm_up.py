@@ -58,7 +58,7 @@ def _hidden_markov_models() -> None:
 
 
 def _kalman() -> None:
-    StateSpace(1, 1, 1, 1).smooth([1.0, 2.0])
+    StateSpace(1, 1, 1, 1).smooth([[1.0, 2.0]] * 100)
 
 
 def _learning() -> None:

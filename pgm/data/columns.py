@@ -90,7 +90,7 @@ def _table_of(frame: pd.DataFrame, labels: list[Any]) -> pd.DataFrame:
     if labels[0] in own and frame.columns.is_unique:
         first = own.index(labels[0])
         if own[first : first + len(labels)] == labels:
-            return frame.iloc[:, first : first + len(labels)]
+            return frame.iloc(axis=1)[first : first + len(labels)]
     return frame.reindex(columns=labels)
 
 

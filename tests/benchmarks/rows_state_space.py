@@ -1,6 +1,7 @@
 """The Kalman filter, its smoother and EM, against statsmodels and dynamax."""
 
 import time
+import warnings
 from functools import cache, partial
 from itertools import product
 
@@ -12,8 +13,8 @@ from tests.benchmarks.harness import Result, clock, race, row
 
 SIZES = [(1, 1), (4, 2), (20, 10)]
 """The entries of the state, and of a reading."""
-PATIENCE = 20
-"""A peer that has not reached our likelihood after so many seconds is charged only those."""
+PATIENCE = 15
+"""If a peer has not reached our likelihood after so many seconds, we race to its own."""
 SHAPES = [(1, 100_000), (2000, 100)]
 PEER_ROWS = 10_000
 """statsmodels, which takes each row as long as any other, is timed on so many and scaled."""
@@ -158,7 +159,7 @@ for each in ("likelihood", "filter", "smoother"):
 
 
 def em_with_dynamax(start, values, goal):
-    """Return the peer, and the seconds that it takes, once compiled, to reach `goal`."""
+    """Return the likelihood that dynamax reaches on its way to `goal`, and the seconds it takes."""
     import jax
     from dynamax.linear_gaussian_ssm import LinearGaussianSSM
 
@@ -178,8 +179,8 @@ def em_with_dynamax(start, values, goal):
     while time.perf_counter() - began < PATIENCE:
         parameters, total = update(parameters)
         if not total < goal:
-            return "dynamax", time.perf_counter() - began
-    return "dynamax, unfinished", time.perf_counter() - began
+            break
+    return float(total), time.perf_counter() - began
 
 
 def level_with_statsmodels(values):
@@ -205,6 +206,15 @@ def em(options):
         if options.wants(case := f"state {size}, {steps:,} steps"):
             values = readings(size, width, 1, steps)
             start = (0.5 * np.eye(size), *matrices(size, width, seed=1)[1:])
-            fitted, ours = timed(partial(pgm.fit, pgm.StateSpace(*start), values[0]))
-            goal = fitted.training.log_likelihood - 1e-5 * steps
-            yield Result(case, ours, *em_with_dynamax(start, values, goal))
+            fit = partial(pgm.fit, pgm.StateSpace(*start), values[0])
+            fitted, ours = timed(fit)
+            totals = np.array(fitted.training.log_likelihoods)
+            goal = totals[-1] - 1e-5 * steps
+            reached, theirs = em_with_dynamax(start, values, goal)
+            if reached < goal:
+                with warnings.catch_warnings(action="ignore", category=pgm.ConvergenceWarning):
+                    fitted, ours = timed(partial(fit, max_iter=int(totals.searchsorted(reached))))
+                if fitted.training.log_likelihood < reached:
+                    raise AssertionError(f"{case}: dynamax is ahead")
+                case += f", to within {totals[-1] - reached:.2g}"
+            yield Result(case, ours, "dynamax", theirs)
