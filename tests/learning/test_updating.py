@@ -188,7 +188,7 @@ def test_em_with_a_prior_finds_the_posterior_mode():
 
     def objective(a, b, c):
         net = BayesNet([CPT("A", a), CPT("B", {True: b, False: c}, "A")])
-        prior = sum((EXPERT.cpt(v) * np.log(net.cpt(v))).sum(axis=None) for v in "AB")
+        prior = sum((EXPERT.cpt(v) * np.log(net.cpt(v))).to_numpy().sum() for v in "AB")
         return net.log_likelihood(rows).sum() + 5 * prior
 
     mode = np.array([found.query("A")[True], *found.cpt("B")[True]])
