@@ -105,7 +105,7 @@ def growth(options):
         "dynamic net likelihood": (40_000, over_time(ring, ring.log_likelihood), 20, 0),
         "HMM stream": (300, over_time(hmm, streamed), 8, 0),
         "HMM Viterbi": (500_000, over_time(hmm, hmm.most_likely), 0, None),
-        "rows": (50_000, lambda n: partial(net.predict_proba, holed(n), "V30"), 0, None),
+        "rows": (15_000, lambda n: partial(net.predict_proba, holed(n), "V30"), 0, None),
         "nodes": (5000, marginals, 0, None),
     }
     for name, (size, make, given, result) in jobs.items():
@@ -113,7 +113,7 @@ def growth(options):
             continue
         small, large = make(size), make(10 * size)
         peer = f"12 × {size:,}"
-        yield Result(f"{name}, time", clock(large)[1], peer, 12 * clock(small)[1])
+        yield Result(f"{name}, time", clock(large, 1.0)[1], peer, 12 * clock(small)[1])
         little = (peak_memory(small) - given * size) / 1e9
         much = (peak_memory(large) - given * size * 10) / 1e9
         yield Result(f"{name}, memory", much, peer, 12 * little)
