@@ -112,6 +112,11 @@ class Findings:
     values: dict[int, Floats] = field(default_factory=dict)
     """What was seen of each numeric variable, as a column of one row."""
 
+    @property
+    def variables(self) -> list[int]:
+        """The variables that have evidence of any kind."""
+        return [*self.states, *self.uncertain, *self.values]
+
     def log_weights(self, observables: Sequence[Any]) -> dict[int, Floats]:
         """Return the `uncertain` evidence, and the log density of each of the `values`."""
         densities = {v: observables[v].log_density(row)[0] for v, row in self.values.items()}

@@ -89,8 +89,7 @@ class BayesNet(Uncertain, Editing, NumericQueries, Traceable, Explaining):
         targets = numeric or self._asked(variables)
         self._problem(Findings(), do)
         forced = self._forced(do)
-        seen = self._read_case(given)
-        witnesses = [*seen.states, *seen.uncertain, *seen.values]
+        witnesses = self._read_case(given).variables
         self._require_counterfactual(targets, given, do, witnesses)
         twins = Twins(self._dag._structure, self.nodes, targets, forced, witnesses)
         both = BayesNet([*twins.actual, *twins.nodes])

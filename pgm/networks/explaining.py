@@ -50,7 +50,7 @@ class Explaining(Queries):
         target = self._one_asked(variable)
         states = self._domains[target]
         seen = self._read_case(given)
-        findings = sorted([*seen.states, *seen.uncertain, *seen.values])
+        findings = sorted(seen.variables)
         if target in findings:
             raise EvidenceError(f"{variable} is among the findings. Leave it out of given.")
         if "impact" in states.labels:

@@ -73,7 +73,7 @@ class Uncertain(Network, Queries):
         rng = generator(seed)
         targets = self._asked(variables)
         answer = cast("pd.Series[float]", self.query(variables, given, do))
-        seen, forced = (_observed(self._read_case(each)) for each in (given, do))
+        seen, forced = (set(self._read_case(each).variables) for each in (given, do))
         parents = [() if v in forced else up for v, up in enumerate(self.dag._structure.parents)]
         relevant = sorted(breadth_first(parents, [*targets, *seen]).keys() - forced)
         doubted = self._doubted(relevant, self._names.select(() if fixed is None else fixed))
@@ -169,10 +169,6 @@ class Uncertain(Network, Queries):
         cells = found.cost + sum(np.prod(node.values.shape) for node in nodes.values())
         at_once = max(int(min(NUMPY_CHUNK_WORK / cells, found.roomy_rows)), 1)
         return np.concatenate([answers(span.stop - span.start) for span in spans(count, at_once)])
-
-
-def _observed(findings: Any) -> set[int]:
-    return {*findings.states, *findings.uncertain, *findings.values}
 
 
 def _numbers(node: ChanceNode[Any]) -> bytes:

@@ -339,7 +339,7 @@ class Queries(ABC):
         seen, asked = self._read_case(given), self._read_case(event)
         if both := seen.values.keys() & asked.values.keys():
             raise EvidenceError(f"{self._names.names[min(both)]} is in both event and given.")
-        self._require_identified([*asked.states, *asked.uncertain, *asked.values], given, do)
+        self._require_identified(asked.variables, given, do)
         found = self._log_conditional(asked, seen, do)
         if found is None:
             raise self._impossible(given, do)
