@@ -260,8 +260,9 @@ def factorize(column: Any) -> tuple[Array, list[Any]]:
     elif isinstance(column, np.ndarray) and column.dtype.kind == "b":
         return column.view(np.int8), [False, True]
     elif isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column):
-        # Small whole numbers are their own keys, which saves hashing them.
-        top = int(column.max())
-        if top < max(16, len(column) // 64) and column.min() >= 0:
+        # Small whole numbers are their own keys, which saves hashing them. Read without its sign,
+        # a negative number is past the type's greatest, so one pass finds both ends.
+        top = int(column.view(column.dtype.str.replace("i", "u")).max())
+        if top < max(16, len(column) // 64) and top <= np.iinfo(column.dtype).max:
             return column, list(range(top + 1))
     return factorize_repeats(column)

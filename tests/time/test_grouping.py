@@ -35,3 +35,13 @@ def test_a_clock_with_holes_may_start_again_only_with_a_sequence(names):
     rows.loc[5, "date"] = pd.Timestamp("2019-01-01")
     with pytest.raises(pgm.EvidenceError, match="back in time at row 5"):
         model.log_likelihood(rows.assign(id=list(names[:5] + "a")), by="id")
+
+
+@pytest.mark.parametrize("kind", ["i1", "i2", ">i4", "i8"])
+def test_a_negative_reading_in_a_long_column_is_its_own_state(kind):
+    model = pgm.HMM(np.eye(1), pd.DataFrame([[0.25, 0.75]], columns=[-1, 0]))
+    readings = np.zeros(20_000, kind)
+    assert model.log_likelihood(readings) == pytest.approx(20_000 * np.log(0.75))
+    if kind != ">i4":  # pandas hashes only its machine's own order of bytes.
+        readings[5] = -1
+        assert model.log_likelihood(readings) == pytest.approx(np.log([0.25, 0.75]) @ [1, 19_999])
