@@ -12,7 +12,7 @@ from tests.benchmarks.harness import Result, clock, row
 SLACK = 1e-4
 """A likelihood is as good as another if it is within this for each step."""
 PATIENCE = 8
-"""The seconds after which a peer gets no further start."""
+"""The seconds after which a peer gets no further start, unless another took less."""
 
 
 def regimes(states, steps):
@@ -72,28 +72,28 @@ def with_dynamax(values, states, lags):
         statistics, totals = jax.vmap(partial(peer.e_step, parameters))(emissions, inputs)
         return peer.m_step(parameters, free, statistics, state)[0], totals.sum()
 
-    def fit(seed):
+    def fit(seed, updates=200):
         parameters, _ = peer.initialize(jax.random.PRNGKey(seed), "kmeans", emissions=values)
         best = -np.inf
-        for _ in range(200):
+        for _ in range(updates):
             parameters, total = update(parameters)
             if not total - best > SLACK * len(values) / 10:
                 break
             best = float(total)
         return best
 
-    fit(0)
+    fit(0, updates=2)
     return fit
 
 
-def seconds_to(target, fit):
+def seconds_to(target, fit, patience):
     """Return how long starts take to reach `target`, or that patience ran out; and the best."""
     start = time.perf_counter()
     best = -np.inf
     for seed in range(100):
         with warnings.catch_warnings(action="ignore"):
             best = max(best, fit(seed))
-        if best >= target or time.perf_counter() - start > PATIENCE:
+        if best >= target or time.perf_counter() - start > patience:
             break
     return time.perf_counter() - start, best
 
@@ -108,7 +108,7 @@ def timed(case, values, states, peers, **shape):
     ours = hmm.training.log_likelihood - (hmm.log_likelihood(values[:lags]) if lags else 0)
     times = {}
     for name, peer in peers.items():
-        times[name], theirs = seconds_to(ours - slack, peer)
+        times[name], theirs = seconds_to(ours - slack, peer, min([PATIENCE, *times.values()]))
         if theirs > ours + slack:
             raise AssertionError(f"{case}: {name} finds a better fit")
     fastest = min(times, key=times.get)

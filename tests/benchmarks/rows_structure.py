@@ -1,12 +1,13 @@
 """Structure search, to a BIC at least as good as the peer's."""
 
 import functools
+import importlib
 import time
 
 import numpy as np
 
 import pgm
-from tests.benchmarks.harness import Result, clock, row
+from tests.benchmarks.harness import Result, apart, clock, row
 from tests.benchmarks.networks import networks
 from tests.benchmarks.rows_independence import random_graph
 from tests.structure.simulate import simulate
@@ -15,6 +16,8 @@ ROWS = 20_000
 ENGINES = ("GreedyHillClimbing", "GreedyThickThinning", "LocalSearchWithTabuList")
 SLOW = 3.0
 """An engine that takes more seconds than this is the last tried; they take about as long."""
+PATIENCE = 30.0
+"""The seconds after which an engine is given up. Its time is then at least this."""
 
 
 def generated(size, evenness):
@@ -50,13 +53,21 @@ def pyagrum_search(data, engine):
 
 @row("structure", "Structure search, to a score at least as good", mean=5, worst=2)
 def structure(options):
+    importlib.import_module("pyagrum")  # Once, and not in the time of each child.
     for case, ordered in tables(options):
         # The columns are shuffled, so that their order says nothing of the arcs.
         data = ordered.sample(frac=1, axis=1, random_state=0)
         ours, seconds = clock(functools.partial(pgm.learn_structure, data))
         times = {}
         for engine in ENGINES:
-            theirs, times[engine] = pyagrum_search(data, engine)
+            start = time.perf_counter()
+            found = apart(functools.partial(pyagrum_search, data, engine), PATIENCE)
+            if found is None:
+                if time.perf_counter() - start < PATIENCE:
+                    raise AssertionError(f"{case}: pyAgrum's {engine} failed")
+                times[f"{engine}, cut short"] = PATIENCE
+                break
+            theirs, times[engine] = found
             if pgm.score(ours, data) < pgm.score(theirs, data) - 1e-6:
                 raise AssertionError(f"{case}: pyAgrum's {engine} finds a better graph")
             if times[engine] > SLOW:

@@ -3,7 +3,7 @@
 ENTRY_SECONDS = 1e-3
 """The marginal of one entry, on NumPy (benchmark `gaussian-marginals`, uncompiled)."""
 HOLED_SECONDS = 1e-5
-"""What each row adds to that, where rows have different holes (`gaussian-holes`, uncompiled)."""
+"""What each row adds to that, where rows have different holes (`growth-numeric`, uncompiled)."""
 CELL_SECONDS = 3e-9
 """One cell of the squared rows of the triangular matrix (benchmark `gaussian-marginals`)."""
 FEW_ENTRIES = 4
