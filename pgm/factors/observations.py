@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm.arrays import MISSING, Codes, Floats, Ints
+from pgm.arrays import MISSING, Codes, Flags, Floats, Ints
 
 Rows = slice | Ints
 
@@ -60,3 +60,15 @@ def indicators(codes: Codes | None, count: int, size: int) -> Floats:
         return np.ones((count, size))
     allowed = (codes[:, None] == np.arange(size)) | (codes[:, None] == MISSING)
     return np.asarray(allowed, dtype=np.float64)
+
+
+def rows_by_pattern(flags: Flags) -> list[Ints]:
+    """Return the rows of a matrix of `flags` that have each of its patterns.
+
+    >>> rows_by_pattern(np.array([[True, False], [False, False], [True, False]]))
+    [array([1]), array([0, 2])]
+    """
+    packed = np.packbits(flags, axis=1)
+    order = np.lexsort(packed.T)
+    changes = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1))
+    return np.split(order, changes + 1)

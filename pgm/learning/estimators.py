@@ -11,6 +11,7 @@ from pgm.errors import ImpossibleEvidenceError
 from pgm.graph.evaluation import evaluate
 from pgm.graph.formula import Formula
 from pgm.learning.observed import Empirical
+from pgm.learning.structure.covariances import standardised
 from pgm.memory import require
 
 _RANK = 1e-9
@@ -81,15 +82,14 @@ class Regression:
         width = 2 * (1 + len(measured) + sum(map(len, levels)))
         require(48.0 * width * len(values), "This regression", "Merge states, or use fewer rows.")
         dummies = [codes[:, None] == kept for codes, kept in zip(discrete, levels, strict=True)]
-        covariates = np.column_stack(
-            [np.ones(len(values)), *map(_standardised, measured), *dummies]
-        )
+        standard = standardised(np.array([treatment, *measured], np.float64), None)
+        covariates = np.column_stack([np.ones(len(values)), *standard[1:], *dummies])
         if two_states:
             treated = treatment[:, None]
             design = np.hstack([covariates * treated, covariates * (1 - treated)])
             change = np.hstack([covariates, -covariates])
         else:
-            design = np.column_stack([_standardised(treatment), covariates])
+            design = np.column_stack([standard[0], covariates])
             change = np.zeros_like(design)
             change[:, 0] = 1 / treatment.std()
         basis, strengths, axes = np.linalg.svd(design, full_matrices=False)
@@ -114,7 +114,3 @@ class Regression:
             fit = np.linalg.solve(weighted @ self._basis, weighted @ self._values)
             estimates[at] = each @ self._change @ fit / each.sum()
         return estimates
-
-
-def _standardised(values: Floats) -> Floats:
-    return np.asarray((values - values.mean()) / values.std()) if np.ptp(values) else 0 * values

@@ -14,7 +14,7 @@ from pgm.data.states import States
 from pgm.data.table import Table, named_parents
 from pgm.errors import EvidenceError, ModelError
 from pgm.factors.gaussian import LinearGaussian, decorrelated
-from pgm.factors.observations import Rows
+from pgm.factors.observations import Rows, rows_by_pattern
 from pgm.graph.variables import Name
 from pgm.kernels.multinormal import squared_distances, vector_moments
 from pgm.kernels.normals import (
@@ -559,10 +559,7 @@ def _patterns(vectors: Floats) -> Iterator[tuple[Flags, Any]]:
     if present.all():
         yield np.ones(vectors.shape[1], np.bool_), slice(None)
         return
-    packed = np.packbits(present, axis=1)
-    order = np.lexsort(packed.T)
-    changes = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1))
-    for group in np.split(order, changes + 1):
+    for group in rows_by_pattern(present):
         if present[group[0]].any():
             yield present[group[0]], group
 

@@ -38,6 +38,8 @@ class RootMoments:
         weights = np.ones(count) if weights is None else weights
         if not (total := weights.sum()):
             return cls.empty(1, width)
+        if found := cls._by_products(vectors, weights[None], roots):
+            return found
         origin = vectors[weights.argmax()]
         gaps = np.subtract(vectors.T, origin[:, None], order="C")
         shift = gaps @ weights / total
@@ -47,22 +49,33 @@ class RootMoments:
         if roots is not None:
             spreads = (roots * scales[:, None, None]).swapaxes(0, 1).reshape(width, -1)
             gaps = np.hstack([gaps, spreads])
-        return cls(np.array([total]), (origin + shift)[None], _root_of_products(gaps)[None])
+        return cls(np.array([total]), (origin + shift)[None], triangular(gaps.T)[None])
 
     @classmethod
     def of_shares(cls, vectors: Floats, shares: Floats) -> "RootMoments":
-        """Return a row for each column of `shares`, which weighs all the `vectors`.
+        """Return a row for each column of `shares`, which weighs all the `vectors`."""
+        return cls._by_products(vectors, shares.T) or cls.stacked(
+            [cls.of_cases(vectors, weights) for weights in shares.T]
+        )
 
-        Sums of products are much quicker than a QR decomposition, and serve where they lose little.
-        """
-        if len(vectors) > _FEW_CASES:
-            weights, means, scatters = vector_moments(vectors.T, shares.T)
-            stds = stds_of(scatters)[:, None, :]
-            if stds.min() > 1e-100 and stds.max() < 1e100:
-                correlations = scatters / (stds * stds.mT)
-                if np.linalg.eigvalsh(correlations).min() > _WELL_CONDITIONED:
-                    return cls(weights, means, np.linalg.cholesky(correlations).mT * stds)
-        return cls.stacked([cls.of_cases(vectors, weights) for weights in shares.T])
+    @classmethod
+    def _by_products(
+        cls, vectors: Floats, weights: Floats, roots: Floats | None = None
+    ) -> "RootMoments | None":
+        """Return a row for each row of `weights`, if the much quicker sums of products will do."""
+        if len(vectors) <= _FEW_CASES:
+            return None
+        totals, means, scatters = vector_moments(vectors.T, weights)
+        if roots is not None:
+            spreads = roots.transpose(1, 2, 0).copy()
+            scatters += np.einsum("gn,ikn,jkn->gij", weights, spreads, spreads)
+        stds = stds_of(scatters)[:, None, :]
+        if not (stds.min() > 1e-100 and stds.max() < 1e100):
+            return None
+        correlations = scatters / (stds * stds.mT)
+        if np.linalg.eigvalsh(correlations).min() <= _WELL_CONDITIONED:
+            return None
+        return cls(totals, means, np.linalg.cholesky(correlations).mT * stds)
 
     @classmethod
     def of_groups(
@@ -145,18 +158,6 @@ class RootMoments:
     def unit_roots(self) -> Floats:
         """The `roots` of the covariances; zero where a row has no cases."""
         return ratio(self.roots, np.sqrt(self.weights)[:, None, None], 0.0)
-
-
-def _root_of_products(gaps: Floats) -> Floats:
-    """Return `triangular(gaps.T)`, by the much quicker sums of products where those lose little."""
-    with np.errstate(all="ignore"):
-        products = gaps @ gaps.T
-        stds = np.sqrt(products.diagonal())
-    if gaps.shape[1] > _FEW_CASES and stds.min() > 1e-100 and stds.max() < 1e100:
-        correlations = products / np.outer(stds, stds)
-        if np.linalg.eigvalsh(correlations)[0] > _WELL_CONDITIONED:
-            return np.asarray(np.linalg.cholesky(correlations).T * stds)
-    return triangular(gaps.T)
 
 
 def triangular(matrices: Floats) -> Floats:

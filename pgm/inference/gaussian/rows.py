@@ -11,7 +11,7 @@ import numpy as np
 
 from pgm.arrays import MISSING, Flags, Floats, Ints, log_of
 from pgm.factors.factor_graph import FactorGraph
-from pgm.factors.observations import Observations, Rows, indicators
+from pgm.factors.observations import Observations, Rows, indicators, rows_by_pattern
 from pgm.factors.protocol import Scope
 from pgm.inference.batch import Batch
 from pgm.inference.gaussian.pieces import GaussianGraph, Numbers, Piece
@@ -125,10 +125,7 @@ def _by_pattern(count: int, holes: Sequence[Flags]) -> list[Ints]:
     holes = [each for each in holes if each.any()]
     if not holes:
         return [np.arange(count)] if count else []
-    packed = np.packbits(np.column_stack(holes), axis=1)
-    order = np.lexsort(packed.T)
-    changes = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1))
-    runs = np.split(order, changes + 1)
+    runs = rows_by_pattern(np.column_stack(holes))
     rare = [run for run in runs if len(run) < COMMON_ROWS]
     common = [run for run in runs if len(run) >= COMMON_ROWS]
     return [*common, np.sort(np.concatenate(rare))] if rare else common

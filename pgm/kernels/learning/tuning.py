@@ -28,7 +28,7 @@ COPIED_CELLS = 4096
 would each wait for the last (`fit-counting`)."""
 KEPT_BYTES = 100_000_000
 """The counts that a search keeps, to sum them instead of reading the rows again (`structure`)."""
-SLIDE_ARCS = 8
+SLIDE_ARCS = 4
 """A slide along an order is given up once it has lost so many arcs' worth (`gaussian-search`)."""
 SHAKES = (1.2, 1.2, 0)
 """The arcs' worth that a slide may lose, in the first sweeps of a search (`gaussian-search`)."""
@@ -39,6 +39,6 @@ MOVE_STEPS = 100
 KEPT_COVARIANCES = 1_000_000
 """The most entries, for all the columns in all the strata, that are kept (`gaussian-search`)."""
 PRODUCTS_PER_READ = 100
-"""Reading a column takes as long as so many of its products with others (`growth-check`)."""
+"""Reading a column takes as long as so many of its products with others (`growth-numeric`)."""
 TESTED_CELLS = 200_000
 """The covariances that one batch of PC's tests holds (`gaussian-pc`)."""

@@ -198,16 +198,27 @@ def read_sample(
     names = Variables(variables)
     declared = read_kinds(kinds, names, others=labels_of(frame))
     survey = Survey(frame, names, declared, absent=advice)
-    codes = np.empty((len(names), len(frame)), np.int32)
+    codes = np.zeros((len(names), len(frame)), np.int32)
     numbers = {}
     for variable, name in enumerate(names):
         if name in survey.domains:
             codes[variable] = survey.codes.pop(name)
+        elif (plain := _plain_numbers(survey, name)) is not None:
+            numbers[variable] = plain
         else:
             numbers[variable] = _numbers(survey, name)
-            np.multiply(np.isnan(numbers[variable]), MISSING, out=codes[variable])
+            codes[variable, np.isnan(numbers[variable])] = MISSING
     sizes = [len(survey.domains.get(name, [name])) for name in names]
     return Sample(names, codes, sizes, amounts, numbers)
+
+
+def _plain_numbers(survey: Survey, name: Name) -> Floats | None:
+    """Return a Gaussian column as it stands, if it has no holes and nothing to refuse."""
+    column = survey.columns[name]
+    if survey.kinds[name] != "gaussian" or column.dtype != np.float64:
+        return None
+    values: Floats = column.to_numpy()
+    return values if _PLAIN**-2 < np.einsum("i,i", values, values) < _PLAIN**2 else None
 
 
 def _numbers(survey: Survey, name: Name) -> Floats:
@@ -219,8 +230,6 @@ def _numbers(survey: Survey, name: Name) -> Floats:
             f"Graphs are tested, scored and learnt on states and Gaussian numbers, and {name} is "
             f'{survey.kinds[name]}. Pass kinds={{{name!r}: "gaussian"}}, or "categorical".'
         )
-    if column.dtype == np.float64 and 1 / _PLAIN < abs(values := column.to_numpy()).max() < _PLAIN:
-        return values
     node = blank_numeric(name, "gaussian", ())
     numbers: Floats = node._read(column)
     # This raises if their squares would be lost.
