@@ -28,7 +28,7 @@ from pgm.nodes.chance import Prior
 from pgm.nodes.coefficients import by_parent, coefficient_key, read_coefficient, reordered
 from pgm.nodes.experience import Experience
 from pgm.nodes.node import Node
-from pgm.nodes.numeric import NumericNode, Parameter, labelled
+from pgm.nodes.numeric import Labelled, NumericNode, Parameter, labelled
 from pgm.nodes.posteriors import as_cases, normal_inverse_wishart
 from pgm.nodes.regression import floors, is_roomy, log_likelihood, regression
 from pgm.nodes.root_moments import RootMoments
@@ -191,24 +191,24 @@ class Gaussian(NumericNode[Moments]):
         return cov
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> Labelled:
         """The mean for each combination of parents."""
         return self._labelled("mean")
 
     @property
-    def std(self) -> Any:
+    def std(self) -> Labelled:
         """The standard deviation for each combination of parents; for a vector, of each entry."""
         if self.components is None:
             return self._labelled("std")
         return self._labelled("cov", stds_of(self._covs))
 
     @property
-    def cov(self) -> Any:
+    def cov(self) -> Labelled:
         """The covariance matrix for each combination of parents; for a number, its variance."""
         return self.std**2 if self.components is None else self._labelled("cov")
 
     @property
-    def coefficients(self) -> dict[Name, Any]:
+    def coefficients(self) -> dict[Name, Labelled]:
         """The coefficient of each numeric parent, for each combination of discrete parents."""
         found = {}
         for at, (parent, entries) in enumerate(
