@@ -81,10 +81,12 @@ GRID_MDP = """
     heading = (action + slip - 1) % 4
     x = np.clip(state % 100 + np.array([1, 0, -1, 0])[heading], 0, 99)
     y = np.clip(state // 100 + np.array([0, 1, 0, -1])[heading], 0, 99)
-    table = {"state": state, "action": action, "next_state": 100 * y + x}
-    table |= {"probability": np.array([0.1, 0.8, 0.1])[slip], "reward": 1.0 * (state == 0)}
-    pgm.MDP(pd.DataFrame(table), 0.99).solve()
+    table = pd.DataFrame(dict(state=state, action=action, next_state=100 * y + x))
+    table["probability"] = np.array([0.1, 0.8, 0.1])[slip]
+    pgm.MDP(table.assign(reward={}), {}).solve()
 """
+GOAL_GRID = GRID_MDP.format("1.0 * (state == 0)", 0.99)
+SLOW_GRID = GRID_MDP.format("np.random.default_rng(0).random(40_000).repeat(3)", 0.9999)
 SCRIPTS = {
     "100 queries on alarm": (QUERIES, 4),
     "posteriors for 10,000 rows, twice": (ROWS, 4),
@@ -95,7 +97,8 @@ SCRIPTS = {
     "fit and smooth a state-space model": (STATE_SPACE, 6),
     "PageRank of 100,000 links": (PAGERANK, 4),
     "a random MDP of 10,000 states": (RANDOM_MDP, 4),
-    "a grid MDP of 10,000 states": (GRID_MDP, 4),
+    "a grid MDP of 10,000 states": (GOAL_GRID, 4),
+    "the same with random rewards, at 0.9999": (SLOW_GRID, 4),
 }
 """Each script, and the units that its first run may take."""
 AGAIN = 3
