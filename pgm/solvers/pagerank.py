@@ -20,21 +20,20 @@ from pgm.solvers.chains.transient import Transient
 TOLERANCE = 1e-10
 """The most that the errors of all the ranks add up to."""
 _ROUNDING = 1e-15
-_SHORT_SUM = 200
-"""Adding up to so many numbers in turn loses about `_ROUNDING`."""
 
 
 def ranks(links: Links, damping: float, jump: Floats) -> Floats:
     """Return the share of time on each page. A page with no outgoing weight always jumps."""
-    totals = _outgoing(links)
+    allowed = TOLERANCE * (1 - damping)
+    totals = _outgoing(links, error=allowed / 20)
     if not ((totals == 0) | ((totals > 1e-200) & (totals < 1e200))).all():
         heaviest = np.full(len(jump), np.finfo(float).smallest_subnormal)
         np.maximum.at(heaviest, links.origins, links.weights)
         links = links._replace(weights=links.weights / heaviest[links.origins])
-        totals = _outgoing(links)
+        totals = _outgoing(links, error=0)
     follow = np.divide(damping, totals, out=np.zeros(len(jump)), where=totals > 0)
     jumping = np.where(totals > 0, 1 - damping, 1)
-    goal = TOLERANCE * (1 - damping) - _ROUNDING
+    goal = allowed - allowed / 20 - _ROUNDING
     if goal > _ROUNDING:
         steps = min(tuning.USUAL_STEPS * 0.15 / (1 - damping), tuning.MOST_SWEEPS)
         seconds = steps * (len(links.ends) + len(jump)) * tuning.LINK_SECONDS
@@ -45,13 +44,13 @@ def ranks(links: Links, damping: float, jump: Floats) -> Floats:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _outgoing(links: Links) -> Floats:
-    """Return the total weight of the links out of each page."""
+def _outgoing(links: Links, error: float) -> Floats:
+    """Return the total weight of the links out of each page, within the relative `error`."""
     if not len(links.weights):
         return links.degrees.astype(np.float64)
     total = partial(np.bincount, links.origins, minlength=len(links.degrees))
     rough = total(links.weights)
-    if links.degrees.max() <= _SHORT_SUM:
+    if links.degrees.max() * np.finfo(float).eps <= error:
         return np.asarray(rough)
     # Cut to the last digit of twice their total, the weights add up with no rounding.
     large = (2 * rough)[links.origins]
@@ -70,14 +69,17 @@ def power_iteration(
     # Only `reduceat` sums in pairs, without which a popular page would gather rounding.
     order = links.ends.argsort()
     origins = links.origins[order].astype(np.intp)
-    weights = links.weights[order] if len(links.weights) else 1.0
+    weights = links.weights[order] if len(links.weights) else None
     arriving = np.bincount(links.ends)
     reached = np.flatnonzero(arriving)
     starts = (arriving.cumsum() - arriving)[reached]
     rank = jump
     for _ in range(tuning.MOST_SWEEPS):
         after: Floats = (rank * jumping).sum() * jump
-        after[reached] += np.add.reduceat((rank * follow)[origins] * weights, starts)
+        flows = (rank * follow)[origins]
+        if weights is not None:
+            flows *= weights
+        after[reached] += np.add.reduceat(flows, starts)
         if np.abs(after - rank).sum() <= goal:
             return np.asarray(after / after.sum())
         rank = after
