@@ -8,7 +8,6 @@ import numpy as np
 from pgm.arrays import Floats, Ints
 from pgm.factors.linear_chain import Beliefs, LinearChain
 from pgm.factors.observations import FamilyMoments
-from pgm.factors.roots import root_of_products
 from pgm.factors.sequences import ImpossibleStepError
 from pgm.inference.kalman.panel import Panel
 from pgm.inference.kalman.runs import Run, runs
@@ -187,5 +186,6 @@ def _moments(run: Run, kinds: Ints, weights: Floats) -> Iterator[tuple[int, floa
         used = np.flatnonzero(by_table)
         loadings = tables[used, :, entries] * np.sqrt(by_table[used, None, None])
         loadings = loadings.reshape(-1, len(shift))
-        root = root_of_products(np.hstack([gaps, loadings[loadings.any(axis=1)].T]))
+        spreads = np.hstack([gaps, loadings[loadings.any(axis=1)].T])
+        root = np.asarray(np.linalg.qr(spreads.T, mode="r"))
         yield kind, float(shares.sum()), origin + shift, root
