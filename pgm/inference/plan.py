@@ -129,7 +129,8 @@ def plan(
     """
     root = np.array(kept, np.int64)
     stages = np.zeros(len(graph.sizes), np.int64)
-    stages[np.asarray(maximised, np.int64)] = MAXIMISED
+    if len(maximised):
+        stages[np.asarray(maximised, np.int64)] = MAXIMISED
     stages[root] = KEPT
     scopes = scopes or whole(graph)
     ordering = greedy(scopes, stages)

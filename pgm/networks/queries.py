@@ -129,6 +129,10 @@ class Queries(ABC):
         return list(self._engine.slots.tolist())
 
     @cached_property
+    def _ruled_out(self) -> memoryview:
+        return np.full(self._slots[-1], -math.inf).data
+
+    @cached_property
     def _distribution(self) -> Callable[[int, Floats], pd.Series]:
         return distributions(self._domains)
 
@@ -157,9 +161,12 @@ class Queries(ABC):
     def _weighed(self, seen: Findings, do: Any = None) -> Case:
         weights = self._engine.blank()
         slots = self._slots
+        # A memoryview takes such small writes several times faster than its array.
+        cells = weights.data
         for variable, state in seen.states.items():
-            weights[slots[variable] : slots[variable + 1]] = -math.inf
-            weights[slots[variable] + state] = 0
+            own = slice(slots[variable], slots[variable + 1])
+            cells[own] = self._ruled_out[own]
+            cells[own.start + state] = 0
         is_hard = not (seen.uncertain or seen.values)
         if not is_hard:
             for variable, logs in seen.log_weights(self._observables).items():
