@@ -40,7 +40,7 @@ def race_cases(name, ours, peers, count):
     run only if that one takes under a second.
     """
     answer, seconds = clock(ours, 0.15)
-    times = {f"every peer stopped at {PATIENCE} s": PATIENCE}
+    times = {f"no peer finished in {PATIENCE} s": PATIENCE}
     for variants in peers:
         for peer, prepare in variants.items():
             allowed = min(2 + min(times.values()), PATIENCE + 1)
@@ -211,7 +211,7 @@ def explanation(options):
         answers, seconds = clock(
             lambda: [net.most_likely(given=e).log_probability for _, e in cases], 0.15
         )
-        found = [apart(partial(warm, given), PATIENCE + 1) for _, given in cases]
+        found = [apart(partial(warm, given), PATIENCE + 2) for _, given in cases]
         assert all(f is None or close(a, f[0], 1e-3) for a, f in zip(answers, found, strict=True))
         peer = f"toulbar2, stopped at {PATIENCE} s" if None in found else "toulbar2"
         theirs = statistics.mean(PATIENCE if f is None else f[1] for f in found)
