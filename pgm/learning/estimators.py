@@ -82,7 +82,7 @@ class Regression:
         width = 2 * (1 + len(measured) + sum(map(len, levels)))
         require(48.0 * width * len(values), "This regression", "Merge states, or use fewer rows.")
         dummies = [codes[:, None] == kept for codes, kept in zip(discrete, levels, strict=True)]
-        standard = standardised(np.array([treatment, *measured], np.float64), None)
+        standard = standardised([treatment, *measured], None)
         covariates = np.column_stack([np.ones(len(values)), *standard[1:], *dummies])
         if two_states:
             treated = treatment[:, None]

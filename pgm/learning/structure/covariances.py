@@ -12,16 +12,18 @@ from pgm.kernels.learning.reinsertion import EXACT
 from pgm.nodes.variances import ROUNDING
 
 
-def standardised(columns: Floats, weights: Floats | None) -> Floats:
+def standardised(columns: Floats | Sequence[Floats], weights: Floats | None) -> Floats:
     """Return complete `columns`, each a row here, with mean 0 and variance 1; or 0 if constant."""
-    shares = np.full(columns.shape[1], 1.0) if weights is None else weights.copy()
+    gaps = np.array(columns, np.float64)
+    shares = np.full(gaps.shape[1], 1.0) if weights is None else weights.copy()
     shares /= shares.sum()
-    gaps = columns - columns[:, :1]
+    firsts = gaps[:, 0].copy()
+    gaps -= firsts[:, None]
     spans = np.maximum(gaps.max(axis=1), -gaps.min(axis=1))
-    gaps /= np.where(spans > ROUNDING * abs(columns[:, 0]), spans, np.inf)[:, None]
+    gaps *= 1 / np.where(spans > ROUNDING * abs(firsts), spans, np.inf)[:, None]
     gaps -= (gaps @ shares)[:, None]
     stds = np.sqrt(np.einsum("vr,vr,r->v", gaps, gaps, shares))
-    gaps /= np.where(stds > 0, stds, 1)[:, None]
+    gaps *= 1 / np.where(stds > 0, stds, 1)[:, None]
     return gaps
 
 
@@ -41,9 +43,10 @@ def covariances(
         own = columns[:, rows]
         shares = np.ones(own.shape[1]) if weights is None else weights[rows]
         cases[at] = shares.sum()
-        gaps = own - (own @ shares / cases[at])[:, None]
+        is_centred = own.shape == columns.shape
+        gaps = own if is_centred else own - (own @ shares / cases[at])[:, None]
         if weights is not None:
-            gaps *= np.sqrt(shares)
+            gaps = gaps * np.sqrt(shares)
         covs[:, :, at] = gaps @ gaps.T / cases[at]
     return cases, covs
 

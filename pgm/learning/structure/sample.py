@@ -125,7 +125,7 @@ class Sample:
 
     @cached_property
     def _standard(self) -> Floats:
-        return standardised(np.array(list(self.numbers.values())), self.weights)
+        return standardised(list(self.numbers.values()), self.weights)
 
     @cached_property
     def _places(self) -> Ints:
