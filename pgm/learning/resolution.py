@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgm.arrays import Floats
 from pgm.learning.cases import Cases, Source
-from pgm.nodes.variances import ROUNDING
+from pgm.nodes.variances import NEGLIGIBLE
 
 _FIRST_ROWS = 4096
 """So many unrounded measurements have a gap that is far below any spread that matters."""
@@ -72,7 +72,7 @@ class _Values:
 def _gaps(values: Floats) -> Floats:
     """Return the gaps between sorted `values`, with infinity for any that is only rounding."""
     gaps = np.diff(values)
-    return np.where(gaps > ROUNDING * abs(values[1:]), gaps, np.inf)
+    return np.where(gaps > NEGLIGIBLE * abs(values[1:]), gaps, np.inf)
 
 
 def _closest(values: Floats) -> Floats:

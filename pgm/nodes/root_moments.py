@@ -11,7 +11,7 @@ import numpy as np
 from pgm.arrays import MISSING, Codes, Floats
 from pgm.kernels.multinormal import vector_moments
 from pgm.nodes.statistics import Moments, ratio
-from pgm.nodes.variances import ROUNDING, stds_of
+from pgm.nodes.variances import NEGLIGIBLE, stds_of
 
 _FEW_CASES = 1000
 _WELL_CONDITIONED = 1e-4
@@ -113,7 +113,7 @@ class RootMoments:
             return moments
         scales = stds_of(moments.scatters.clip(0))[:, None, :]
         spreads, axes = np.linalg.eigh(ratio(moments.scatters, scales * scales.mT, 0.0))
-        spreads[spreads < ROUNDING] = 0
+        spreads[spreads < NEGLIGIBLE] = 0
         return cls(moments.weights, moments.means, np.sqrt(spreads)[:, :, None] * axes.mT * scales)
 
     @classmethod

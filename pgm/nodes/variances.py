@@ -12,7 +12,7 @@ from pgm.nodes.statistics import Moments
 Covariance: TypeAlias = Literal["full", "diagonal", "tied"]
 """What a fit may give each row: any matrix, one with no correlations, or the same as all others."""
 
-ROUNDING = 1e-14
+NEGLIGIBLE = 1e-14
 """A spread or gap this small beside the size of the numbers is no difference at all."""
 STD_FLOOR = 1e-6
 """The least std of values that may all be the same, as a share of that of their whole column."""
@@ -107,7 +107,7 @@ def raised_covs(covs: Floats, floors: Floats) -> tuple[Floats, Flags]:
     lifted = _at_least(covs[floored] / units, floors[floored] / scales)
     raised[floored] = lifted * units
     gains = abs(lifted - covs[floored] / units).max(axis=(1, 2), initial=0)
-    floored[floored] = gains > ROUNDING * covs.shape[1]
+    floored[floored] = gains > NEGLIGIBLE * covs.shape[1]
     return raised, floored
 
 
@@ -123,7 +123,7 @@ def _outer(vectors: Floats) -> Floats:
 def _spreads(statistics: Moments, scale: Floats | float = 0.0) -> Floats:
     """Return each row's stds, with zero for any that is nothing but rounding."""
     stds = stds_of(statistics.covs)
-    return np.where(stds > ROUNDING * (abs(statistics.means) + scale), stds, 0)
+    return np.where(stds > NEGLIGIBLE * (abs(statistics.means) + scale), stds, 0)
 
 
 def _thinness(covs: Floats) -> Floats:

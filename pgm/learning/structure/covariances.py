@@ -9,7 +9,7 @@ import numpy as np
 
 from pgm.arrays import Codes, Floats, Ints
 from pgm.kernels.learning.reinsertion import EXACT
-from pgm.nodes.variances import ROUNDING
+from pgm.nodes.variances import NEGLIGIBLE
 
 
 def standardised(columns: Floats | Sequence[Floats], weights: Floats | None) -> Floats:
@@ -20,7 +20,7 @@ def standardised(columns: Floats | Sequence[Floats], weights: Floats | None) -> 
     firsts = gaps[:, 0].copy()
     gaps -= firsts[:, None]
     spans = np.maximum(gaps.max(axis=1), -gaps.min(axis=1))
-    gaps *= 1 / np.where(spans > ROUNDING * abs(firsts), spans, np.inf)[:, None]
+    gaps *= 1 / np.where(spans > NEGLIGIBLE * abs(firsts), spans, np.inf)[:, None]
     gaps -= (gaps @ shares)[:, None]
     stds = np.sqrt(np.einsum("vr,vr,r->v", gaps, gaps, shares))
     gaps *= 1 / np.where(stds > 0, stds, 1)[:, None]
