@@ -233,6 +233,10 @@ def describe(given: Any, most: int = 8) -> str:
     return text if len(items) <= most else f"{text} and {len(items) - most:,} more"
 
 
+def _is_categorical(column: object) -> bool:
+    return isinstance(getattr(column, "dtype", None), pd.CategoricalDtype)
+
+
 class Data:
     """Columns of observations, read once. They can serve any model with the same variables."""
 
@@ -262,7 +266,9 @@ class Data:
                 observables[variable], columns[variable], ignore, room[variable]
             )
 
-        found = spread(read, list(columns)) if self.count > LONG_COLUMN else map(read, columns)
+        # Categories are only copied, which takes less time than to hand them to a thread.
+        is_long = self.count > LONG_COLUMN and not all(map(_is_categorical, columns.values()))
+        found = spread(read, list(columns)) if is_long else map(read, columns)
         for variable, (home, values) in zip(columns, found, strict=True):
             home[variable] = values
 

@@ -67,6 +67,7 @@ def uniform(node):
 
 @row("fit-counting", "Fit by counting", mean=20, worst=10)
 def counting(options):
+    """pyAgrum passes rows through a CSV file, and is run only where that costs it least."""
     for name, net in networks(options):
         if len(net.variables) > 500:
             continue
@@ -74,7 +75,7 @@ def counting(options):
         forms = {"categorical": rows} | ({"text": rows.astype(str)} if rows.shape[1] < 50 else {})
         for form, rows in forms.items():
             peers = {"pgmpy": partial(pgmpy_tables, net, to_pgmpy(net), rows)}
-            if rows.shape[1] < 50:
+            if rows.shape[1] < 12:
                 peers["pyAgrum"] = partial(agrum_tables, net, to_agrum(net), rows)
             # The peers make a row with no data uniform, where we keep it. So ours starts uniform.
             ours = partial(fitted_tables, pgm.BayesNet(map(uniform, net.nodes)), rows, 1)

@@ -32,7 +32,7 @@ def fastest_loop(net, rows, target):
         return ask
 
     engines = agrum_engines(net, ["VariableElimination", "LazyPropagation"], looping)
-    asks = {name: prepare() for name, prepare in engines.items()}
+    asks = {name: prepare() for engine in engines for name, prepare in engine.items()}
     trials = {name: clock(partial(ask, records[0]), 0.02)[1] for name, ask in asks.items()}
     close_enough = [name for name in asks if trials[name] < 2 * min(trials.values())]
     runs = {
