@@ -136,8 +136,7 @@ class Backups:
             self._copy = ShortRows(np.empty(shape, np.uint32), np.empty(shape))
 
     def _over_states(self, job: Callable[[int, int], T], states: int, rows: int) -> list[T]:
-        speed = 1 if self._is_sparse else tuning.DENSE_SPEED
-        entries = rows * (self._width + tuning.ROW_COST) / speed
+        entries = rows * (self._width + tuning.ROW_COST)
         return _in_pieces(job, states, 0 if self._in_place else entries)
 
     def improve(

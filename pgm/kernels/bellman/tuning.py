@@ -33,9 +33,10 @@ JACOBI_SWEEPS = 60
 """The same on NumPy, where an improvement costs far more than a sweep."""
 PLAIN_ROUNDS = 12
 """Rounds before BiCGSTAB is tried."""
-KRYLOV = 0.1, 30
-"""The share of the residual that BiCGSTAB aims to leave, and its most steps."""
-KRYLOV_IF_SETTLED = 1e-4, 300
+KRYLOV = 0.1, 10, 3
+"""The share of the residual that BiCGSTAB aims to leave, its most steps, and the sweeps in each of
+its products. An even number of those would hide errors that alternate."""
+KRYLOV_IF_SETTLED = 1e-4, 300, 1
 NEAR_ROUNDING = 8
 """A residual within this factor of rounding may come no lower."""
 PATIENCE = 100
@@ -52,8 +53,6 @@ LONG_ROW = 16
 """Rows longer than this are always worth skipping."""
 ROW_COST = 3
 """Starting a row, in entries."""
-DENSE_SPEED = 3
-"""The entries of a dense row that take as long as one of a sparse row."""
 ENTRIES_FOR_THREADS = 700_000
 ENTRIES_PER_PIECE = 4_000_000
 

@@ -81,7 +81,8 @@ class DecisionSolution:
         # Text stays as objects: pandas takes longer to build its own strings than this to solve.
         numeric = set(map(type, domain.labels)) in ({bool}, {int}, {float})
         labels: Array = np.array(domain.labels) if numeric else np.fromiter(domain.labels, object)
-        index = joint_index([each.index for each in observed])
+        cells = np.indices(actions.shape).reshape(len(seen), -1) if len(seen) > 1 else None
+        index = joint_index([each.index for each in observed], cells)
         dtype: Any = None if numeric else object
         return pd.Series(labels.take(actions.ravel()), index, dtype, domain.name, copy=False)
 

@@ -142,11 +142,15 @@ def _lu(backups: Backups, values: Floats) -> Floats | None:
 
 
 def _bicgstab(backups: Backups, values: Floats) -> Floats | None:
+    # Each new start forgets the slow modes, so a policy that has settled is given one long run.
+    gain, steps, sweeps = tuning.KRYLOV if backups.switches else tuning.KRYLOV_IF_SETTLED
     evaluate = backups.follow()
     unpaid = np.zeros(len(values))
 
     def moved(start: Floats, rewards: Floats = unpaid) -> Floats:
-        end, _ = evaluate(start.copy(), rewards)
+        end = start.copy()
+        for _ in range(sweeps):
+            end, _ = evaluate(end, rewards)
         return np.subtract(end, start, out=end)
 
     gap = moved(values, backups.process.rewards[backups.policy])
@@ -154,8 +158,6 @@ def _bicgstab(backups: Backups, values: Floats) -> Floats | None:
     if not scale:
         return values
     gap /= scale
-    # Each new start forgets the slow modes, so a policy that has settled is given one long run.
-    gain, steps = tuning.KRYLOV if backups.switches else tuning.KRYLOV_IF_SETTLED
     step = bicgstab(moved, -gap, gain, steps)
     is_nearer = np.square(gap + moved(step)).sum() < np.square(gap).sum()
     return values + scale * step if is_nearer else None
