@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pgm.inference.plan import plan
-from tests.benchmarks.harness import Result, apart, clock, close, race_apart, row
+from tests.benchmarks.harness import Result, apart, clock, close, row
 from tests.benchmarks.networks import cases_of, full_table, networks, to_agrum, to_pgmpy
 
 PATIENCE = 10
@@ -222,7 +222,10 @@ def explanation(options):
 
 @row("samples", "100,000 samples", mean=100, worst=50)
 def samples(options):
-    """Peers draw 10,000, and their time is multiplied by 10. Frequencies must agree."""
+    """Peers draw 10,000, and their time is multiplied by 10. Frequencies must agree.
+
+    A peer is stopped after 3 s, or once its ratio would pass 150, which is then a lower bound.
+    """
     import pyagrum
     from pgmpy.sampling import BayesianModelSampling
 
@@ -240,17 +243,21 @@ def samples(options):
         def pgmpy():
             return BayesianModelSampling(pgmpy_net).forward_sample(count, show_progress=False)
 
-        def scaled(call):
-            answer, seconds = once_if_slow(call)
-            return answer[last], seconds * 100_000 / count
+        def shares(rows):
+            return [(rows[last] == state).mean() for state in net.states(last)]
 
-        def agree(ours, theirs):
-            shares = [
-                [(c == state).mean() for state in net.states(last)] for c in (ours[last], theirs)
-            ]
-            return close(*shares, 0.025)
+        def measure(draw):
+            rows, seconds = once_if_slow(draw)
+            return shares(rows), seconds
 
-        peers = {"pgmpy": lambda: pgmpy, "pyAgrum": lambda: agrum}
-        return race_apart(name, partial(net.sample, 100_000, seed=1), peers, agree, measure=scaled)
+        answer, seconds = clock(partial(net.sample, 100_000, seed=1), 0.15)
+        allowed = max(15 * seconds, 3)
+        times = {f"no peer finished in {allowed:.0f} s": allowed}
+        for peer, draw in {"pgmpy": pgmpy, "pyAgrum": agrum}.items():
+            if found := apart(partial(measure, draw), min(times.values()) + 1):
+                assert close(shares(answer), found[0], 0.025), f"{name}: {peer} draws otherwise"
+                times[peer] = found[1]
+        fastest = min(times, key=times.get)
+        return Result(name, seconds, fastest, times[fastest] * 100_000 / count)
 
     return itertools.starmap(case, networks(options))
