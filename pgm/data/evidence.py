@@ -268,7 +268,7 @@ class Data:
 
         # Categories are only copied, which takes less time than to hand them to a thread.
         is_long = self.count > LONG_COLUMN and not all(map(_is_categorical, columns.values()))
-        found = spread(read, list(columns)) if is_long else map(read, columns)
+        found = spread(read, list(columns), brief=True) if is_long else map(read, columns)
         for variable, (home, values) in zip(columns, found, strict=True):
             home[variable] = values
 

@@ -44,7 +44,8 @@ def count_families(cases: Cases, model: Model) -> Tally:
     total = Tally(rows=data.count, weight=cases.weight, complete=len(observed) == len(members))
     total.exact = not data.uncertain and _keeps_static_states(data, members)
     for group in spans(len(jobs), 64):
-        found = spread(tally, jobs[group]) if data.count > LONG_COLUMN else map(tally, jobs[group])
+        some = jobs[group]
+        found = spread(tally, some, brief=True) if data.count > LONG_COLUMN else map(tally, some)
         total += sum(found, Tally())
     return total
 

@@ -133,7 +133,7 @@ def with_data(fitted):
 def holes(options):
     """pgmpy drops such rows. pyAgrum runs one update on a part of them, and its time is scaled."""
     for name, net in networks(options):
-        if len(net.variables) > 225:
+        if len(net.variables) > 200:
             continue
         rows = with_holes(net.sample(ROWS, seed=0), 0.1)
         ours = partial(pgm.fit, net, pseudocount=SLIGHT, max_iter=1, tol=0)
