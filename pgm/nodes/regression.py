@@ -53,7 +53,7 @@ def regression(
     if not is_roomy(covs, found, inputs):
         covs, floored = raised_covs(covs, floors(found, prior, old))
     if "determinant" in prior.held:
-        covs[0] *= _determinant_ratio(old.stds[0], decorrelated(covs[:1])[1][0])
+        covs[0] *= _determinant_ratio(covs[0], old)
     return Regression(
         intercepts,
         weights,
@@ -62,10 +62,12 @@ def regression(
     )
 
 
-def _determinant_ratio(wanted: Floats, stds: Floats) -> float:
-    """Return the factor on a covariance that gives its errors' `stds` the product of `wanted`."""
-    both = (wanted > 0) & (stds > 0)
-    return float(np.exp(2 * np.log(wanted[both] / stds[both]).mean())) if both.any() else 1.0
+def _determinant_ratio(cov: Floats, old: LinearGaussian) -> float:
+    """Return the factor that gives `cov` the determinant of `old`, over the errors that it has."""
+    is_noisy = old.stds[0] > 0
+    whitening = np.linalg.inv(old.mixing[0])[is_noisy] / old.stds[0, is_noisy, None]
+    stds = decorrelated((whitening @ cov @ whitening.T)[None])[1]
+    return float(np.exp(-2 * np.log(stds[stds > 0]).mean())) if stds.any() else 1.0
 
 
 def floors(found: RootMoments, prior: Prior[Any], old: LinearGaussian) -> Floats:

@@ -117,3 +117,14 @@ def test_partitions_and_weights_change_nothing():
     for name in ARGUMENTS:
         assert_allclose(getattr(parted, name), getattr(expected, name), atol=1e-10)
         assert_allclose(getattr(weighted, name), getattr(expected, name), atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_flat_prior_holds_the_size_of_a_singular_noise(seed):
+    rng = np.random.default_rng(seed)
+    shock = rng.normal(size=(2, 1))
+    parts = [[0.9, 0.2], [-0.3, 0.5]], rng.normal(size=(3, 2)), shock @ shock.T, np.eye(3)
+    readings = np.stack(StateSpace(*parts, [0, 0], np.eye(2)).sample(60, seed=seed)["Y"].to_numpy())
+    with pytest.warns(pgm.ConvergenceWarning):
+        fitted = pgm.fit(StateSpace(*parts), readings, max_iter=1, restarts=1)
+    assert_allclose(fitted.transition_cov, shock @ shock.T, rtol=1e-6)
