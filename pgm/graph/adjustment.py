@@ -88,11 +88,9 @@ class Adjustment:
         if self.forbidden[self.selected].any():
             return
         graph = self.back_door_graph
-        taken = graph.flags(self.treatments + self.outcomes + self.selected)
-        allowed = graph.observed & ~self.forbidden & ~taken
+        allowed = graph.observed & ~self.forbidden & ~graph.flags(self.treatments + self.outcomes)
         for node in np.flatnonzero(allowed).tolist():
-            found = Separators(graph, self.outcomes, [node], allowed, self.selected).minimal()
-            if found is not None and open_path(
-                graph, [node], self.treatments, [*found, *self.selected]
-            ):
+            selected = [other for other in self.selected if other != node]
+            found = Separators(graph, self.outcomes, [node], allowed, selected).minimal()
+            if found is not None and open_path(graph, [node], self.treatments, [*found, *selected]):
                 yield node, sorted(found)

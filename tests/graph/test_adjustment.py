@@ -143,14 +143,14 @@ def test_instruments_give_the_effect_among_selected_cases(seed):
         model = Linear(dag, [x], [y])
         for selected in others:
             for z, given in DAG(dag, selected=selected).instruments(x, y).items():
-                on_x, on_y = model.partial([z], [x, y], [*given, selected])[0]
+                on_x, on_y = model.partial([z], [x, y], list({*given, selected} - {z}))[0]
                 assert on_y / on_x == pytest.approx(model.total.item(), abs=1e-7)
 
 
 def test_selection_can_spoil_an_instrument():
     dag = DAG("I -> X -> Y; X <-> Y; X -> A; Y -> B; I -> C")
     found = {name: DAG(dag, selected=name).instruments("X", "Y") for name in "ABC"}
-    assert found == {"A": {}, "B": {}, "C": {"I": ()}}
+    assert found == {"A": {}, "B": {}, "C": {"I": (), "C": ()}}
 
 
 EXPLANATIONS = {

@@ -68,7 +68,12 @@ def test_a_released_pickle_opens(name):
 
 @pytest.mark.parametrize("name", LATER_SAMPLES)
 def test_a_pickle_of_version_2_opens(name):
-    assert_same(pickle.loads(VERSION_2[name]), LATER_SAMPLES[name])
+    opened = pickle.loads(VERSION_2[name])
+    if name == "regression":  # The last digits of a fit depend on the build of LAPACK.
+        assert opened.diff(LATER_SAMPLES[name], tol=1e-12).empty
+        assert repr(opened.training) == repr(LATER_SAMPLES[name].training)
+    else:
+        assert_same(opened, LATER_SAMPLES[name])
 
 
 @pytest.mark.parametrize("key", STREAMS, ids=str)
