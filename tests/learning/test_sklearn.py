@@ -98,3 +98,14 @@ def test_a_table_of_polars_keeps_its_names_and_wrong_options_are_refused():
     for options in ({"structure": "TAN"}, {"kinds": "poisson"}, {"kinds": "multinomial"}):
         with pytest.raises(pgm.ModelError):
             BayesNetClassifier(**options).fit([[1, 2], [3, 4]], [0, 1])
+
+
+@pytest.mark.parametrize("seed", [0, 3, 6, 15])
+def test_rounding_does_not_steer_the_search(seed):
+    rng = np.random.RandomState(seed)
+    rows = rng.rand(15, 30)
+    classes = rng.randint(0, 3, 15)
+    counts = rng.randint(0, 5, 15)
+    repeated = BayesNetClassifier("search").fit(rows.repeat(counts, 0), classes.repeat(counts))
+    weighted = BayesNetClassifier("search").fit(rows[::-1], classes[::-1], counts[::-1])
+    assert repeated.model_.dag == weighted.model_.dag

@@ -18,6 +18,8 @@ from pgm.learning.structure.scores import Score
 
 _CONVINCING = 10
 """With more spare cases than this, a line that fits them all exactly is no accident."""
+_NEARLY_EXACT = 1e-6
+"""With fewer, rounding or chance can leave this share of the variance, which so shows nothing."""
 
 
 def log_likelihoods(
@@ -32,7 +34,7 @@ def log_likelihoods(
     cases, covs = sample.covariances(switches, families)
     variances = conditioned(covs, inputs)[0][0, 0]
     spare = cases - inputs - 1
-    is_unknown = (spare <= 0) | ((variances <= EXACT) & (spare <= _CONVINCING))
+    is_unknown = (spare <= 0) | ((variances <= _NEARLY_EXACT) & (spare <= _CONVINCING))
     if switches and is_unknown.any():
         overall = conditioned(sample.covariances((), families)[1], inputs)[0][0, 0]
         variances = np.where(is_unknown, overall, variances)

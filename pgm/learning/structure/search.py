@@ -117,7 +117,9 @@ class _Climber:
             gain, other, reverses = self._best_change(child, banned)
             if other is None:
                 continue
-            if waiting and -waiting[0][0] > gain + TIE:
+            # An arc gains as much either way round, and rounding must not pick the way.
+            gain = round(gain, 3)
+            if waiting and -waiting[0][0] > gain:
                 heappush(waiting, (-gain, child))
                 continue
             self._toggle(child, 1 << other)
