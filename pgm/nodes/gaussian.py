@@ -423,9 +423,9 @@ class Gaussian(NumericNode[Moments]):
         return self._in_range(Moments(totals, means[:, None], scatters[:, None, None]))
 
     def _check(self, values: Floats, column: Any) -> None:
-        # A dot product would wake BLAS's threads, which then spin on the cores that ours need.
-        flat = values.ravel("K")
-        if not np.einsum("i,i", flat, flat) < _LARGEST**2:
+        highest = np.fmax.reduce(values, axis=None, initial=0)
+        lowest = np.fmin.reduce(values, axis=None, initial=0)
+        if max(highest, -lowest) >= _LARGEST:
             super()._check(values, column)
 
     def _allows(self, values: Floats) -> tuple[Flags, str]:

@@ -148,7 +148,7 @@ class CompiledPasses(Passes):
         plain = super().count_transitions
         if self.in_logs or self.transition.is_sparse:
             return plain(before, after, moved)
-        lanes = max(self._lanes, tuning.ABREAST)
+        lanes = max(self._lanes, products.LEAST_LANES)
 
         def compiled(before: Floats, after: Floats, moved: Flags) -> Floats:
             kernel = _kernel(products.count_transitions, lanes).compiled

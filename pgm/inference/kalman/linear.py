@@ -82,25 +82,13 @@ class Linear:
         form = self._form(links, tracks=smooth)
         entries = form.entries(links)
         require_cells(2 * self.series.count * len(entries), "The posteriors")
-        found = np.empty((self.series.count, 2, len(entries)))
-        means, stds = found.swapaxes(0, 1)
-
-        def fill(rows: slice, part: LinearChain) -> None:
-            if smooth:
-                for own, run in smoothed(part, entries):
-                    moments = run.moments(form.size + np.arange(len(entries)))
-                    means[rows][own], stds[rows][own] = moments
-                return
-            for run in runs(part):
-                run.require_possible()
-                means[rows][run.rows], stds[rows][run.rows] = run.moments(entries)
-
         if self.series.count:
             _, chain = self._chain(form)
-            if panel := Panel.of(chain):
-                panel.fill(found, entries)
-            else:
-                self._by_group(chain, fill)
+            panel = Panel.of(chain)
+            found = panel.moments(entries) if panel else self._one_by_one(chain, entries, smooth)
+        else:
+            found = np.empty((0, 2, len(entries)))
+        means, stds = found.swapaxes(0, 1)
         places = dict(zip(asked, self._spans(asked), strict=True))
         for variable in places.keys() & self._read:
             values = self.series.known(variable, hindsight=smooth)
@@ -108,6 +96,23 @@ class Linear:
             np.copyto(stds[:, places[variable]], 0, where=~np.isnan(values))
         kept = found if wanted is None else found[wanted]
         return {variable: kept[..., span] for variable, span in places.items()}
+
+    def _one_by_one(self, chain: LinearChain, entries: Ints, smooth: bool) -> Floats:
+        found = np.empty((self.series.count, 2, len(entries)))
+
+        def fill(rows: slice, part: LinearChain) -> None:
+            means, stds = found[rows].swapaxes(0, 1)
+            if smooth:
+                for own, run in smoothed(part, entries):
+                    moments = run.moments(run.chain.state.stop + np.arange(len(entries)))
+                    means[own], stds[own] = moments
+                return
+            for run in runs(part):
+                run.require_possible()
+                means[run.rows], stds[run.rows] = run.moments(entries)
+
+        self._by_group(chain, fill)
+        return found
 
     def _spans(self, variables: Sequence[int]) -> Iterator[slice]:
         start = 0

@@ -12,7 +12,7 @@ from pgm.arrays import Floats, Ints
 from pgm.factors.linear_chain import LinearChain
 from pgm.inference.kalman.filtering import update
 from pgm.inference.kalman.runs import Run, as_slice, runs
-from pgm.inference.kalman.smoothing import smoothed
+from pgm.inference.kalman.smoothing import reversed_chain
 from pgm.kernels.kalman import tuning
 from pgm.kernels.kalman.panel import ABREAST, PANEL, Steps, compiled_means
 from pgm.kernels.threads import spans
@@ -61,24 +61,31 @@ class Panel:
 
     def log_totals(self) -> Floats:
         """Return ln p(readings) of each sequence."""
-        nothing = np.zeros((len(self._readings), 2, 0))
-        distances = self._run(np.zeros(0, np.int64), nothing[: len(self._forward), 0], nothing)
+        nothing = np.zeros((2, 0, len(self._readings)))
+        distances = self._run(np.zeros(0, np.int64), nothing[0, :, : len(self._forward)], nothing)
         return np.asarray(self._first.log_peaks().sum() - distances / 2)
 
-    def fill(self, found: Floats, entries: Ints) -> None:
-        """Put the means and stds of some `entries` in `found`, shape (rows, 2, entries)."""
-        chain = self._first.chain
-        _, stds = self._first.moments(entries)
-        if chain.dynamics.is_tracked:
-            for rows, run in smoothed(chain, entries):
-                _, stds[rows] = run.moments(run.chain.state.stop + np.arange(len(entries)))
+    def moments(self, entries: Ints) -> Floats:
+        """Return the means and stds of some `entries`, shape (rows, 2, entries)."""
+        stds = self._stds(entries).T
+        found = np.empty((2, len(entries), len(self._readings)))
         self._run(entries, stds, found)
         if (is_flat := np.isinf(stds)).any():
-            found.reshape(-1, len(stds), 2, len(entries))[:, :, 0][:, is_flat] = np.nan
+            means = found[0].reshape(len(entries), -1, stds.shape[1])
+            np.copyto(means, np.nan, where=is_flat[:, None])
+        return found.transpose(2, 0, 1)
+
+    def _stds(self, entries: Ints) -> Floats:
+        first = self._first
+        if not first.chain.dynamics.is_tracked:
+            return first.moments(entries)[1]
+        backward = reversed_chain(first, entries, is_joint=False)
+        own = backward.state.stop + np.arange(len(entries))
+        return np.concatenate([run.moments(own)[1] for run in runs(backward)])[::-1]
 
 
 def panel_means(steps: Steps, readings: Floats, found: Floats) -> Floats:
-    """Fill `found` with each row's means and stds, and return each sequence's squared surprises."""
+    """Fill `found`, shape (2, wanted, rows), and return each sequence's squared surprises."""
     forward, backward, wanted, stds = steps
     length, entries, _ = forward.shape
     count = len(readings) // length
@@ -86,8 +93,8 @@ def panel_means(steps: Steps, readings: Floats, found: Floats) -> Floats:
     state = slice(width, forward.shape[2] - 1)
     tracked = slice(entries - backward.shape[2], None)
     readings = readings.reshape(count, length, width)
-    found = found.reshape(count, length, *found.shape[1:])
-    found[:, :, 1] = stds
+    found = found.reshape(2, len(wanted), count, length)
+    found[1] = stds[:, None]
     distances = np.empty(count)
     for some in spans(count, max(tuning.RUN_CELLS // (length * entries), ABREAST)):
         own = readings[some].transpose(1, 2, 0)
@@ -103,5 +110,5 @@ def panel_means(steps: Steps, readings: Floats, found: Floats) -> Floats:
         if backward.size:
             for step in reversed(range(length - 1)):
                 means[step] += backward[step] @ means[step + 1, tracked]
-        found[some, :, 0] = means[:, as_slice(wanted)].transpose(2, 0, 1)
+        found[0, :, some] = means[:, as_slice(wanted)].transpose(1, 2, 0)
     return distances

@@ -37,7 +37,7 @@ def _latest_first(
 
     def remade(again: Callable[[], Run]) -> tuple[Run, LinearChain]:
         run = again()
-        return run, _reversed(run, entries, is_joint)
+        return run, reversed_chain(run, entries, is_joint)
 
     for run in runs(chain, is_kept, plain):
         run.require_possible()
@@ -47,12 +47,12 @@ def _latest_first(
             forgotten.append(run.forgotten())
         if not _goes_on(chain, run):
             yield from in_advance([partial(remade, again) for again in reversed(forgotten)])
-            yield from ((each, _reversed(each, entries, is_joint)) for each in reversed(kept))
+            yield from ((each, reversed_chain(each, entries, is_joint)) for each in reversed(kept))
             kept.clear()
             forgotten.clear()
 
 
-def _reversed(run: Run, entries: Ints, is_joint: bool) -> LinearChain:
+def reversed_chain(run: Run, entries: Ints, is_joint: bool) -> LinearChain:
     """Return the rows of `run` from the last back, as a chain over errors and then `entries`.
 
     It starts as if no rows came after.

@@ -9,6 +9,9 @@ from pgm.kernels.hmm.tuning import ABREAST, COUNTED_ROWS
 from pgm.kernels.jit import inline, unsigned
 from pgm.kernels.vectors import Lanes, Vector, full, greater, if_above, load, load_some, store
 
+LEAST_LANES = 4
+"""`count_transitions` pads its rows to whole vectors, and takes so many of them at a time."""
+
 
 @inline
 def _accumulate(maximise: bool, sums: Vector, number: float, vector: Vector) -> Vector:
@@ -38,19 +41,23 @@ def multiply(
 def multiply_abreast(
     lanes: Lanes, maximise: bool, strips: Floats, width: int, rows: Floats, at: int, out: Floats
 ) -> None:
-    """Multiply the four rows from `at` by the matrix, reading it once."""
+    """Multiply the six rows from `at` by the matrix, reading it once."""
     for j in range(0, width, len(lanes)):
-        a = b = c = d = full(lanes, -math.inf if maximise else 0.0)
+        a = b = c = d = e = f = full(lanes, -math.inf if maximise else 0.0)
         for i in range(width):
             vector = load(lanes, strips, j * width + i * len(lanes))
             a = _accumulate(maximise, a, rows[unsigned(at + i)], vector)
             b = _accumulate(maximise, b, rows[unsigned(at + width + i)], vector)
             c = _accumulate(maximise, c, rows[unsigned(at + 2 * width + i)], vector)
             d = _accumulate(maximise, d, rows[unsigned(at + 3 * width + i)], vector)
+            e = _accumulate(maximise, e, rows[unsigned(at + 4 * width + i)], vector)
+            f = _accumulate(maximise, f, rows[unsigned(at + 5 * width + i)], vector)
         store(a, out, at + j)
         store(b, out, at + width + j)
         store(c, out, at + 2 * width + j)
         store(d, out, at + 3 * width + j)
+        store(e, out, at + 4 * width + j)
+        store(f, out, at + 5 * width + j)
 
 
 def count_transitions(
@@ -89,7 +96,7 @@ def _add_outer_products(
 ) -> None:
     """Add those of the first `count` rows to `sums`, four of whose rows are in registers."""
     for j in range(0, width, len(lanes)):
-        for i in range(0, width, 4):
+        for i in range(0, width, LEAST_LANES):
             a = b = c = d = full(lanes, 0.0)
             for row in range(count):
                 vector = load(lanes, right, row * width + j)

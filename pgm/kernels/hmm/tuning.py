@@ -2,8 +2,9 @@
 
 FEW_STATES = 8
 """Up to so many states, a belief stays in registers (benchmark `hmm-smoothing`)."""
-ABREAST = 4
-"""So many sequences share each reading of a large matrix (benchmark `hmm-viterbi`)."""
+ABREAST = 6
+"""So many sequences share each reading of a large matrix. The sums of more would not fit in the
+registers of AVX2 (benchmark `hmm-likelihood`)."""
 COUNTED_ROWS = 60
 """So many steps add their expected moves together, in whole `ABREAST`s (benchmark `hmm-em`)."""
 SPARSE_STATES = 16

@@ -24,10 +24,11 @@ class Steps(NamedTuple):
     """Gives what to add to them from the next step's final entries. A filter has no columns."""
     wanted: Ints
     stds: Floats
-    """Of the `wanted` entries."""
+    """Of the `wanted` entries, with a column for each step."""
 
 
 class _Shape(NamedTuple):
+    rows: int
     steps: int
     readings: int
     size: int
@@ -48,23 +49,19 @@ def _plus(total: Vector, weights: Floats, row: int, vectors: Floats, at: int, co
 
 @inline
 def _write(
-    shape: _Shape,
-    means: Floats,
-    at: int,
-    wanted: Ints,
-    stds: Floats,
-    sequences: range,
-    step: int,
-    found: Floats,
+    shape: _Shape, means: Floats, wanted: Ints, stds: Floats, sequences: range, found: Floats
 ) -> None:
-    """Give each of the `sequences` its `wanted` means at a `step`, and after them their stds."""
-    count = len(wanted)
-    for lane in range(len(sequences)):
-        row = 2 * count * ((sequences.start + lane) * shape.steps + step)
-        for place in range(count):
-            entry = at + wanted[unsigned(place)]
-            found[unsigned(row + place)] = means[unsigned(entry * ABREAST + lane)]
-            found[unsigned(row + count + place)] = stds[unsigned(step * count + place)]
+    """Give the `sequences` their part of each column of `found`: the means, and then the stds."""
+    steps = shape.steps
+    for place in range(len(wanted)):
+        for lane in range(len(sequences)):
+            at = place * shape.rows + (sequences.start + lane) * steps
+            cell = wanted[place] * ABREAST + lane
+            for step in range(steps):
+                found[unsigned(at + step)] = means[unsigned(cell + step * shape.entries * ABREAST)]
+            at += len(found) // 2
+            for step in range(steps):
+                found[unsigned(at + step)] = stds[unsigned(place * steps + step)]
 
 
 def panel_means(
@@ -82,7 +79,7 @@ def panel_means(
     distances: Floats,
 ) -> None:
     """Fill `found` and `distances` for the sequences from `start` to `stop`."""
-    steps, count, size, entries, tracked, row_stride, entry_stride = shape
+    _, steps, count, size, entries, tracked, row_stride, entry_stride = shape
     zeros = full(_LANES, 0.0)
     for first in range(start, stop, ABREAST):
         sequences = range(first, min(first + ABREAST, stop))
@@ -96,7 +93,7 @@ def panel_means(
                 for lane in range(len(sequences)):
                     reading = readings[unsigned(cell + lane * steps * row_stride)]
                     inputs[unsigned(entry * ABREAST + lane)] = 0.0 if np.isnan(reading) else reading
-            at = step * entries if tracked else 0
+            at = step * entries if len(wanted) else 0
             for entry in range(entries):
                 total = _plus(zeros, forward, step * entries + entry, inputs, 0, count + size + 1)
                 store(total, means, (at + entry) * ABREAST)
@@ -105,15 +102,13 @@ def panel_means(
                 squares = squares + surprises * surprises
             for entry in range(count, count + size):
                 store(load(_LANES, means, (at + entry) * ABREAST), inputs, entry * ABREAST)
-            if len(wanted) and (not tracked or step == steps - 1):
-                _write(shape, means, at, wanted, stds, sequences, step, found)
         for step in range(steps - 2 if tracked else -1, -1, -1):
             at = step * entries
             for entry in range(at + count, at + entries):
                 total = load(_LANES, means, entry * ABREAST)
                 total = _plus(total, backward, entry, means, at + 2 * entries - tracked, tracked)
                 store(total, means, entry * ABREAST)
-            _write(shape, means, at, wanted, stds, sequences, step, found)
+        _write(shape, means, wanted, stds, sequences, found)
         store(squares, distances, first)
 
 
@@ -122,19 +117,19 @@ PANEL = Accelerator("the Kalman filter of many series", _MEANS)
 
 
 def compiled_means(steps: Steps, readings: Floats, found: Floats) -> Floats:
-    """Fill `found` with each row's means and stds, and return each sequence's squared surprises."""
+    """Fill `found`, shape (2, wanted, rows), and return each sequence's squared surprises."""
     length, entries, inputs = steps.forward.shape
     tracked = steps.backward.shape[2]
     rows, width = readings.shape
     strides = (1, rows) if readings.flags.f_contiguous else (width, 1)
-    shape = _Shape(length, width, inputs - 1 - width, entries, tracked, *strides)
+    shape = _Shape(rows, length, width, inputs - 1 - width, entries, tracked, *strides)
     given = list(map(frozen, [*steps, readings.T if readings.flags.f_contiguous else readings]))
     count = rows // length
     distances = np.empty(count + ABREAST)
 
     def job(some: slice) -> None:
         scratch = [
-            aligned(each, ABREAST) for each in (inputs, entries * (length if tracked else 1))
+            aligned(each, ABREAST) for each in (inputs, entries * (length if found.size else 1))
         ]
         written = [each.ravel() for each in (*scratch, found, distances)]
         _MEANS.compiled(shape, *given, some.start, some.stop, *written)
