@@ -8,7 +8,7 @@ import numpy as np
 from pgm.arrays import MISSING, Array, Codes, Floats
 from pgm.errors import TooLargeError
 from pgm.kernels.jit import Accelerator, kernel
-from pgm.kernels.learning.tuning import COPIED_CELLS, SUM_SECONDS
+from pgm.kernels.learning.tuning import BLOCK, COPIED_CELLS, COPIES, SUM_SECONDS
 from pgm.memory import require
 
 _ONES = np.empty((0, 1))
@@ -87,7 +87,7 @@ def _bincount(
 def _compiled_sums(
     groups: Codes, amounts: Floats | None, shape: tuple[int, int], columns: Codes | None
 ) -> Array:
-    copies = np.zeros((4 if prod(shape) <= COPIED_CELLS else 1, *shape))
+    copies = np.zeros((COPIES if prod(shape) <= COPIED_CELLS else 1, *shape))
     _add_by_group.compiled(
         read_only(groups, np.int32),
         read_only(_WHOLE_ROWS if columns is None else columns, np.int32),
@@ -108,10 +108,17 @@ def read_only(values: Array, dtype: type = np.float64) -> Array:
 @kernel(compile_seconds=0.4)
 def _add_by_group(groups: Codes, columns: Codes, amounts: Floats, copies: Floats) -> None:
     last_copy = len(copies) - 1
-    for case in range(len(columns)):
-        group = np.uint32(groups[case] - MISSING)
-        amount = amounts[case, 0] if len(amounts) else 1.0
-        copies[case & last_copy, group, np.uint32(columns[case] - MISSING)] += amount
+    _, height, width = copies.shape
+    totals = copies.ravel()
+    cells = np.empty(BLOCK, np.uint64)
+    for start in range(0, len(columns), BLOCK):
+        own_groups, own_columns = groups[start : start + BLOCK], columns[start : start + BLOCK]
+        # Apart from the additions, this loop vectorises.
+        for case in range(len(own_columns)):
+            row = (case & last_copy) * height + own_groups[case] - MISSING
+            cells[case] = row * width + own_columns[case] - MISSING
+        for case in range(len(own_columns)):
+            totals[cells[case]] += amounts[start + case, 0] if len(amounts) else 1.0
     if not len(columns):
         for case in range(len(groups)):
             group = np.uint32(groups[case] - MISSING)

@@ -11,6 +11,8 @@ from hypothesis import settings
 import pgm
 from pgm.learning.structure import skeleton
 from pgm.learning.structure.dependence import Dependence
+from pgm.learning.structure.sample import read_sample
+from pgm.learning.structure.scores import Score
 from pgm.learning.structure.tree import _best_arborescence
 from tests.graph.witness import random_dag, seeds, subsets
 from tests.structure.simulate import simulate
@@ -39,6 +41,25 @@ def test_arcs_that_could_go_either_way_follow_the_columns(method):
 def test_compiled_or_not_a_chain_is_found(either_way, method):
     data = simulate("A -> B -> C", 400, seed=1, evenness=0.5)
     assert pgm.learn_structure(data, method).equivalent("A -> B -> C")
+
+
+@for_any(seeds)
+def test_no_further_parent_passes_the_ceiling_at_which_the_search_stops_looking(seed):
+    rng = random.Random(seed)
+    data = simulate("A -> C <- B; D", rng.choice([5, 50, 500]), seed, rng.randint(2, 6), 0.2)
+    data["D"] = data["C"] % 2
+    score = Score(read_sample(data, kinds="categorical"), "bic", 10)
+    if min(score.sample.sizes) > 1:
+        for parents in [], [0], [0, 1]:
+            assert score.family(3, [*parents, 2]) <= score.ceiling(3, parents) + 1e-9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_ceiling_does_not_change_the_graph(seed, monkeypatch):
+    data = simulate("A -> C <- B; C -> D <- A; D -> E", 600, seed, [3, 6, 5, 2, 4], 0.05)
+    found = pgm.learn_structure(data)
+    monkeypatch.setattr(Score, "ceiling", lambda *_: np.inf)
+    assert pgm.learn_structure(data) == found
 
 
 @settings(max_examples=15)

@@ -107,14 +107,14 @@ def _cross(
                     sum_bytes[cell, at] = 0
 
     rest = totals.copy()
-    for other in range(len(table)):
+    for other in np.flatnonzero(seen):
         for at in range(flags):
             table[other, at] += sum_bytes[other, at]
             rest[at] -= table[other, at]
     for at in range(flags):
         table[common, at] = rest[at]
     seen[common] = len(cells) - seen.sum()
-    for other in range(len(table)):
+    for other in np.flatnonzero(seen):
         table[other, flags:] = seen[other]
         for at in range(flags):
             table[other, flags + owners[at]] -= table[other, at]

@@ -23,9 +23,10 @@ NARROW_VECTORS = 16
 """For longer vectors than this, BLAS is quicker than our kernels (`regimes`)."""
 JOINT_STATES = 32
 """Up to so many pairs of a regime and a component make one plain chain in EM (`regimes`)."""
+COPIES = 8
 COPIED_CELLS = 4096
-"""A table up to this size is counted in four copies, as neighbouring rows that add to one cell
-would each wait for the last (`fit-counting`)."""
+"""A table up to this size is counted in so many copies, as neighbouring rows that add to one
+cell would each wait for the last (`fit-counting`)."""
 KEPT_BYTES = 100_000_000
 """The counts that a search keeps, to sum them instead of reading the rows again (`structure`)."""
 SLIDE_ARCS = 4

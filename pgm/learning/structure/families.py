@@ -134,7 +134,11 @@ class Families:
         return parents.bit_count() < self._known.max_parents and cells <= self._most_cells
 
     def _gains(self, child: int, parents: int) -> Floats:
-        """Return what each variable would gain as one more parent."""
+        """Return what each variable would gain as one more parent, or zeros if none could."""
+        sample = self._score.sample
+        ceiling = scale_of(sample.cases) * self._score.ceiling(child, members(parents))
+        if self.score(child, parents) > ceiling:
+            return np.zeros(len(sample.sizes))
         wider = self._terms.widened(parents | 1 << child) - self._terms.widened(parents)
         return wider - self.score(child, parents)
 

@@ -74,6 +74,15 @@ class Score:
         counts = self.sample.table(variables).reshape(-1, 1)
         return float(self.terms(counts, np.zeros(1, dtype=np.int64), cells)[0])
 
+    def ceiling(self, child: int, parents: Sequence[int]) -> float:
+        """Return the most that a discrete `child` could add if it had any further parent.
+
+        A perfect fit has log-likelihood 0, and the parameters at least double (de Campos and Ji,
+        2011).
+        """
+        parameters = self._cells([*parents, child]) - self._cells(parents)
+        return inf if self._prior else -parameters * log(self.sample.cases)
+
     def family(self, child: int, parents: Sequence[int]) -> float:
         """Return what `child` adds to the score of a graph in which it has these `parents`."""
         sample = self.sample
