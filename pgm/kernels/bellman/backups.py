@@ -1,6 +1,7 @@
 """Bellman backups, compiled. They skip pairs that cannot be best, and can work in place."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -40,13 +41,15 @@ def _in_pieces(job: Callable[[int, int], T], count: int, entries: float) -> list
 
 
 @kernel
-def _first_best(first: Ints, scores: Floats, window: float, policy: Ints) -> None:
-    for state in range(len(policy)):
+def _first_best(
+    first: Ints, scores: Floats, window: float, policy: Ints, begin: int, end: int
+) -> None:
+    for state in range(unsigned(begin), unsigned(end)):
         start = unsigned(first[state])
-        stop = unsigned(first[state + 1])
+        stop = unsigned(first[state + unsigned(1)])
         top = scores[start]
         for pair in range(start, stop):
-            top = max(top, scores[pair])
+            top = scores[pair] if scores[pair] > top else top
         choice = stop - unsigned(1)
         for pair in range(start, stop):
             choice = min(choice, choice if scores[pair] < top - window else unsigned(pair))
@@ -56,7 +59,8 @@ def _first_best(first: Ints, scores: Floats, window: float, policy: Ints) -> Non
 def first_best(first: Ints, scores: Floats, window: float) -> Ints:
     """Return each state's first pair whose score is within `window` of its best."""
     policy = np.empty(len(first) - 1, np.int64)
-    _first_best.compiled(first, scores, window, policy)
+    job = partial(_first_best.compiled, first, scores, window, policy)
+    _in_pieces(job, len(policy), tuning.ROW_COST * len(scores))
     return policy
 
 
@@ -100,11 +104,11 @@ def _improve(
 
 
 @kernel
-def _gather(rows: Rows, policy: Ints, held: Ints, copy: ShortRows) -> None:
+def _gather(rows: Rows, policy: Ints, held: Ints, copy: ShortRows, begin: int, end: int) -> None:
     """Copy the row of each state whose pair is no longer the one `held`."""
     starts, stops, targets, weights = rows
     new_targets, new_weights = copy
-    for state in range(len(policy)):
+    for state in range(unsigned(begin), unsigned(end)):
         if policy[state] != held[state]:
             held[state] = policy[state]
             pair = unsigned(policy[state])
@@ -183,7 +187,8 @@ class Backups:
         """Return a kernel and its rows. Only long ones are as quick to read where they lie."""
         rows = self._rows
         if self._copy is not None:
-            _gather.compiled(rows, policy, self._held, self._copy)
+            job = partial(_gather.compiled, rows, policy, self._held, self._copy)
+            self._over_states(job, len(policy), 2 * len(policy))
             return short_sweep.compiled, self._copy
         if self._is_sparse and self._width <= tuning.LONG_ROW:
             return sweep.compiled, rows_of(self._transitions[policy])
