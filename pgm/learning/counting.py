@@ -1,5 +1,7 @@
 """What can be counted in some cases without inference. Each result adds up over partitions."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from pgm.arrays import MISSING, Codes, Flags
@@ -113,6 +115,9 @@ def _bearing(data: Data, model: Model, members: list[Family]) -> list[Flags]:
     bearing = [np.full(data.count, v in data.uncertain) for v in range(len(model.variables))]
     for variable, values in (data.codes | data.values).items():
         bearing[variable] = ~nodes[variable]._missing(values, slice(None))[0]
+    serving = defaultdict(list)
+    for family in members:
+        serving[family.variable].append(family)
     waiting = list(members)
     while waiting:
         family = waiting.pop()
@@ -121,7 +126,7 @@ def _bearing(data: Data, model: Model, members: list[Family]) -> list[Flags]:
             wider = bearing[parent] | (np.full_like(own, own.any()) if lag else own)
             if not np.array_equal(wider, bearing[parent]):
                 bearing[parent] = wider
-                waiting += [each for each in members if each.variable == parent]
+                waiting += serving[parent]
     return bearing
 
 

@@ -265,18 +265,13 @@ class Gaussian(NumericNode[Moments]):
     def _with_linear(self, intercepts: Floats, weights: Floats, covs: Floats) -> Self:
         """Return a bound node with other parameters, which are laid out as in `_linear`."""
         node = self._with_moments(intercepts, covs)
-        ends = np.cumsum([len(entries) if entries else 1 for entries in self._inputs])
-        parts = dict(
-            zip(
-                map(coefficient_key, range(len(ends))),
-                np.split(weights, ends, axis=2),
-                strict=False,
-            )
-        )
-        shaped = {
-            key: part.reshape(self.tables[key].values.shape).copy() for key, part in parts.items()
-        }
-        return node._with_values(**shaped)
+        tables = {}
+        start = 0
+        for at, entries in enumerate(self._inputs):
+            key = coefficient_key(at)
+            own = weights[:, :, start : (start := start + (len(entries) if entries else 1))]
+            tables[key] = own.reshape(self.tables[key].values.shape).copy()
+        return node._with_values(**tables)
 
     def _driven_by(self, noise: "Gaussian") -> Self:
         """Return a bound node as an exact function, with standard `noise` for its last parent."""

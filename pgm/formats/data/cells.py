@@ -100,7 +100,7 @@ def _is_as_typed(column: Column, kind: str | None, found: Survey) -> bool:
         return column.dtype == object or not column.hasnans
     if kind == "O":
         step = len(column) // FIRST_LINES + 1
-        some = set(map(column.array.__getitem__, range(0, len(column), step)))
+        some = set(column.array[::step].tolist())
         if pd.api.types.infer_dtype(column) != "string" or (found.quotes and column.eq("NA").any()):
             return False
         return all(is_label(word) for word in some if isinstance(word, str))
