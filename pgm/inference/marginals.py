@@ -13,7 +13,6 @@ from pgm.inference.task import Task
 from pgm.kernels.elimination.flat_graph import restrict
 from pgm.kernels.elimination.runner import ELIMINATION
 from pgm.kernels.elimination.tuning import (
-    CACHE_CELLS,
     HALVING_PLANS,
     NUMPY_HALVING_PLANS,
     TINY_CELLS,
@@ -62,7 +61,7 @@ def marginals_by_state(
         # With weights of its own, the target is in every piece.
         known[own] -= 1
         pieces = (piece.improved(size) for piece in _pieces(engine, Case(known), among))
-        tasks = (Task(each, engine.evidence_factors, lanes=_lanes(each, size)) for each in pieces)
+        tasks = (Task(each, engine.evidence_factors) for each in pieces)
     found = np.zeros(weights.shape)
     for task in tasks:
         log_totals, part = engine.side_by_side(task, weights)
@@ -71,11 +70,6 @@ def marginals_by_state(
         np.copyto(found, part, where=part > 0)
     chances = np.exp(log_totals - log_totals.max())
     return chances / chances.sum(), found
-
-
-def _lanes(piece: Plan, rows: int) -> int:
-    is_roomy = rows * piece.cost < CACHE_CELLS and rows <= piece.roomy_rows
-    return rows if is_roomy and rows > 3 else 1
 
 
 def expected_counts(engine: Engine, case: Case, counts: Floats) -> tuple[float, Floats]:
