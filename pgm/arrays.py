@@ -56,8 +56,10 @@ def log_of(values: Floats) -> Floats:
         return np.log(values)
 
 
-def bounds_of(lengths: Sequence[int]) -> Ints:
+def bounds_of(lengths: Sequence[int] | Ints) -> Ints:
     """Return where consecutive runs of these lengths start, and last where they end."""
+    if isinstance(lengths, np.ndarray):
+        return np.append(0, lengths.cumsum())
     return np.fromiter(accumulate(lengths, initial=0), np.int64, len(lengths) + 1)
 
 

@@ -5,9 +5,9 @@ import re
 import sys
 from contextlib import suppress
 from functools import cache
-from numbers import Real
 from pathlib import Path
 
+from pgm.checks import is_number
 from pgm.errors import ModelError, TooLargeError
 
 _UNITS = {"B": 1, "KB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12, "PB": 10**15}
@@ -80,13 +80,9 @@ def set_memory_limit(limit: float | str | None) -> None:
         parts := re.fullmatch(r"\s*(\d+\.?\d*)\s*([KMGTP]?B)\s*", limit.upper())
     ):
         limit = float(parts[1]) * _UNITS[parts[2]]
-    if limit is not None and not (_is_number(limit) and 1 <= float(limit) < float("inf")):
+    if limit is not None and not (is_number(limit) and 1 <= float(limit) < float("inf")):
         raise ModelError(f'A memory limit is a number of bytes or like "2 GB", not {limit!r}.')
     _chosen = None if limit is None else int(limit)
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def in_bytes(size: float) -> str:

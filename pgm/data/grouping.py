@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import Array, Floats, Ints
+from pgm.arrays import Array, Floats, Ints, bounds_of
 from pgm.data.dates import DATES, continued
 from pgm.data.frames import COLUMN, column_of, labels_of
 from pgm.data.states import plain
@@ -91,7 +91,7 @@ class Grouping:
         if not len(keys) or keys[-1] == len(keys) - 1:
             return cls(runs, None, heads)
         keys = keys.repeat(np.diff(runs))
-        bounds = np.append(0, np.bincount(keys).cumsum())
+        bounds = bounds_of(np.bincount(keys))
         if (keys[1:] >= keys[:-1]).all():
             return cls(bounds, None, names.take(bounds[:-1]))
         # NumPy sorts short integers by their digits, in linear time.

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Floats, Ints, dense
+from pgm.arrays import MISSING, Floats, Ints, bounds_of, dense
 from pgm.data.evidence import Data
 from pgm.data.grouping import Grouping
 from pgm.data.states import plain
@@ -95,7 +95,7 @@ class SeriesData(Data):
         rows = np.insert(np.arange(self.count), np.repeat(bounds[1:], steps), -1)
         self.rearrange(np.tile(rows, copies))
         lengths = np.tile(np.diff(bounds) + steps, copies)
-        self.grouping = replace(self.grouping, bounds=np.append(0, lengths.cumsum()))
+        self.grouping = replace(self.grouping, bounds=bounds_of(lengths))
 
     def step(self, row: int, observables: Sequence[Any]) -> str:
         """Return a phrase that names a row by its step and sequence, and says what was seen."""

@@ -1,5 +1,6 @@
 """Numbers listed by the states of a node's parents, and their alignment by label."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -102,7 +103,9 @@ class Table:
             self._check_shape(owner, domains)
             return Table(self.values, labels)
         if self.codes is None and self.levels == labels:
-            return Table(self.values, labels)
+            # Equal labels may differ in type, as 1 and True do.
+            is_same = all(map(operator.is_, self.levels, labels))
+            return self if is_same else Table(self.values, labels)
         places = [
             _positions(owner, domain, level)[codes]
             for domain, level, codes in zip(domains, self.levels, self._codes(), strict=True)

@@ -57,7 +57,7 @@ class Entries:
         self.members = np.fromiter(chain(*scopes), np.int64)
         self.depths = np.diff(self.starts)
         shapes = self.sizes[self.members]
-        self.bounds = _bounds(np.multiply.reduceat(shapes, self.starts[:-1]))
+        self.bounds = bounds_of(np.multiply.reduceat(shapes, self.starts[:-1]))
         self.strides = _strides(shapes, self.starts)
         self.table_cells = int(self.bounds[len(factors)])
         self.row_cells = int(self.bounds[-1]) - self.table_cells
@@ -80,7 +80,7 @@ class Entries:
             own[self.factors] = np.arange(count)
         has_zeros = np.ones(len(self.depths), np.bool_)
         has_zeros[:count] = np.minimum.reduceat(tables, self.bounds[:count]) == 0
-        firsts = _bounds(np.bincount(self.members, minlength=len(self.sizes)))
+        firsts = bounds_of(np.bincount(self.members, minlength=len(self.sizes)))
         owners = np.arange(len(self.depths)).repeat(self.depths)
         owners = owners[self.members.argsort(kind="stable")]
         scopes = self.sizes, self.starts, self.members, self.strides
@@ -103,7 +103,7 @@ class Entries:
         values = np.concatenate([tables, row_logs, 0.0], axis=None)
         if not self.row_cells:
             return values, 0.0
-        runs = _bounds(np.tile(np.diff(self.bounds[len(self.factors) :]), len(row_logs)))
+        runs = bounds_of(np.tile(np.diff(self.bounds[len(self.factors) :]), len(row_logs)))
         return values, linear_runs(row_logs.ravel(), runs, values[len(tables) : -1]).sum()
 
     def split(self, values: Floats, rows: int) -> tuple[dict[int, Floats], dict[int, Floats]]:
@@ -151,7 +151,7 @@ class Holes:
         # A slice is a factor in one row. It starts at the entry with every hole in its first state.
         rows, factors = np.divmod(np.flatnonzero(needed), needed.shape[1])
         depths = entries.depths[factors]
-        starts = _bounds(depths)
+        starts = bounds_of(depths)
         axes = (entries.starts[factors] - starts[:-1]).repeat(depths) + np.arange(starts[-1])
         members = entries.members[axes]
         cells = (rows * codes.shape[1]).repeat(depths) + members
@@ -169,7 +169,7 @@ class Holes:
         members[is_open] = numbers[cells[is_open]]
         variables = holes % codes.shape[1]
         sizes = np.append(entries.sizes, entries.sizes[variables])
-        first = _bounds(sizes)
+        first = bounds_of(sizes)
         live = np.ones(first[-1], np.bool_)
         live[: first[codes.shape[1]]] = False
         live[first[: codes.shape[1]]] = True
@@ -228,10 +228,6 @@ class Holes:
             return float(run(runner_for(in_logs), feeds)[0] + shift)
 
         return settled + linear_or_logs(attempt)
-
-
-def _bounds(lengths: Ints) -> Ints:
-    return np.append(0, lengths.cumsum())
 
 
 def _strides(sizes: Ints, starts: Ints) -> Ints:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pgm.arrays import Floats, Ints, log_of
+from pgm.arrays import Floats, Ints, bounds_of, log_of
 from pgm.factors.factor_graph import FactorGraph
 from pgm.factors.noisy_max import NoisyMax
 from pgm.inference.case import Case, Engine
@@ -67,7 +67,7 @@ def posterior_gradients(
     variables = scopes.factors[scopes.factors >= graph.fed] - graph.fed
     widths = np.zeros(len(graph.offsets), np.int64)
     widths[graph.fed + variables] = engine.table_cells[variables]
-    places = np.append(0, widths.cumsum())
+    places = bounds_of(widths)
     task = Task(engine.plan(scopes, runs=6), widths > 0)
     weights = engine.levelled(case.weights)
     # An event that is nearly sure keeps its digits if it is set against its complement.

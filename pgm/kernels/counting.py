@@ -7,6 +7,7 @@ import numpy as np
 
 from pgm.arrays import MISSING, Array, Codes, Floats
 from pgm.errors import TooLargeError
+from pgm.kernels.buffers import read_only
 from pgm.kernels.jit import Accelerator, kernel
 from pgm.kernels.learning.tuning import BLOCK, COPIED_CELLS, COPIES, SUM_SECONDS
 from pgm.memory import require
@@ -96,13 +97,6 @@ def _compiled_sums(
     )
     totals: Floats = copies.sum(axis=0) if len(copies) > 1 else copies[0]
     return totals
-
-
-def read_only(values: Array, dtype: type = np.float64) -> Array:
-    """Return `values` in the one form that a kernel is compiled for."""
-    view: Array = np.ascontiguousarray(values, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel(compile_seconds=0.4)

@@ -7,7 +7,7 @@ these thin products from BLAS, whose threads would then spin on the cores that o
 import numpy as np
 
 from pgm.arrays import Floats
-from pgm.kernels.counting import read_only
+from pgm.kernels.buffers import read_only
 from pgm.kernels.jit import Accelerator, kernel
 from pgm.kernels.learning.tuning import BLOCK, DENSITY_SECONDS, NARROW_VECTORS, SUM_SECONDS
 

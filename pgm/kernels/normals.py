@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.arrays import MISSING, Codes, Floats, Ints
-from pgm.kernels.counting import read_only
+from pgm.kernels.buffers import read_only
 from pgm.kernels.jit import Accelerator, inline, kernel, unsigned
 from pgm.kernels.learning.tuning import BLOCK, DENSITY_SECONDS, NARROW, SUM_SECONDS
 

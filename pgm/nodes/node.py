@@ -98,7 +98,8 @@ class Node(Frozen):
         if self._rule is not None:
             return self._changed(tables=self._tabulate(domains), _rule=None)
         tables = {key: table.aligned(self.name, domains) for key, table in self.tables.items()}
-        return self._changed(tables=tables)
+        is_bound = isinstance(self.tables, MappingProxyType) and tables == self.tables
+        return self if is_bound else self._changed(tables=tables)
 
     def _tabulate(self, domains: Sequence[States]) -> dict[str, Table]:
         """Return the tables that `_rule` gives for parents with these states."""

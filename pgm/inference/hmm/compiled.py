@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm.arrays import Array, Codes, Flags, Floats, Ints, dense
 from pgm.inference.hmm.passes import NO_SYMBOLS, NOTHING, Likelihoods, Passes
-from pgm.kernels.counting import read_only
+from pgm.kernels.buffers import read_only
 from pgm.kernels.hmm import few_states, many_states, products, rows, tuning
 from pgm.kernels.hmm.transition import Arrivals, Transition
 from pgm.kernels.jit import Accelerator

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgm.arrays import Array, Floats, Ints, Sparse
+from pgm.arrays import Array, Floats, Ints, Sparse, bounds_of
 from pgm.kernels.chains.dissection import dissect, nested_dissection
 from pgm.kernels.jit import Accelerator, inline, kernel
 from pgm.memory import memory_limit
@@ -64,7 +64,7 @@ def factorize(moves: Sparse, leak: Floats, budget: float) -> SparseFactors | Non
     if work > budget or entries * _BYTES_PER_ENTRY > memory_limit():
         return None
 
-    starts, later = np.r_[0, counts.cumsum()], np.empty(entries, dtype=np.uint32)
+    starts, later = bounds_of(counts), np.empty(entries, dtype=np.uint32)
     _list_later(work=entries)(*pattern, parent, starts[:-1].copy(), later)
     lower, upper, stays = np.empty(entries), np.empty(entries), np.empty(size)
     rows = moves.indptr.astype(np.int64), moves.indices.astype(np.int64), moves.data

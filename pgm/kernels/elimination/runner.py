@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from pgm.arrays import Floats, Ints
+from pgm.kernels.buffers import aligned
 from pgm.kernels.elimination.contraction import BOUNDS, LOST
 from pgm.kernels.elimination.flat_graph import FlatGraph
 from pgm.kernels.elimination.program import START, Program
@@ -81,8 +82,7 @@ class Runner:
         """Return a new arena that holds the tables."""
         if len(self._inputs) >= self.program.cells:
             return self._inputs.copy()
-        arena = np.empty(int(self.program.cells) + 4)
-        arena = arena[-arena.__array_interface__["data"][0] // 8 % 4 :]
+        arena = aligned(int(self.program.cells))
         arena[: len(self._inputs)] = self._inputs
         return arena
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgm.arrays import Codes, Floats, Ints, Sparse, dense, is_sparse, log_of
+from pgm.kernels.buffers import aligned
 from pgm.kernels.hmm import tuning
 from pgm.kernels.jit import inline
 from pgm.kernels.semiring import TIE
@@ -102,9 +103,7 @@ class Transition:
             padded = np.zeros((width, width))
             padded[: self.size, : self.size] = dense(self.matrix)
             strips = padded.reshape(width, -1, lanes).swapaxes(0, 1).ravel()
-            # A vector that straddles two cache lines takes twice as long to read.
-            room = np.empty(len(strips) + 8)
-            aligned = room[-room.ctypes.data % 64 // 8 :][: len(strips)]
-            aligned[:] = log_of(strips) if logs else strips
-            self._strips[lanes, logs] = aligned
+            room = aligned(len(strips))
+            room[:] = log_of(strips) if logs else strips
+            self._strips[lanes, logs] = room
         return self._strips[lanes, logs]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm.arrays import Floats, Ints
+from pgm.kernels.buffers import aligned, flat
 from pgm.kernels.jit import Accelerator, inline, unsigned
 from pgm.kernels.kalman import tuning
-from pgm.kernels.kalman.square_root import aligned, frozen
 from pgm.kernels.threads import spans, spread
 from pgm.kernels.vectors import Vector, VectorKernel, full, load, store
 
@@ -123,7 +123,7 @@ def compiled_means(steps: Steps, readings: Floats, found: Floats) -> Floats:
     rows, width = readings.shape
     strides = (1, rows) if readings.flags.f_contiguous else (width, 1)
     shape = _Shape(rows, length, width, inputs - 1 - width, entries, tracked, *strides)
-    given = list(map(frozen, [*steps, readings.T if readings.flags.f_contiguous else readings]))
+    given = list(map(flat, [*steps, readings.T if readings.flags.f_contiguous else readings]))
     count = rows // length
     distances = np.empty(count + ABREAST)
 

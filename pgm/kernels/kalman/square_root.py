@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm.arrays import Array, Flags, Floats, Ints
+from pgm.arrays import Flags, Floats, Ints
 from pgm.factors.linear_chain import Filtered, LinearChain
+from pgm.kernels.buffers import aligned, flat
 from pgm.kernels.jit import Accelerator, inline, unsigned
 from pgm.kernels.kalman import tuning
 from pgm.kernels.kalman.tables import (
@@ -176,20 +177,6 @@ _FILTER = VectorKernel(square_root_filter, compile_seconds=7)
 KALMAN = Accelerator("the Kalman filter", _FILTER)
 
 
-def frozen(values: Array) -> Array:
-    """Return `values` flat and read-only, as a table's are, so that one compilation serves all."""
-    flat = values.ravel()
-    flat.flags.writeable = False
-    return flat
-
-
-def aligned(rows: int, width: int) -> Floats:
-    """Return an empty array in which no vector straddles two lines of the cache."""
-    cells = np.empty(rows * width + WIDE)
-    start = -(cells.__array_interface__["data"][0] // 8) % WIDE
-    return cells[start : start + rows * width].reshape(rows, width)
-
-
 def _padded(loadings: Floats, width: int) -> Floats:
     if loadings.shape[2] == width:
         return loadings
@@ -235,11 +222,11 @@ def compiled_filter(chain: LinearChain, capacity: int) -> Filtered:
             covs = noises[..., :entries].mT @ noises
     rows, made = _FILTER.compiled(
         Shape(*sizes, reach, bool(is_exact), bool(is_tracked)),
-        *map(frozen, [moves, noises, covs, flat_noises]),
-        frozen(chain.kinds.astype(np.int64, copy=False)),
-        frozen(chain.offsets),
-        frozen(chain.offset_of.astype(np.int64, copy=False)),
-        *map(frozen, [chain.readings, chain.bounds, *chain.before[:2]]),
+        *map(flat, [moves, noises, covs, flat_noises]),
+        flat(chain.kinds.astype(np.int64, copy=False)),
+        flat(chain.offsets),
+        flat(chain.offset_of.astype(np.int64, copy=False)),
+        *map(flat, [chain.readings, chain.bounds, *chain.before[:2]]),
         given,
         *[each.ravel() for each in (errors, flags, table_of, means, distances)],
     )

@@ -8,7 +8,8 @@ import numpy as np
 
 from pgm.arrays import MISSING, Array, Codes, Floats, Ints, Sparse, is_sparse
 from pgm.factors.observations import Rows
-from pgm.kernels.counting import read_only, sum_by_group
+from pgm.kernels.buffers import read_only
+from pgm.kernels.counting import sum_by_group
 from pgm.kernels.jit import Accelerator, inline, kernel, unsigned
 from pgm.kernels.learning.tuning import ENTRY_SECONDS
 

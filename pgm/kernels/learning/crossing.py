@@ -11,7 +11,8 @@ from math import prod
 import numpy as np
 
 from pgm.arrays import Array, Codes, Floats, Ints
-from pgm.kernels.counting import joint_codes, read_only
+from pgm.kernels.buffers import read_only
+from pgm.kernels.counting import joint_codes
 from pgm.kernels.jit import Accelerator, kernel
 from pgm.kernels.learning.tuning import BLOCK, CROSSING_SECONDS
 from pgm.memory import require

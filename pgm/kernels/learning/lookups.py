@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgm.arrays import MISSING, Codes, Floats
-from pgm.kernels.counting import read_only
+from pgm.kernels.buffers import read_only
 from pgm.kernels.jit import Accelerator, kernel
 from pgm.kernels.learning.tuning import DENSITY_SECONDS, NARROW
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm.arrays import Flags, Ints, Sparse
+from pgm.arrays import Flags, Ints, Sparse, bounds_of
 from pgm.kernels.bellman.episodes import lasting
 from pgm.kernels.bellman.tuning import FEW_STATES
 from pgm.solvers.bellman.backups import first_best
@@ -23,7 +23,7 @@ from pgm.solvers.bellman.policy_iteration import (
     improve,
     policy_iteration,
 )
-from pgm.solvers.bellman.process import EPSILON, Process, Solution, compressed, offsets
+from pgm.solvers.bellman.process import EPSILON, Process, Solution, compressed
 from pgm.solvers.bellman.sweeps import sweep_values
 from pgm.solvers.chains.classes import distances, reaches, sources
 from pgm.solvers.chains.transient import OutOfRangeError
@@ -103,7 +103,7 @@ def _with_rests(process: Process, resting: Flags) -> tuple[Process, Ints]:
     starts = np.insert(rows.indptr, at, rows.indptr[at])
     wider = replace(
         process,
-        first=offsets(np.diff(process.first) + resting),
+        first=bounds_of(np.diff(process.first) + resting),
         transitions=compressed(rows.data, rows.indices, starts, process.size),
         ends=np.insert(process.ends, at, 1.0),
         rewards=np.insert(process.rewards, at, 0.0),

@@ -12,11 +12,6 @@ EPSILON = float(np.finfo(float).eps)
 _DENSE_CELLS = 40_000
 
 
-def offsets(counts: Ints) -> Ints:
-    """Return where each of consecutive runs of these lengths starts, and where the last ends."""
-    return np.concatenate([[0], np.cumsum(counts)])
-
-
 def compressed(weights: Array, targets: Array, starts: Array, columns: int) -> Sparse:
     """Return the matrix whose row r has the entries from `starts[r]` up to `starts[r + 1]`."""
     from scipy.sparse import csr_array

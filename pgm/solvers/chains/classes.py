@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pgm.arrays import Flags, Floats, Ints, Sparse, is_sparse
+from pgm.arrays import Flags, Floats, Ints, Sparse, bounds_of, is_sparse
 
 Matrix: TypeAlias = Any
 """An array, or a SciPy sparse array."""
@@ -127,7 +127,7 @@ class Classes:
 
     @cached_property
     def _grouped(self) -> tuple[Ints, Ints]:
-        return np.argsort(self.label, kind="stable"), np.r_[0, np.bincount(self.label).cumsum()]
+        return np.argsort(self.label, kind="stable"), bounds_of(np.bincount(self.label))
 
     def members(self, label: int) -> Ints:
         """Return the states of one class, in order."""

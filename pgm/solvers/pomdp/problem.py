@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm.arrays import Floats, Ints, Sparse
-from pgm.solvers.bellman.process import EPSILON, compressed, offsets
+from pgm.arrays import Floats, Ints, Sparse, bounds_of
+from pgm.solvers.bellman.process import EPSILON, compressed
 from pgm.solvers.chains.classes import sources
 
 
@@ -88,7 +88,7 @@ class Problem:
         order = np.flatnonzero(chances)
         order = order[np.argsort(keys[order], kind="stable")]
         keys, counts = np.unique(keys[order], return_counts=True)
-        joints = compressed(chances[order], states[order], offsets(counts), self.size)
+        joints = compressed(chances[order], states[order], bounds_of(counts), self.size)
         joints.sort_indices()
         return Successors(joints, *np.divmod(keys, seen.shape[1]))
 

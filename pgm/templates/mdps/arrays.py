@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Array, Flags, Floats, Ints, Sparse, is_sparse
+from pgm.arrays import MISSING, Array, Flags, Floats, Ints, Sparse, bounds_of, is_sparse
 from pgm.data.states import States
 from pgm.data.table import numbers
 from pgm.errors import ModelError, TooLargeError
 from pgm.memory import require
 from pgm.nodes.cpt_forms import columns_in
 from pgm.nodes.row_sums import is_one
-from pgm.solvers.bellman.process import Process, offsets
+from pgm.solvers.bellman.process import Process
 from pgm.solvers.chains.classes import as_sparse
 from pgm.templates.mdps.outcomes import Dynamics, pair_name, rescale
 
@@ -77,7 +77,7 @@ def from_arrays(
     starts = moves.indptr if is_sparse(moves) else np.arange(len(sums) + 1) * size
     defect = rescale(weights, starts, sums, where, _hint(matrices, sums))
     gains = np.where(ends, 0.0, gains[owners, pair_actions])
-    process = Process(offsets(np.bincount(owners)), moves, ends, gains, discount, defect)
+    process = Process(bounds_of(np.bincount(owners)), moves, ends, gains, discount, defect)
     dynamics = Dynamics(state_domain, action_domain, process, pair_actions)
     return _rewarded(dynamics, by_move) if by_move else dynamics
 

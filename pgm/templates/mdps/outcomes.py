@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgm.arrays import MISSING, Array, Flags, Floats, Ints
+from pgm.arrays import MISSING, Array, Flags, Floats, Ints, bounds_of
 from pgm.data.states import States
 from pgm.errors import ModelError
 from pgm.memory import require
 from pgm.nodes.row_sums import EXACT_SUM, SUM_TOLERANCE, divisors
-from pgm.solvers.bellman.process import EPSILON, Process, compressed, offsets
+from pgm.solvers.bellman.process import EPSILON, Process, compressed
 from pgm.solvers.chains.classes import as_sparse, sources
 from pgm.templates.end import END
 
@@ -83,7 +83,7 @@ class Dynamics:
 
         moves = compressed(chances * ~listed.terminated, listed.next_state.clip(0), starts, size)
         ends = total(chances * listed.terminated) + stops
-        process = Process(offsets(np.bincount(owners)), moves, ends, rewards, discount, defect)
+        process = Process(bounds_of(np.bincount(owners)), moves, ends, rewards, discount, defect)
         return cls(states, actions, process.as_sparse(), pair_actions, listed)
 
     @cached_property
@@ -106,7 +106,7 @@ class Dynamics:
     def starts(self) -> Ints:
         """The outcomes of pair p run from `starts[p]` up to `starts[p + 1]`."""
         pairs = self.pairs(self.outcomes.state, self.outcomes.action)
-        return offsets(np.bincount(pairs, minlength=len(self.pair_actions)))
+        return bounds_of(np.bincount(pairs, minlength=len(self.pair_actions)))
 
     @cached_property
     def arrivals(self) -> Ints:
