@@ -16,7 +16,13 @@ from pgm.graph.dagitty import dagitty_statements
 from pgm.graph.description import ROLES, Description
 from pgm.graph.equivalence import EquivalenceClass, equivalent
 from pgm.graph.implications import local_claims, markov_blanket, pairwise_claims
-from pgm.graph.reading import pair_of, parents_in, read_description, read_sketch, read_structure
+from pgm.graph.reading import (
+    parents_in,
+    read_bidirected,
+    read_description,
+    read_sketch,
+    read_structure,
+)
 from pgm.graph.separation import open_path
 from pgm.graph.separators import Separators
 from pgm.graph.structure import Structure
@@ -91,7 +97,7 @@ class DAG(CausalGraph, ExplorableGraph):
         labels: Mapping[Any, str] | None = None,
     ) -> None:
         written = read_description(graph)
-        written.bidirected += map(pair_of, bidirected)
+        written.bidirected += read_bidirected(bidirected)
         names, parents = read_structure(parents_in(written, variables))
         unseen = names.select(written.marks.get("hidden", [])) + names.select(
             listed(hidden, "hidden")

@@ -53,6 +53,11 @@ def read_parents(graph: object) -> dict[Name, dict[Name, None]]:
 
 def parents_in(written: Description, variables: Names | None = ()) -> dict[Name, dict[Name, None]]:
     """Return the parents of each variable, in order of mention and starting with `variables`."""
+    if isinstance(variables, str) and ("->" in variables or "<-" in variables):
+        raise ModelError(
+            f"Write all the arcs as one text, with ; between statements. If {variables!r} is the "
+            f"name of a variable, pass variables={[variables]}."
+        )
     declared = [as_name(node) for node in (*_in_order(variables), *written.names)]
     parents: dict[Name, dict[Name, None]] = {node: {} for node in declared}
     known = set(declared)
@@ -140,6 +145,16 @@ def _in_order(items: object) -> Iterable[object]:
     if not is_several(items):
         return () if items is None else [items]
     return sorted(items, key=repr) if isinstance(items, set | frozenset) else items
+
+
+def read_bidirected(pairs: object) -> list[tuple[Name, Name]]:
+    """Return the pairs that have a hidden common cause."""
+    try:
+        return list(map(pair_of, _in_order(pairs)))
+    except ModelError:
+        raise ModelError(
+            f'bidirected= is a list of pairs of names, such as [("A", "B")], not {pairs!r}.'
+        ) from None
 
 
 def pair_of(edge: Any) -> tuple[Name, Name]:

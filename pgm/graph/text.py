@@ -32,11 +32,13 @@ _USUAL_ADVICE = "Write arcs as in {A, B} -> C <- D, with ; between statements."
 _ADVICE = {"undirected": "Every arc has one direction, -> or <-, or is a hidden cause, <->."}
 _ARROWS = {"right": "->", "left": "<-", "both": "<->", "end": ""}
 
+_SAID_TWICE = re.compile(r"(.{1,80})\.? (?:and )?\1")
 _MARKS = "|".join(word for words in MARKS.values() for word in words)
 _FOREIGN = re.compile(
     rf"""(?P<attributes>\[\s*(?:(?:{_MARKS})\s*[\],]|[^\[\]]*=))
       | (?P<list>^\[[^\]]*(?:[,|]|\]\s*\[))
       | (?P<file>^\S+\.(?:dag|dagitty|dot|txt|json|csv|bif|xdsl|gz)$)
+      | (?P<mermaid>^(?:graph|flowchart)\s(?:T[DB]|BT|LR|RL)$)
       | (?P<symbols>[~@|=\t\u200b\ufeff\u2190-\u21ff\u2794-\u27ff\u2900-\u297f] | \s\s | :\s | //
           | ^[“”‘’] | (?<!\S)(?:\#\D|[-+&*.–—]+(?!\S)))""",
     re.VERBOSE | re.IGNORECASE,
@@ -46,6 +48,7 @@ _MEANINGS = {
     "attributes": "dagitty's attributes, which need dag { } around the whole text",
     "list": "a list, or a model string of bnlearn's, which must be the whole text",
     "file": "a file, which pgm.load opens",
+    "mermaid": "the heading of a Mermaid chart, of which only bare names and arrows can be read",
     "symbols": "another notation for arcs or comments",
 }
 
@@ -170,7 +173,8 @@ def _refuse_run_on(statement: list[list[str]], quoted: set[str]) -> None:
     for [name, *_] in statement[1:-1]:
         words = name.split()
         is_made_of_others = not names.isdisjoint(words) and all(uses[word] > 1 for word in words)
-        if len(words) > 1 and is_made_of_others and name not in quoted:
+        runs_on = (len(words) > 1 and is_made_of_others) or _SAID_TWICE.fullmatch(name)
+        if runs_on and name not in quoted:
             raise _ambiguous(name, "the end of one statement and the start of another")
 
 

@@ -105,6 +105,10 @@ def test_a_bad_graph_is_refused(form, message):
         ("[A][B|A]; C", "[A][B|A]"),
         ("A -> [B, C]", "[B, C]"),
         ("Z -> X Z -> Y X -> Y", "X Z"),
+        ("A -> B B -> C", "B B"),
+        ("Rain -> Wet grass and Wet grass -> Slip", "Wet grass and Wet grass"),
+        ("A -> B. B -> C", "B. B"),
+        ("flowchart LR\nA[Rain] --> B[Wet]\nB --> C", "flowchart LR"),
         ("A -> B   C -> D", "B   C"),
         ("Y ~ X + Z", "Y ~ X + Z"),
         ("A + B -> C", "A + B"),
@@ -128,6 +132,18 @@ def test_text_with_two_readings_asks_and_quotes_settle_it(text, name):
     dag = DAG(f'"{name}"'.join(text.split(name, 1)).replace("Y X", "W"))
     assert name in dag.variables
     assert DAG(str(dag)) == dag
+
+
+def test_a_second_text_of_arcs_is_not_taken_for_a_variable():
+    with pytest.raises(pgm.ModelError, match="one text"):
+        DAG("A -> B", "B -> C")
+    assert DAG("A -> B", ["B -> C"]).variables == ("B -> C", "A", "B")
+
+
+@pytest.mark.parametrize("bidirected", [("A", "B"), "A <-> B", 3])
+def test_bidirected_is_a_list_of_pairs(bidirected):
+    with pytest.raises(pgm.ModelError, match="bidirected= is a list of pairs"):
+        DAG("A -> B", bidirected=bidirected)
 
 
 @pytest.mark.parametrize("text", ["W -> {E Y}; E -> Y", "W -> E [beta=0.3]; W -> Y; E -> Y"])
