@@ -1,5 +1,6 @@
 """From a path to text: unpacking within a limit, decoding, and errors that say where."""
 
+import errno
 import gzip
 import io
 import os
@@ -64,6 +65,10 @@ def read_bytes(path: str, limit: int) -> bytes:
         raise FormatError("This is a folder. Name a file in it.") from None
     except PermissionError:
         raise ForbiddenFileError("There is no permission to read the file.") from None
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        raise MissingFileError("Give the path of a file, and not its content.") from None
     check_size(len(content), limit)
     return _unpacked(content, limit) if content.startswith(b"\x1f\x8b") else content
 
@@ -138,6 +143,7 @@ def check_decoded(text: str, line: int = 1) -> None:
 
 def located(place: str, cause: PGMError | str, advice: str = "") -> FormatError:
     """Return the error that reports `cause` at `place`."""
+    place = excerpt(place) if "\n" in place else place
     kind = FileTooLargeError if isinstance(cause, TooLargeError) else FormatError
     return (type(cause) if isinstance(cause, FormatError) else kind)(f"{place}: {cause}{advice}")
 

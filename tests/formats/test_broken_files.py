@@ -99,6 +99,13 @@ def test_a_missing_file_is_named_with_its_nearest_neighbour(write, tmp_path):
     assert isinstance(caught.value, pgm.FormatError)
 
 
+@pytest.mark.parametrize("read", [pgm.load, pgm.read_data, pgm.read_evidence])
+def test_content_in_place_of_a_path_is_refused_briefly(read):
+    with pytest.raises(pgm.FormatError, match="not its content") as caught:
+        read("network lawn {\n}\n" * 100)
+    assert len(str(caught.value)) < 200
+
+
 def wide(suffix):
     """A few lines that declare a table of 2**41 numbers."""
     names = [f"P{i}" for i in range(40)]
