@@ -14,7 +14,8 @@ from pgm.errors import PGMError
 
 BAD_INPUT = 2
 """The exit status for every error, so that 1 always means that the answer is no."""
-_OPTIONS = [*DATA_OPTIONS, *FIT_OPTIONS, "encoding", "around", "steps", "given", "do", "unknown"]
+_OPTIONS = [*DATA_OPTIONS, *FIT_OPTIONS, "encoding", "unknown"]
+_OPTIONS += ["around", "radius", "steps", "given", "do"]
 _REWORDED = {
     r"Save model\.unroll\(steps\)": "Add --steps N",
     r"Give a text of arrows to pgm\.DAG; save it as": "Save a graph as",
@@ -29,7 +30,7 @@ _REWORDED = {
     r"""(?<= )kinds=\{('[^']*'): ["'](\w+)["']\}""": r"--kinds \1=\2",
     r"(?<= )by=\[\]": "--by ''",
     r"(?<= )columns=\[…\]": "--columns NAME …",
-    rf"(?<= )({'|'.join(_OPTIONS)})=": r"--\1 ",
+    rf"(?<!\S)({'|'.join(_OPTIONS)})=": r"--\1 ",
     r"(?<=--)([a-z]+)_": r"\1-",
     r"(--[a-z-]+) (?=[.,;:] |\.$| )": r"\1",
 }

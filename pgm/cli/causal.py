@@ -119,11 +119,11 @@ def _why_no_set(dag: DAG, asked: dict[str, Any], include: list[str], exclude: li
     marked = dag.check_adjustment(**asked).adjusted
     required = [name for name in marked if name not in exclude] + include
     verdict = DAG(dag, hidden=exclude).check_adjustment(adjusted=required, **asked)
-    return (
-        f"No valid set holds {{{spell_all(verdict.adjusted)}}}.\n{verdict}"
-        if required
-        else str(verdict)
-    )
+    lines = [f"No valid set holds {{{spell_all(verdict.adjusted)}}}."] if required else []
+    lines.append(str(verdict))
+    if exclude:
+        lines.append(f"Here {{{spell_all(exclude)}}} counts as hidden, because of --exclude.")
+    return "\n".join(lines)
 
 
 def run_identify(options: Namespace) -> Report:

@@ -182,6 +182,8 @@ def run_draw(options: Namespace) -> Report:
         settings[kind] = words if only_names else read_evidence(words, subject)
     if options.claim and options.adjust is not None:
         raise PGMError("Draw one verdict: that of --claim, or that of --adjust.")
+    if options.adjust is None and (given := chosen(options, "treatment", "outcome", "effect")):
+        raise PGMError(f"--{next(iter(given))} goes with --adjust.")
     if options.claim:
         subject = directed(unrolled(subject, options.steps)).check(options.claim)
     elif options.adjust is not None:

@@ -21,7 +21,8 @@ def read_as_dagitty(source: Source) -> DAG:
 def write(model: object) -> str:
     """Return a graph as dagitty's text."""
     if not isinstance(model, DAG):
-        raise FormatError(f"It holds a graph, not a {type(model).__name__}: save model.dag.")
+        advice = " In Python, pgm.save(model.dag, path) saves its graph." * hasattr(model, "dag")
+        raise FormatError(f"It holds a graph, not a {type(model).__name__}.{advice}")
     for name in model.variables:
         if not isinstance(name, str) or re.search(r"[\0-\x1f\x7f]", name):
             raise FormatError(f"dagitty's names are text on one line, unlike {name!r}.")

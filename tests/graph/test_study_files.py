@@ -125,6 +125,7 @@ def test_adjust(run):
     status, text = run("adjust", "study.dagitty", "--exclude", "Z")
     assert status == 1
     assert "X <- Z <- U -> Y cannot be blocked" in text
+    assert text.endswith("Here {Z} counts as hidden, because of --exclude.\n")
     assert run("adjust", chain) == (
         2,
         "pgm: error: The graph marks no exposures. Name it with --exposure.\n",
