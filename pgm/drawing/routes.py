@@ -5,7 +5,7 @@ two arcs between a pair of states on top of each other.
 """
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -43,7 +43,7 @@ def route(
         return []
     nodes = Outline.stacked(outlines.values())
     curves = dict(_as_hinted(arcs, outlines, nodes, hints))
-    curves |= dict(_between_nodes(arcs, outlines, nodes, curves.keys()))
+    curves |= dict(_between_nodes(arcs, outlines, nodes, curves))
     ink = _points(curves.values())
     for at, arc in enumerate(arcs):
         if arc.tail == arc.head:
@@ -109,22 +109,30 @@ def _clipped(way: Curve, tail: Outline, head: Outline) -> Curve:
 
 
 def _between_nodes(
-    arcs: Sequence[Arc], outlines: Mapping[Hashable, Outline], nodes: Outline, done: Collection[int]
+    arcs: Sequence[Arc],
+    outlines: Mapping[Hashable, Outline],
+    nodes: Outline,
+    done: Mapping[int, Curve],
 ) -> Iterator[tuple[int, Curve]]:
     """Yield the position and the line of each arc that is not a loop, nor `done`."""
     pairs = {(arc.tail, arc.head) for arc in arcs if not arc.bidirected}
     repeats: Counter[tuple[Hashable, Hashable]] = Counter()
     # In a picture of time, the same arc among the same neighbours comes up at every step.
     known: dict[Hashable, Curve] = {}
+    tips = [curve.points[-1] for curve in done.values()]
     for at, arc in enumerate(arcs):
         if arc.tail == arc.head or at in done:
             continue
         origin = outlines[arc.tail].centre
         span = outlines[arc.head].centre - origin
-        away = nodes.centre - origin
-        reach = abs(span) / 2 + max(_BENDS) + nodes.a + nodes.b
+        solids = nodes
+        if arc.bidirected:
+            # Arches that end at one node would otherwise hide each other's arrowheads.
+            solids = Outline.stacked([*outlines.values(), *(Outline(tip, 1, 1) for tip in tips)])
+        away = solids.centre - origin
+        reach = abs(span) / 2 + max(_BENDS) + solids.a + solids.b
         near = (abs(away - span / 2) < reach) & (away != 0) & (away != span)
-        others = nodes._replace(centre=away.round(1)).only(near)
+        others = solids._replace(centre=away.round(1)).only(near)
         tail = outlines[arc.tail]._replace(centre=0j)
         head = outlines[arc.head]._replace(centre=complex(np.round(span, 1)))
         two_way = (arc.head, arc.tail) in pairs
@@ -142,7 +150,10 @@ def _between_nodes(
             else:
                 ways = _detours(head.centre, side, others)
             known[case] = _clipped(_shortest_clear(list(ways), others), tail, head)
-        yield at, known[case].moved(origin)
+        curve = known[case].moved(origin)
+        first, *_, last = curve.points
+        tips += [first, last] if arc.bidirected else [last]
+        yield at, curve
 
 
 def _side(origin: complex, span: complex, nodes: Outline) -> int:

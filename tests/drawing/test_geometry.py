@@ -137,3 +137,11 @@ def test_larger_text_gets_larger_nodes_further_apart():
     picture = Picture(random_dynamic(3).draw(steps=2, node_attr={"fontsize": 30}))
     assert_no_nodes_overlap(picture)
     assert_arcs_touch_their_nodes_and_no_others(picture)
+
+
+@pytest.mark.parametrize("direction", ["down", "right"])
+@pytest.mark.parametrize("middle", ["Smoke", "Cancer"])
+def test_bidirected_arcs_do_not_share_an_arrowhead(middle, direction):
+    dag = pgm.DAG(f"Smoke -> Tar -> Cancer; Smoke <-> Cancer; Tar <-> {middle}")
+    first, second = (arc.line for arc in Picture(dag.draw(direction=direction)).arcs if arc.dashed)
+    assert abs(first[:, None] - second).min() > 8
