@@ -19,6 +19,12 @@ from tests.formats.test_memory import recall
 GRAPH = "Rain -> Wet <- Hose"
 
 
+@pytest.fixture
+def tier():
+    """Small jobs run on NumPy. Compiling may also write a notice to standard error."""
+    return "never"
+
+
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
