@@ -283,10 +283,11 @@ def _scored(
     states, codes = read_states(column, name)
     held = np.unique(codes[codes != MISSING]).tolist() if len(states) > 2 else range(len(states))
     if len(held) != 2:
+        # Keeping some of the outcomes would select the cases by their result, and bias the effect.
+        way = "Keep the rows of two, or compare" if is_treatment else "Compare"
         raise EvidenceError(
             f"{name} has the states {listing([states[at] for at in held])}, and an effect needs "
-            "two, or numbers. Keep the rows of two, or compare one with the rest, as in "
-            f"data[{name!r}] == {states[0]!r}."
+            f"two, or numbers. {way} one with the rest, as in data[{name!r}] == {states[0]!r}."
         )
     first, second = reversed(held) if states[held[0]] is True else held
     scores = np.where(codes == MISSING, np.nan, codes == second)
