@@ -327,3 +327,19 @@ def test_series_with_switches_and_inputs_step_together(memory, either_way, monke
     for call, expected in zip(calls, alone, strict=True):
         for name, found in call().items():
             assert_allclose(found, expected[name], rtol=1e-9, atol=1e-11)
+
+
+def test_a_belief_is_carried_once_where_no_number_is_read(either_way, monkeypatch):
+    monkeypatch.setattr(tuning, "RUN_CELLS", 40)
+    model = pgm.DynamicBayesNet(
+        initial=[pgm.Gaussian("X", 1, 1)],
+        transition=[
+            pgm.CPT("S", {"a": 0.5, "b": 0.5}),
+            pgm.Gaussian("X", {"a": 10, "b": 20}, 1, "S", coefficients={"X[t-1]": 0.5}),
+        ],
+    )
+    rows = [{"S": "b"}] * 12
+    expected = 40 - 39 * 0.5 ** np.arange(12)
+    assert_allclose(model.filter(rows, "X")["mean"], expected)
+    assert_allclose(model.smooth(rows, "X")["mean"], expected)
+    assert_allclose(model.particle_filter(rows, "X", 3, seed=0)["mean"], expected)

@@ -58,9 +58,10 @@ def update(predictions: Floats, readings: Floats, tables: Floats) -> tuple[Float
 def states_before(chain: LinearChain, slopes: Floats, shifts: Floats) -> Floats:
     """Return the state before each row, where a row makes it `state @ slopes + shifts`.
 
-    The shape is (rows, 1, size), as is that of `shifts`. Both arguments are overwritten.
+    The shape is (rows, 1, size), as is that of `shifts`. The `slopes` are overwritten.
     """
     firsts = chain.bounds[:-1]
+    shifts = shifts.copy()
     shifts[firsts] += chain.before.means[:, None] @ slopes[firsts]
     slopes[firsts] = 0
     before = np.roll(_recurrence(slopes, shifts), 1, axis=0)
