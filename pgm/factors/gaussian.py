@@ -21,6 +21,9 @@ from pgm.factors.equations import (
 )
 from pgm.factors.protocol import Scope
 
+_LEAST_PIVOT = 1e-5
+"""Taking entries in turn loses too many digits if one has a smaller share of its std left."""
+
 
 class LinearGaussian(NamedTuple):
     """The distribution of x = `intercepts` + `weights` @ parents + `mixing` @ errors.
@@ -62,15 +65,16 @@ class LinearGaussian(NamedTuple):
         """Return the density of the variables `own`, which are x, given the variables `parents`.
 
         If x is to be observed, `rank` is its place among the observations, from 1. An exact
-        observation that those before it imply then has probability 1. A flat error has the density
-        1 / √(2π), which is the limit of a normal density times its std.
+        observation that those before it imply, as may the earlier entries of x, then has
+        probability 1. A flat error has the density 1 / √(2π), which is the limit of a normal
+        density times its std.
         """
         unmixing = _unit_inverse(self.mixing)
         matrix = joined([-clean_product(unmixing, self.weights), unmixing], -1)
         equations = Equations(matrix, times(unmixing, self.intercepts), self.stds)
         if not self.stds.all():
             sizes = times(abs(unmixing), abs(self.intercepts))
-            equations = equations.ranked(rank)._replace(sizes=sizes)
+            equations = equations._replace(ranks=rank + np.arange(len(own)) / len(own), sizes=sizes)
         log_scale = -LOG_ROOT_TWO_PI * (self.stds == np.inf).sum(-1)
         return GaussianFactor((*parents, *own), equations, log_scale)
 
@@ -264,7 +268,8 @@ def _unit_inverse(matrices: Floats) -> Floats:
 def decorrelated(covs: Floats) -> tuple[Floats, Floats, Flags]:
     """Return the `mixing` and `stds` of covariance matrices, and which are positive semi-definite.
 
-    This is the LDL decomposition, with pivots chosen as if every variance were 1.
+    This is the LDL decomposition, with pivots chosen as if every variance were 1. Of a singular
+    matrix, the entries with a std of 0 are those that earlier ones imply.
     """
     count, width, _ = covs.shape
     variances = covs.diagonal(axis1=1, axis2=2)
@@ -289,4 +294,29 @@ def decorrelated(covs: Floats) -> tuple[Floats, Floats, Flags]:
         stds[each, pivot] = np.sqrt(variance) * scales[each, pivot]
         is_done[each, pivot] = True
     is_valid &= (abs(left) <= 10 * width * ROUNDING).all(axis=(1, 2))
+    singular = np.flatnonzero(((stds == 0) & is_linked).any(axis=1))
+    if len(singular):
+        units = scales[singular, :, None]
+        slopes, shares = _in_turn(mixing[singular] * stds[singular, None] / units)
+        is_sound = ((shares == 0) | (shares > _LEAST_PIVOT)).all(axis=1)
+        mixing[singular[is_sound]] = (slopes * units / units.mT)[is_sound]
+        stds[singular[is_sound]] = (shares * units[..., 0])[is_sound]
     return mixing, np.where(is_flat, np.inf, stds), is_valid
+
+
+def _in_turn(roots: Floats) -> tuple[Floats, Floats]:
+    """Return a lower triangular `mixing`, and `stds`, for `roots` whose rows have unit length.
+
+    Distributions on the same plane then have densities over the same entries, which compare.
+    """
+    mixing = np.zeros(roots.shape)
+    stds = np.zeros(roots.shape[:2])
+    for entry in range(roots.shape[1]):
+        own = roots[:, entry, None]
+        std = np.linalg.norm(own, axis=2, keepdims=True)
+        slopes = clean_product(roots, own.mT) / np.where(std > ROUNDING, std**2, np.inf)
+        slopes[:, entry] = 1
+        mixing[:, :, entry] = slopes[..., 0]
+        stds[:, entry] = np.where(std > ROUNDING, std, 0).ravel()
+        roots = difference(roots, slopes * own)
+    return mixing, stds

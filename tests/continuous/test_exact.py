@@ -64,3 +64,34 @@ def test_any_variable_may_be_exact_and_observed(seed, either_way):
     noises = np.linalg.inv(np.eye(count) - weights)[list(given)] * (stds > 0)
     if given and np.linalg.matrix_rank(noises, tol=1e-9) == len(given):
         assert holed + np.log(units[list(given)]).sum() == pytest.approx(log, abs=1e-6)
+
+
+@pytest.mark.parametrize("holes", [[], [0], [1], [2], [0, 1, 2]])
+def test_singular_covariances_on_one_plane_have_densities_that_compare(holes):
+    covs = np.array([[[1, 0.9], [0.9, 1]], [[1, -0.2], [-0.2, 4]]])
+    plane = np.array([[1, 0], [0, 1], [3, -2]])
+    coin = pgm.CPT("S", {"a": 0.5, "b": 0.5})
+    flat, tilted = (
+        [coin, pgm.Gaussian("V", np.zeros((2, len(axes))), parents="S", cov=axes @ covs @ axes.T)]
+        for axes in (np.eye(2), plane)
+    )
+    point = np.array([0.5, 0.25])
+    expected = pgm.BayesNet(flat).query("S", {"V": point}).to_numpy()
+    density = pgm.BayesNet(flat).log_probability({"V": point})
+    net = pgm.BayesNet(tilted)
+    seen = {"V": plane @ point}
+    rows = [seen, {"V": np.where(np.isin(range(3), holes), np.nan, seen["V"])}]
+    assert net.query("S", seen).to_numpy() == pytest.approx(expected)
+    assert net.predict_proba(rows, "S").to_numpy()[0] == pytest.approx(expected)
+    assert net.log_probability(seen) == pytest.approx(density)
+    assert net.log_likelihood(rows)[0] == pytest.approx(density)
+    over_time = pgm.DynamicBayesNet(initial=[], transition=tilted)
+    assert over_time.filter(rows, "S").to_numpy()[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("holes", [[], [0], [1], [0, 1]])
+def test_the_later_entry_of_a_vector_is_the_one_that_is_implied(holes):
+    net = pgm.BayesNet([pgm.Gaussian("V", [0, 0], cov=[[1, -0.4], [-0.4, 0.16]])])
+    rows = [{"V": [0.5, -0.2]}, {"V": np.where(np.isin(range(2), holes), np.nan, [0.5, -0.2])}]
+    first = pgm.BayesNet([pgm.Gaussian("V", 0, 1)]).log_probability({"V": 0.5})
+    assert net.log_likelihood(rows)[0] == pytest.approx(first)

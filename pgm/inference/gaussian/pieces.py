@@ -181,8 +181,10 @@ class Numbers:
         factor = graph.factor(variable, states, rank * any(entry in self.fixed for entry in own))
         values = {e: self.fixed[e].reshape(shape) for e in factor.scope if e in self.fixed}
         return [factor.condition(values)] + [
-            GaussianFactor.observation(entry, self.holed[entry].reshape(shape), rank)
-            for entry in own
+            GaussianFactor.observation(
+                entry, self.holed[entry].reshape(shape), rank + at / len(own)
+            )
+            for at, entry in enumerate(own)
             if entry in self.holed
         ]
 
