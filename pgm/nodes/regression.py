@@ -126,7 +126,8 @@ def _changes(found: RootMoments, old: LinearGaussian, through_intercept: bool) -
     if not inputs:
         return np.zeros_like(old.weights)
     design = _with_means(found)[:, :, :inputs]
-    errors = _errors(found, old, is_cleaned=False)
+    # An exact line that holds must keep its zeros: rounding there would be a new exact relation.
+    errors = _errors(found, old)
     if not through_intercept:
         design = design[:, :-1]
         errors = errors[:, :-1]

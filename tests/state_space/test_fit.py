@@ -128,3 +128,14 @@ def test_a_flat_prior_holds_the_size_of_a_singular_noise(seed):
     with pytest.warns(pgm.ConvergenceWarning):
         fitted = pgm.fit(StateSpace(*parts), readings, max_iter=1, restarts=1)
     assert_allclose(fitted.transition_cov, shock @ shock.T, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_exact_sensor_keeps_its_zeros(seed):
+    sensor = [[-0.5, -0.5], [1, 0]]
+    model = pgm.StateSpace(np.eye(2), sensor, np.zeros((2, 2)), np.diag([2, 0]), [1, 2], np.eye(2))
+    data = model.sample(5, seed=seed, sequences=50)[["sequence", "Y"]]
+    fixed = ["transition", "transition_cov"]
+    fitted = pgm.fit(model, data, by="sequence", fixed=fixed, max_iter=4, tol=0)
+    assert np.asarray(fitted.sensor)[1].tolist() == [1, 0]
+    assert (np.diff(fitted.training.log_likelihoods) > -1e-9).all()
