@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pgm.data.columns import find_columns
-from pgm.data.evidence import components_of
+from pgm.data.evidence import components_of, evidence_items
 from pgm.data.frames import as_frame, is_partitioned, labels_of
 from pgm.data.grouping import Grouping, by_labels
 from pgm.data.order import check_steps
@@ -73,6 +73,24 @@ def _from_table(
     entries = [entry for column in columns.values() if column.ndim > 1 for entry in column.columns]
     check_steps(frame, by, grouping, {*labels, *named, *entries})
     return SeriesData(model, frame.index, columns, grouping, unknown)
+
+
+def with_vectors(model: Timeline, step: Any, bare: int | None) -> Any:
+    """Return the evidence of one `step`, with any entries that it names joined as in a table."""
+    items = evidence_items(step)
+    if all(model._names.find(label) is not None for label, _ in items):
+        return step
+    entries = {entry for each in model._observables for entry in components_of(each) or ()}
+    if not (own := {label: [value] for label, value in items if label in entries}):
+        return step
+    columns = find_columns(pd.DataFrame(own), model._names, model._observables)
+    vectors = {v: table for v, table in _one_owner(model, columns, bare).items() if table.ndim > 1}
+    joined = {model._names.names[variable]: table.iloc[0] for variable, table in vectors.items()}
+    taken = {entry for row in joined.values() for entry in row.index}
+    rest = {label: x for label, x in items if label not in taken or label in model._names.names}
+    if twice := joined.keys() & rest.keys():
+        raise EvidenceError(f"The evidence names {twice.pop()} twice: whole, and by its entries.")
+    return joined | rest
 
 
 def _one_owner(model: Timeline, columns: dict[int, Any], bare: int | None) -> dict[int, Any]:

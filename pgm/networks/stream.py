@@ -10,6 +10,7 @@ import pandas as pd
 from pgm.arrays import MISSING, Floats
 from pgm.data.evidence import Likelihood, describe, log_likelihood_of, read_case
 from pgm.data.series import counted_once
+from pgm.data.series_forms import with_vectors
 from pgm.factors.observations import Observations
 from pgm.factors.sequences import Sequences
 from pgm.networks.results import distribution
@@ -56,8 +57,8 @@ class Stream(Generic[Belief]):
         Parameters
         ----------
         observation
-            `{variable: value}`, or the value of a chain or of an HMM's only sensor. None is a step
-            at which nothing was seen.
+            `{variable: value}`, or the value of a chain or of an HMM's only sensor. A vector's
+            entries may be named in its place. None is a step at which nothing was seen.
 
         Returns
         -------
@@ -78,7 +79,7 @@ class Stream(Generic[Belief]):
         given: Any = observation
         if model._bare is not None and not self._names_variables(observation):
             given = {model.variables[model._bare]: observation}
-        row, numbers = self._read(given)
+        row, numbers = self._read(with_vectors(model, given, model._bare))
         window = [*self._window, row]
         beliefs = self._advance(window, lambda _: f"step {self.steps} ({describe(given)})")
         self._window.append(row)

@@ -168,3 +168,20 @@ def test_a_count_has_a_posterior_under_known_actions():
     chance = pgm.DynamicBayesNet(first, [pgm.CPT("Do", {"go": 0.5, "stay": 0.5}), *rest])
     rows = {"Do": ["go", "stay", "go"], "N": [1, None, 4]}
     assert_allclose(deciding.smooth(rows, "N"), chance.smooth(rows, "N"))
+
+
+def test_a_stream_takes_the_rows_that_filter_takes():
+    entries = ["gps", "wheel"]
+    named = pd.DataFrame(np.eye(2), entries, entries)
+    reading = pgm.Gaussian("Y", pd.Series(0, entries), cov=np.eye(2), coefficients={"X": [1, 2]})
+    network = pgm.DynamicBayesNet(initial=[], transition=[pgm.Gaussian("X", 0, 1), reading])
+    rows = [{"wheel": 2, "gps": 1}, {"gps": None, "wheel": 3}, {"gps": 4}]
+    for model in pgm.StateSpace(named, named, np.eye(2), np.eye(2)), network:
+        for form in dict, pd.Series:
+            stream = model.stream("X")
+            found = [stream.update(form(row)) for row in rows[:2]] + [stream.update(rows[2])]
+            assert np.allclose(found, model.filter(rows, "X"))
+        with pytest.raises(pgm.EvidenceError, match="no variable 'clock'"):
+            stream.update({"gps": 1, "clock": 2})
+        with pytest.raises(pgm.EvidenceError, match="names Y twice"):
+            stream.update({"gps": 1, "Y": [1, 2]})
