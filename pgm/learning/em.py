@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic
 
+import numpy as np
+
 from pgm.errors import EvidenceError
 from pgm.learning.cases import Cases, Source
 from pgm.learning.estimates import Estimator, M, Model, Tally
@@ -66,7 +68,9 @@ class EM:
     def climb(self, model: M, to_beat: float = -math.inf) -> Run[M]:
         """Return the run from `model`, cut short if it would never pass `to_beat`."""
         tally = self.source.total(Cases.expect, model)
-        if self.max_iter and (raised := self.estimator.within_floors(model, tally)) is not model:
+        raised = self.estimator.within_floors(model, tally) if self.max_iter else model
+        # An update that meets no floor cannot lose, so a start in the wrong units keeps its shape.
+        if raised is not model and any(map(np.any, self.estimator.floored(model, tally).values())):
             model = raised
             tally = self.source.total(Cases.expect, model)
         run = Run(model, tally, self._objective(model, tally), [tally.log_likelihood])

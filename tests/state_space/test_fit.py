@@ -139,3 +139,11 @@ def test_an_exact_sensor_keeps_its_zeros(seed):
     fitted = pgm.fit(model, data, by="sequence", fixed=fixed, max_iter=4, tol=0)
     assert np.asarray(fitted.sensor)[1].tolist() == [1, 0]
     assert (np.diff(fitted.training.log_likelihoods) > -1e-9).all()
+
+
+@pytest.mark.parametrize("unit", [1e9, 1e40])
+def test_a_start_in_the_wrong_units_reaches_the_same_maximum(unit):
+    readings = pgm.StateSpace(1, 1, 0.5, 4, 0, 1).sample(200, seed=0)["Y"]
+    start = pgm.StateSpace(1, 1, 1, 1)
+    near, far = (pgm.fit(start, readings * u, fixed=["transition", "sensor"]) for u in (1, unit))
+    assert far.transition_cov / unit**2 == pytest.approx(near.transition_cov, rel=0.01)
