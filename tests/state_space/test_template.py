@@ -185,3 +185,14 @@ def test_a_stream_takes_the_rows_that_filter_takes():
             stream.update({"gps": 1, "clock": 2})
         with pytest.raises(pgm.EvidenceError, match="names Y twice"):
             stream.update({"gps": 1, "Y": [1, 2]})
+
+
+@pytest.mark.parametrize("count", [1, 70])
+def test_a_spread_whose_square_overflows_is_not_taken_for_flat(count, either_way):
+    last = pgm.StateSpace(10, 1, 0, 1, 1, 1).predict([[None, None]] * count, steps=199).iloc[-1]
+    assert last.tolist() == pytest.approx([1e200, 1e200])
+
+
+def test_a_draw_that_overflows_is_refused():
+    with pytest.raises(pgm.EvidenceError, match="grow past"):
+        pgm.StateSpace(10, 1, 1, 1, 1, 1).sample(400, seed=0)

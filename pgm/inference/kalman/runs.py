@@ -99,6 +99,8 @@ class Run:
         span = as_slice(entries)
         loadings = tables[:, rest, span]
         stds = np.sqrt(np.einsum("tej,tej->tj", loadings, loadings))
+        if np.isinf(stds).any():  # A std may be in range though its square is not.
+            stds = np.hypot.reduce(abs(loadings), axis=1)
         means = means[:, span]
         if is_flat[:, rest].any():
             is_open = ((loadings != 0) & is_flat[:, rest, None]).any(axis=1)

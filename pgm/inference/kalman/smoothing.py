@@ -146,6 +146,9 @@ def _simulate(chain: LinearChain, rng: np.random.Generator) -> Floats:
         part = chain.part(rows, carried)
         errors = rng.standard_normal((len(part.kinds), 1, noises.shape[1]))
         shifts = part.offsets[part.offset_of, None] + errors @ noises[part.kinds]
-        before = states_before(part, moves[part.kinds, :, state], shifts[..., state])
-        found[rows] = (shifts + before @ moves[part.kinds])[:, 0]
+        with np.errstate(over="ignore", invalid="ignore"):
+            before = states_before(part, moves[part.kinds, :, state], shifts[..., state])
+            found[rows] = (shifts + before @ moves[part.kinds])[:, 0]
+        if not np.isfinite(found[rows.stop - 1]).all():
+            raise OverflowError
     return found
