@@ -343,3 +343,21 @@ def test_a_belief_is_carried_once_where_no_number_is_read(either_way, monkeypatc
     assert_allclose(model.filter(rows, "X")["mean"], expected)
     assert_allclose(model.smooth(rows, "X")["mean"], expected)
     assert_allclose(model.particle_filter(rows, "X", 3, seed=0)["mean"], expected)
+
+
+@pytest.mark.parametrize("call", ["filter", "smooth"])
+def test_part_of_a_static_vector_stays_known_under_a_hidden_state(call):
+    model = pgm.DynamicBayesNet(
+        initial=[],
+        transition=[pgm.CPT("Seen", {"a": 0.9, "b": 0.2}, parents="Kind")],
+        static=[
+            pgm.CPT("Kind", {"a": 0.5, "b": 0.5}),
+            pgm.Gaussian("Size", [[0, 0], [2, 3]], parents="Kind", cov=[[1, 0.8], [0.8, 1]]),
+        ],
+    )
+    rows = [{"Seen": True}, {"Size": [1.5, None]}, {"Seen": False}]
+    found = getattr(model, call)(rows, "Size")
+    given = {"Seen[0]": True, "Size": [1.5, None], "Seen[2]": False}
+    expected = model.unroll(3).query("Size", given)
+    for step in [2] if call == "filter" else range(3):
+        assert_allclose(found.iloc[step], [*expected.mean, *expected.std], atol=1e-12)

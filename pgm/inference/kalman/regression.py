@@ -32,15 +32,15 @@ def is_ordinary(linear: LinearGaussian) -> bool:
 
 
 def _conditioned(
-    series: Series, variable: int, factor: int, rows: Ints
+    series: Series, numbers: Floats, factor: int, rows: Ints
 ) -> Iterator[tuple[Ints, list[int], GaussianFactor]]:
-    """Yield groups of `rows`, the entries that they lack, and the factor over those alone."""
+    """Yield groups of `rows`, the entries that their `numbers` lack, and the factor over those."""
     linear = series.graph.gaussian(factor)
     assert linear is not None
     width, inputs = linear.weights.shape[1:]
     joint = linear.factor(tuple(range(width, width + inputs)), tuple(range(width)), rank=1)
     # Only where nothing of the variable is wanted can a parent be missing.
-    values = np.hstack([series.numbers(variable)[rows], np.nan_to_num(series.inputs(factor, rows))])
+    values = np.hstack([numbers, np.nan_to_num(series.inputs(factor, rows))])
     holes = np.isnan(values)
     patterns = np.unique(holes, axis=0) if holes.any() else holes[:1]
     for pattern in patterns:
@@ -86,7 +86,7 @@ def by_conditioning(
     """Return the log densities under any variances, and how many masses each value is on."""
     graph = series.graph
     logs, masses = np.zeros((2, len(rows), prod(graph.shape(graph.scopes[factor]))))
-    for own, unseen, joint in _conditioned(series, variable, factor, rows):
+    for own, unseen, joint in _conditioned(series, series.numbers(variable)[rows], factor, rows):
         if len(unseen) < series.width(variable):
             total = (joint.sum_out(*unseen) if unseen else joint).reduced()
             logs[own] = total.log_scale
@@ -104,7 +104,7 @@ def mixture(series: Series, variable: int, wanted: Rows, weights: Floats, smooth
     is_open = np.isnan(values).any(axis=1)
     for factor, served in series.served(variable):
         places = np.flatnonzero(is_open & np.isin(rows, served))
-        for own, unseen, joint in _conditioned(series, variable, factor, rows[places]):
+        for own, unseen, joint in _conditioned(series, values[places], factor, rows[places]):
             posterior, _ = joint.split(*unseen)
             spreads = np.where(posterior.is_flat, np.inf, np.hypot.reduce(abs(posterior.root), -1))
             cells = np.ix_(places[own], np.array(unseen), np.arange(posterior.stds.shape[-2]))
