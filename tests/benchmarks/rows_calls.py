@@ -278,11 +278,3 @@ def calls(options):
 @row("calls-memory", "Public calls: the same, with a millisecond for a megabyte", mean=1, worst=1)
 def calls_memory(options):
     return growth(options, lambda call: peak_memory(call) / 1e9)
-
-
-def test_no_advice_selects_the_cases_by_their_outcome():
-    data = pd.DataFrame({"Two": [0, 1] * 10, "Four": list("abcd") * 5})
-    with pytest.raises(pgm.EvidenceError, match="Compare one with the rest"):
-        pgm.effect("Two -> Four", data, "Two", "Four")
-    with pytest.raises(pgm.EvidenceError, match="Keep the rows of two"):
-        pgm.effect("Four -> Two", data, "Four", "Two")

@@ -139,3 +139,11 @@ def test_a_variable_with_no_column_is_not_adjusted_for():
 def test_what_has_no_sound_estimate_is_refused(graph, change, options, message):
     with pytest.raises(pgm.PGMError, match=message):
         effect(graph, measurements(100).assign(**change), "X", "Y", **options)
+
+
+def test_no_advice_selects_the_cases_by_their_outcome():
+    data = pd.DataFrame({"Two": [0, 1] * 10, "Four": list("abcd") * 5})
+    with pytest.raises(pgm.EvidenceError, match="Compare one with the rest"):
+        pgm.effect("Two -> Four", data, "Two", "Four")
+    with pytest.raises(pgm.EvidenceError, match="Keep the rows of two"):
+        pgm.effect("Four -> Two", data, "Four", "Two")
