@@ -46,6 +46,9 @@ class Source(Protocol):
     def numbers(self, places: Floats, lag: int) -> dict[int, Any]:
         """Return each numeric variable, `lag` rows before some rising `places` in their weight."""
 
+    def changed(self, job: Callable[["Cases"], "Cases"]) -> "Source":
+        """Return the data with each part replaced by what `job` makes of it."""
+
 
 class Cases:
     """A `Source` that holds its rows, or its sequences, in memory."""
@@ -73,6 +76,9 @@ class Cases:
 
     def total(self, job: Callable[["Cases", A], T], argument: A) -> T:
         return job(self, argument)
+
+    def changed(self, job: Callable[["Cases"], "Cases"]) -> "Cases":
+        return job(self)
 
     def numbers(self, places: Floats, lag: int) -> dict[int, Any]:
         if self.weights is None:

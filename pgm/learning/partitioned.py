@@ -1,9 +1,10 @@
 """Fitting to a Dask DataFrame: the same statistics, added up over its partitions."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -45,6 +46,14 @@ class PartitionedCases:
             found = [dask.delayed(reduce)(add, group) for group in groups]
         total: T = found[0].compute()
         return total
+
+    def changed(self, job: Callable[[Cases], Cases]) -> Self:
+        import dask
+
+        other = copy(self)
+        other._parts = [dask.delayed(job)(part) for part in self._parts]
+        other._kept = False
+        return other
 
     def numbers(self, places: Floats, lag: int) -> dict[int, Any]:
         import dask

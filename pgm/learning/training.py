@@ -28,6 +28,7 @@ from pgm.learning.em import EM
 from pgm.learning.estimates import Estimator, M, Model, Tally, added, labelled_rows, nodes_of
 from pgm.learning.families import families
 from pgm.learning.hidden_units import with_units_held
+from pgm.learning.late_starts import from_first_readings
 from pgm.learning.never_seen import hidden_after
 from pgm.learning.progress import progress
 from pgm.learning.resolution import Resolution
@@ -110,6 +111,7 @@ def train(
             for place, (old, new) in enumerate(zip(model.nodes, nodes_of(whole), strict=True))
         ]
         return cast(M, whole._restore(nodes, whole._setting_values, whole.training, whole._sketch))
+    source = from_first_readings(source, model, estimator)
     counted = source.total(count_families, model)
     if not counted.rows:
         raise EvidenceError("The data has no rows, so there is nothing to fit.")

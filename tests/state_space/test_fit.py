@@ -147,3 +147,46 @@ def test_a_start_in_the_wrong_units_reaches_the_same_maximum(unit):
     start = pgm.StateSpace(1, 1, 1, 1)
     near, far = (pgm.fit(start, readings * u, fixed=["transition", "sensor"]) for u in (1, unit))
     assert far.transition_cov / unit**2 == pytest.approx(near.transition_cov, rel=0.01)
+
+
+def late_panel(blanks):
+    """Three series, of which the second starts after `blanks`, with their rows interleaved."""
+    series = [StateSpace(0.8, 1, 1, 0.25, 0, 1).sample(80, seed=at)["Y"] for at in range(3)]
+    series[1] = pd.Series([np.nan] * blanks + series[1].tolist())
+    parts = [pd.DataFrame({"Y": each, "id": at, "cases": at + 1}) for at, each in enumerate(series)]
+    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+
+
+@pytest.mark.parametrize("partitions", [0, 2])
+def test_blank_first_steps_do_not_bias_a_transition(partitions):
+    start, late = StateSpace(0.5, 1, 1, 1), late_panel(100)
+    if partitions:
+        late = pytest.importorskip("dask.dataframe").from_pandas(late, npartitions=partitions)
+    options = {"by": "id", "weights": "cases", "max_iter": 5, "tol": 0}
+    found, clean = (pgm.fit(start, rows, **options) for rows in (late, late_panel(0)))
+    for name in ARGUMENTS[:4]:
+        assert_allclose(getattr(found, name), getattr(clean, name))
+    assert found.transition == pytest.approx(0.8, abs=0.1)
+
+
+def test_blank_first_steps_are_refused_where_leaving_them_out_would_move_a_prior():
+    start = StateSpace(np.eye(2) / 2, [[1, 1]], np.eye(2), 1, [0, 5], np.diag([np.inf, 1]))
+    late = late_panel(3).drop(columns="cases")
+    with pytest.raises(pgm.EvidenceError, match="X has a flat prior, and a sequence starts"):
+        pgm.fit(start, late, by="id", **ONCE)
+    kept = pgm.fit(start, late, by="id", fixed="transition", **ONCE)
+    assert_allclose(kept.training.log_likelihoods[0], start.log_likelihood(late, by="id").sum())
+
+
+def test_inputs_before_the_first_reading_are_refused_under_a_flat_prior():
+    model = pgm.DynamicBayesNet(
+        initial=[pgm.Gaussian("Heat", 0, np.inf)],
+        transition=[
+            pgm.Gaussian("Power", 0, 1),
+            pgm.Gaussian("Heat", 0, 1, coefficients={"Heat[t-1]": 0.5, "Power": 1}),
+        ],
+    )
+    rows = pd.DataFrame({"Power": [1, 0, 2, 1, 3], "Heat": [None, 1, 3, 2, 5]})
+    with pytest.raises(pgm.EvidenceError, match="Start each sequence at its first reading"):
+        pgm.fit(model, rows)
+    assert pgm.fit(model, rows.iloc[1:]).training.converged
