@@ -92,7 +92,7 @@ def test_what_the_reference_lists_exists():
 
 def test_a_small_network_waits_for_no_heavy_import(monkeypatch):
     code = SNIPPET.search(PAGES[0].read_text(encoding="utf-8"))[1]
-    heavy = ["numba", "scipy", "pygraphviz", "dask", "sklearn", "matplotlib"]
+    heavy = ["numba", "scipy", "networkx", "pygraphviz", "dask", "sklearn", "matplotlib"]
     check = f"import sys; assert not set({heavy}) & set(sys.modules)"
     monkeypatch.delenv("PGM_COMPILE", raising=False)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))

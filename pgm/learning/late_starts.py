@@ -9,7 +9,6 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from pgm.arrays import MISSING, Flags, bounds_of, dense
@@ -20,6 +19,7 @@ from pgm.learning.estimates import Estimator, Model, Tally
 from pgm.learning.families import families
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.nodes.gaussian import Gaussian
+from pgm.traversal import breadth_first
 
 
 def from_first_readings(source: Source, model: Model, estimator: Estimator) -> Source:
@@ -45,10 +45,11 @@ def from_first_readings(source: Source, model: Model, estimator: Estimator) -> S
         return source
     if all(each.is_static or np.all(flat.get(each.place, False)) for each in firsts):
         source = source.changed(_without_blank_starts)
-    arcs = nx.DiGraph(
-        [(link.variable, each.variable) for each in members for link in each.links + each.inputs]
-    )
-    witnesses = {variable: {variable, *nx.descendants(arcs, variable)} for variable in exposed}
+    children: list[set[int]] = [set() for _ in model.variables]
+    for family in members:
+        for link in family.links + family.inputs:
+            children[link.variable].add(family.variable)
+    witnesses = {variable: set(breadth_first(children, [variable])) for variable in exposed}
     if late := source.total(_read_late, witnesses).statistics:
         raise EvidenceError(
             f"{model.variables[min(late)]} has a flat prior, and a sequence starts with steps that "
