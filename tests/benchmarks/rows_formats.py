@@ -66,7 +66,7 @@ def read_bif(options):
             yield reading(name, path, same_tables)
 
 
-@row("read-others", "Read a large XMLBIF, NET, XDSL or UAI file", mean=1, worst=1)
+@row("read-others", "Read a large XMLBIF, NET, XDSL or UAI file", mean=2, worst=1)
 def read_others(options):
     checks = {"bifxml": same_tables, "net": same_tables, "xdsl": same_numbers, "uai": same_numbers}
     with tempfile.TemporaryDirectory() as folder:
