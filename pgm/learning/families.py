@@ -15,6 +15,7 @@ from pgm.kernels.threads import spans
 from pgm.learning.estimates import Model
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.networks.roles import Link
+from pgm.traversal import breadth_first
 
 
 @dataclass(frozen=True)
@@ -95,3 +96,12 @@ def families(model: Model) -> list[Family]:
         family(v, v, [Link(up, 0) for up in parents], False)
         for v, parents in enumerate(model.dag._structure.parents)
     ]
+
+
+def descendants(members: Sequence[Family], variable: int) -> set[int]:
+    """Return a numeric `variable` and all that it bears on, at any lag."""
+    children: list[list[int]] = [[] for _ in members]
+    for family in members:
+        for parent, _ in family.inputs:
+            children[parent].append(family.variable)
+    return set(breadth_first(children, [variable]))

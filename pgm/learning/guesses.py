@@ -9,8 +9,7 @@ from pgm.arrays import Floats
 from pgm.learning.cases import Source
 from pgm.learning.clusters import standardised
 from pgm.learning.estimates import Model
-from pgm.learning.families import Family, families
-from pgm.traversal import breadth_first
+from pgm.learning.families import descendants, families
 
 _NOISE = 0.3
 """The std of the part of a guess that is random, where that of the rest is 1."""
@@ -47,7 +46,7 @@ class Guesses:
     def _guess(self, variable: int, rng: np.random.Generator) -> Sequence[Floats]:
         """Return, for each lag, a random blend of the main ways in which its descendants vary."""
         node: Any = self._model.nodes[variable]
-        below = breadth_first(_numeric_children(self._members, len(self._model.nodes)), [variable])
+        below = descendants(self._members, variable)
         seen = [v for v in sorted(below) if v in self._by_lag[0] and v not in self._hidden]
         columns = [np.concatenate([numbers[v] for numbers in self._by_lag]) for v in seen]
         shape = len(self._by_lag) * self._count, len(node.components or [variable])
@@ -57,14 +56,6 @@ class Guesses:
             blend = points.T @ points @ rng.standard_normal((points.shape[1], shape[1]))
             guess += standardised(points @ blend)
         return np.split(guess if node.components else guess[:, 0], len(self._by_lag))
-
-
-def _numeric_children(members: Sequence[Family], count: int) -> list[list[int]]:
-    children: list[list[int]] = [[] for _ in range(count)]
-    for family in members:
-        for parent, _ in family.inputs:
-            children[parent].append(family.variable)
-    return children
 
 
 def _filled(values: Any) -> Floats:

@@ -16,10 +16,9 @@ from pgm.data.series import SeriesData
 from pgm.errors import EvidenceError
 from pgm.learning.cases import Cases, Source
 from pgm.learning.estimates import Estimator, Model, Tally
-from pgm.learning.families import families
+from pgm.learning.families import descendants, families
 from pgm.networks.dynamic import DynamicBayesNet
 from pgm.nodes.gaussian import Gaussian
-from pgm.traversal import breadth_first
 
 
 def from_first_readings(source: Source, model: Model, estimator: Estimator) -> Source:
@@ -45,11 +44,7 @@ def from_first_readings(source: Source, model: Model, estimator: Estimator) -> S
         return source
     if all(each.is_static or np.all(flat.get(each.place, False)) for each in firsts):
         source = source.changed(_without_blank_starts)
-    children: list[set[int]] = [set() for _ in model.variables]
-    for family in members:
-        for link in family.links + family.inputs:
-            children[link.variable].add(family.variable)
-    witnesses = {variable: set(breadth_first(children, [variable])) for variable in exposed}
+    witnesses = {variable: descendants(members, variable) for variable in exposed}
     if late := source.total(_read_late, witnesses).statistics:
         raise EvidenceError(
             f"{model.variables[min(late)]} has a flat prior, and a sequence starts with steps that "
